@@ -1,0 +1,31 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir) -DSF_SYSCONFDIR='"$(sysconfdir)"' \
+	-DSF_BINDIR='"$(bindir)"' -DSF_SBINDIR='"$(sbindir)"' \
+	$(SLURM_CFLAGS) $(JSON_CFLAGS) $(HWLOC_CFLAGS) $(CGROUP_CFLAGS)
+AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) -fstack-protector-strong -ffunction-sections -fdata-sections
+AM_LDFLAGS = -Wl,--as-needed -Wl,--gc-sections
+
+bin_PROGRAMS =
+noinst_LTLIBRARIES =
+EXTRA_DIST = autogen.sh README.md docs scripts tests .clang-format .clang-tidy
+
+include common/module.am
+include incident/module.am
+include spank/module.am
+include unkillable/module.am
+include watch/module.am
+include cli/module.am
+include tests/module.am
+
+# Nothing links against our modules, so libtool's notes about them are only litter.
+install-data-hook:
+	rm -f $(DESTDIR)$(spankdir)/stepfence.la
+
+uninstall-hook:
+	rm -f $(DESTDIR)$(spankdir)/stepfence.so
+
+# The compiler's flags, for clang-tidy.
+print-flags:
+	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) -std=gnu11
+.PHONY: print-flags

@@ -1,0 +1,15 @@
+#include "cli/cli.h"
+
+int main(int argc, char **argv)
+{
+	static const struct sf_command *const commands[] = {
+		&sf_command_report,
+		&sf_command_config,
+		&sf_command_watch,
+		NULL,
+	};
+
+	return sf_command_main(commands,
+			       "Keeps one job from taking down a Slurm node, and says why when a job will not die.",
+			       argc, argv);
+}

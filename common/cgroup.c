@@ -1,0 +1,254 @@
+#include "common/cgroup.h"
+
+#include "common/procfs.h"
+
+#define MOUNTINFO_BYTES (64 << 20)
+#define TASK_LIST_BYTES (64 << 20)
+
+struct sf_word sf_step_name(uint32_t step)
+{
+	static const char *const names[] = { "interactive", "batch", "extern" };
+	struct sf_word word;
+
+	if (step >= SF_STEP_INTERACTIVE && step <= SF_STEP_EXTERN)
+		SF_SET(word.text, "%s", names[step - SF_STEP_INTERACTIVE]);
+	else
+		SF_SET(word.text, "%u", step);
+	return word;
+}
+
+/* Takes "controllers" and "path" from the next "id:controllers:path" line. */
+static bool next_membership(char **rest, char **controllers, char **path)
+{
+	for (char *line; (line = strsep(rest, "\n"));) {
+		strsep(&line, ":");
+		*controllers = strsep(&line, ":");
+		*path = line;
+		if (line)
+			return true;
+	}
+	return false;
+}
+
+static bool find_mount(const char *controller, struct sf_mount *mount)
+{
+	SF_FREE struct sf_buf mounts = { 0 };
+
+	sf_file_load(sf_roots.proc, "self/mountinfo", MOUNTINFO_BYTES, &mounts, NULL);
+	for (const char *at = sf_buf_text(&mounts); sf_mount_next(&at, mount);)
+		if (*controller ? !strcmp(mount->type, "cgroup") && sf_list_has(mount->options, ',', controller) :
+				  !strcmp(mount->type, "cgroup2"))
+			return true;
+	return false;
+}
+
+bool sf_cgroup_of(pid_t pid, const char *controller, char dir[SF_PATH])
+{
+	char text[4096], *rest = text, *controllers, *path;
+	struct sf_mount mount;
+
+	if (pid == 0)
+		return find_mount(controller, &mount) && sf_format(dir, SF_PATH, "%s", mount.point);
+	sf_task_read(pid, "cgroup", text, sizeof(text));
+	while (next_membership(&rest, &controllers, &path)) {
+		if (*controller ? !sf_list_has(controllers, ',', controller) : *controllers != '\0')
+			continue;
+		if (!find_mount(controller, &mount))
+			return false;
+		if (strcmp(mount.root, "/") != 0 && sf_starts(path, mount.root))
+			path += strlen(mount.root);
+		return sf_format(dir, SF_PATH, "%s%s", mount.point, path);
+	}
+	return false;
+}
+
+int sf_cgroup_locate(pid_t stepd, struct sf_place *place, struct sf_err *err)
+{
+	char *part;
+
+	if (sf_cgroup_of(stepd, "freezer", place->job) && (part = strstr(place->job, "/job_"))) {
+		*strchrnul(part + 1, '/') = '\0';
+		place->version = 1;
+	} else if (sf_cgroup_of(stepd, "", place->job) && (part = strstr(place->job, "/step_"))) {
+		*part = '\0';
+		place->version = 2;
+	} else {
+		*place = (struct sf_place){ 0 };
+		return sf_fail(err, "slurmstepd is in no job's cgroup; set ProctrackType=proctrack/cgroup");
+	}
+	return 0;
+}
+
+struct sf_path sf_cgroup_step(const struct sf_place *place, uint32_t step)
+{
+	SF_FREE struct sf_names names = { 0 };
+	struct sf_path path = { "" };
+	char component[SF_NAME];
+
+	if (!place->version)
+		return path;
+	SF_SET(path.text, "%s/step_%s", place->job, sf_step_name(step).text);
+	if (sf_file_exists(path.text, NULL))
+		return path;
+	/* A heterogeneous step's name ends in +COMPONENT. */
+	SF_SET(component, "step_%s+", sf_step_name(step).text);
+	sf_dir_list(place->job, SF_FOLDERS, &names);
+	SF_EACH(name, names)
+		if (sf_starts(name->text, component))
+			SF_SET(path.text, "%s/%s", place->job, name->text);
+	return path;
+}
+
+struct sf_path sf_cgroup_user(const struct sf_place *place, uint32_t step)
+{
+	struct sf_path own = sf_cgroup_step(place, step), user;
+
+	SF_SET(user.text, "%s%s", own.text, place->version == 2 ? "/user" : "");
+	return user;
+}
+
+static void add_path(struct sf_paths *paths, const char *dir, const char *name)
+{
+	struct sf_path *path = SF_PUSH(*paths);
+
+	if (path && !SF_SET(path->text, "%s%s%s", dir, *name ? "/" : "", name))
+		paths->n--;
+}
+
+static int add_folders(struct sf_paths *paths, struct sf_path dir)
+{
+	SF_FREE struct sf_names names = { 0 };
+	int status = sf_dir_list(dir.text, SF_FOLDERS, &names);
+
+	SF_EACH(name, names)
+		add_path(paths, dir.text, name->text);
+	return status;
+}
+
+void sf_cgroup_tree(const char *dir, struct sf_paths *dirs)
+{
+	size_t next = dirs->n;
+
+	if (*dir)
+		add_path(dirs, dir, "");
+	for (; next < dirs->n; next++)
+		add_folders(dirs, dirs->at[next]);
+}
+
+static int read_list(const char *dir, const char *name, struct sf_pids *pids)
+{
+	SF_FREE struct sf_buf text = { 0 };
+	int status = sf_file_load(dir, name, TASK_LIST_BYTES, &text, NULL);
+
+	for (char *at = text.data; at && *at; at += *at != '\0') {
+		pid_t pid = (pid_t)strtol(at, &at, 10);
+
+		if (pid > 0)
+			sf_pids_add(pids, pid);
+	}
+	return status;
+}
+
+void sf_cgroup_threads(const char *dir, struct sf_pids *tids)
+{
+	if (read_list(dir, "cgroup.threads", tids) < 0)
+		read_list(dir, "tasks", tids);
+}
+
+void sf_cgroup_processes(const char *dir, struct sf_pids *pids)
+{
+	read_list(dir, "cgroup.procs", pids);
+}
+
+void sf_cgroup_all_threads(const char *dir, struct sf_pids *tids)
+{
+	SF_FREE struct sf_paths dirs = { 0 };
+
+	sf_cgroup_tree(dir, &dirs);
+	SF_EACH(each, dirs)
+		sf_cgroup_threads(each->text, tids);
+}
+
+pid_t sf_cgroup_any_thread(const char *dir)
+{
+	SF_FREE struct sf_paths dirs = { 0 };
+
+	sf_cgroup_tree(dir, &dirs);
+	SF_EACH(each, dirs) {
+		int64_t tid = sf_file_number(each->text, "cgroup.threads");
+
+		if (tid <= 0)
+			tid = sf_file_number(each->text, "tasks");
+		if (tid > 0)
+			return (pid_t)tid;
+	}
+	return 0;
+}
+
+bool sf_cgroup_is_daemons(const struct sf_place *place, const char *dir)
+{
+	const char *below = dir + strlen(place->job);
+
+	if (!sf_starts(dir, place->job))
+		return false;
+	if (place->version == 1)
+		return *below == '\0';
+	return sf_starts(below, "/step_") && strcmp(strchrnul(below + 1, '/'), "/slurm") == 0;
+}
+
+void sf_cgroup_stepds(const struct sf_place *place, struct sf_pids *stepds)
+{
+	SF_FREE struct sf_paths dirs = { 0 };
+	SF_FREE struct sf_pids pids = { 0 };
+	struct sf_task task;
+
+	sf_cgroup_tree(place->job, &dirs);
+	SF_EACH(dir, dirs)
+		if (sf_cgroup_is_daemons(place, dir->text))
+			sf_cgroup_processes(dir->text, &pids);
+	SF_EACH(pid, pids)
+		if (sf_task_status(*pid, &task) && strcmp(task.name, "slurmstepd") == 0)
+			sf_pids_add(stepds, *pid);
+}
+
+static struct sf_path parent_of(const char *dir)
+{
+	struct sf_path parent;
+	const char *slash = strrchr(dir, '/');
+
+	SF_SET(parent.text, "%.*s", slash ? (int)(slash - dir) : 0, dir);
+	return parent;
+}
+
+int sf_cgroup_jobs(const struct sf_place *place, struct sf_paths *jobs)
+{
+	SF_FREE struct sf_paths users = { 0 };
+
+	if (place->version != 1)
+		return add_folders(jobs, parent_of(place->job));
+	if (add_folders(&users, parent_of(parent_of(place->job).text)) < 0)
+		return -1;
+	SF_EACH(user, users)
+		add_folders(jobs, *user);
+	return 0;
+}
+
+int sf_cgroup_leave(struct sf_err *err)
+{
+	char text[4096], *rest = text, *controllers, *path, dir[SF_PATH];
+	struct sf_place place;
+	int status = 0;
+
+	sf_cgroup_locate(getpid(), &place, NULL);
+	sf_task_read(getpid(), "cgroup", text, sizeof(text));
+	while (next_membership(&rest, &controllers, &path)) {
+		*strchrnul(controllers, ',') = '\0';
+		if (!strcmp(path, "/") || !sf_cgroup_of(0, controllers, dir) ||
+		    sf_file_set(dir, "cgroup.procs", "0", err) == 0)
+			continue;
+		/* A container's root takes no processes. Slurm has a folder for those that belong to no job. */
+		if (place.version != 2 || sf_file_set(parent_of(place.job).text, "system/cgroup.procs", "0", NULL) < 0)
+			status = -1;
+	}
+	return status;
+}

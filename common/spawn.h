@@ -1,0 +1,10 @@
+/* Starting the watcher. */
+#ifndef SF_SPAWN_H
+#define SF_SPAWN_H
+
+#include "common/util.h"
+
+/* Runs "stepfence watch --detach" as nobody's child. It leaves again if a watcher runs already. */
+int sf_spawn_watcher(struct sf_err *err);
+
+#endif

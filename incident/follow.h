@@ -1,0 +1,13 @@
+/* An incident's course from opening to clearing. The hook and the watcher both move it on, by the same steps. */
+#ifndef SF_FOLLOW_H
+#define SF_FOLLOW_H
+
+#include "incident/incident.h"
+
+/* For the hook: opens the incident, then drains, captures and decides before the deadline. */
+void sf_follow_from_hook(const struct sf_trigger *trigger, const struct sf_config *config, double deadline);
+
+/* For the watcher: does whatever is due for a live incident, unless someone else is at it. */
+void sf_follow_up(const char *name, const struct sf_config *config);
+
+#endif

@@ -1,0 +1,54 @@
+dnl One macro for each option of configure.
+
+AC_DEFUN([SF_WARNINGS], [
+  AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+  WARNING_CFLAGS="-Wall -Wextra -Wconversion -Wshadow -Wformat-security"
+  AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+  AC_SUBST([WARNING_CFLAGS])
+])
+
+AC_DEFUN([SF_SLURM], [
+  AC_ARG_WITH([slurm], [AS_HELP_STRING([--with-slurm=PREFIX], [where Slurm is installed])])
+  SLURM_LIBS=-lslurm
+  AS_CASE([$with_slurm], [""|yes|/usr], [], [no], [AC_MSG_ERROR([stepfence cannot be built without Slurm])], [
+    AS_IF([test ! -f "$with_slurm/include/slurm/spank.h"],
+      [AC_MSG_ERROR([there is no $with_slurm/include/slurm/spank.h])])
+    SLURM_CFLAGS="-isystem $with_slurm/include"
+    for sf_dir in "$with_slurm/lib" "$with_slurm/lib64"; do
+      AS_IF([test -e "$sf_dir/libslurm.so"], [SLURM_LIBS="-L$sf_dir -Wl,-rpath,$sf_dir -lslurm"])
+    done
+  ])
+  sf_cppflags=$CPPFLAGS sf_libs=$LIBS
+  CPPFLAGS="$SLURM_CFLAGS $CPPFLAGS" LIBS="$SLURM_LIBS $LIBS"
+  AC_MSG_CHECKING([for Slurm 22.05 or later])
+  AC_LINK_IFELSE([AC_LANG_PROGRAM([[
+      #include <slurm/slurm.h>
+      #include <slurm/spank.h>
+      #if SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(22, 5, 0)
+      #error too old
+      #endif
+    ]], [[slurm_init(0);]])],
+    [AC_MSG_RESULT([yes])],
+    [AC_MSG_ERROR([not found; install libslurm-dev or slurm-devel, or use --with-slurm=PREFIX])])
+  CPPFLAGS=$sf_cppflags LIBS=$sf_libs
+  AC_SUBST([SLURM_CFLAGS])
+  AC_SUBST([SLURM_LIBS])
+])
+
+AC_DEFUN([SF_LIBCGROUP], [
+  AC_ARG_WITH([libcgroup], [AS_HELP_STRING([--without-libcgroup], [cap jobs on cgroup v2 only])])
+  AS_IF([test "$with_libcgroup" != no], [
+    PKG_CHECK_MODULES([CGROUP], [libcgroup], [],
+      [AC_MSG_ERROR([libcgroup not found; install it, or use --without-libcgroup if all nodes use cgroup v2])])
+  ])
+  AM_CONDITIONAL([WITH_LIBCGROUP], [test "$with_libcgroup" != no])
+])
+
+AC_DEFUN([SF_INSTALL_DIRS], [
+  AC_ARG_WITH([spank-dir], [AS_HELP_STRING([--with-spank-dir=DIR], [where stepfence.so goes @<:@LIBDIR/slurm@:>@])],
+    [spankdir=$withval], [spankdir='${libdir}/slurm'])
+  AC_ARG_WITH([pam-dir], [AS_HELP_STRING([--with-pam-dir=DIR], [where pam_stepfence.so goes @<:@LIBDIR/security@:>@])],
+    [pamdir=$withval], [pamdir='${libdir}/security'])
+  AC_SUBST([spankdir])
+  AC_SUBST([pamdir])
+])

@@ -1,0 +1,62 @@
+/* The hooks that Slurm calls. Each reports success whatever happened: a failure here would drain the node. */
+#include "spank/plugin.h"
+
+#include "common/log.h"
+
+SPANK_PLUGIN(stepfence, 1)
+
+/* Once tasks exist, slurm_error also writes to the user's output, which is not the place and may hang. */
+static bool tasks_exist;
+
+static void log_to_slurmd(int priority, const char *line)
+{
+	if (priority <= LOG_ERR && !tasks_exist)
+		slurm_error("stepfence: %s", line);
+	else
+		slurm_info("stepfence: %s", line);
+}
+
+int slurm_spank_init(spank_t spank, int argc, char **argv)
+{
+	sf_log_use(log_to_slurmd);
+	if (spank_context() == S_CTX_SLURMD)
+		sf_slurmd_start(argc, argv);
+	else if (spank_context() != S_CTX_JOB_SCRIPT)
+		sf_option_register(spank);
+	return ESPANK_SUCCESS;
+}
+
+int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
+{
+	if (spank_context() == S_CTX_REMOTE)
+		sf_step_start(spank, argc, argv);
+	tasks_exist = true;
+	return ESPANK_SUCCESS;
+}
+
+int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
+{
+	(void)argc;
+	(void)argv;
+	sf_step_task_forked(spank);
+	return ESPANK_SUCCESS;
+}
+
+int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
+{
+	(void)spank;
+	(void)argc;
+	(void)argv;
+	sf_step_task_ended();
+	return ESPANK_SUCCESS;
+}
+
+int slurm_spank_exit(spank_t spank, int argc, char **argv)
+{
+	(void)spank;
+	(void)argc;
+	(void)argv;
+	if (spank_context() == S_CTX_REMOTE)
+		sf_step_end();
+	return ESPANK_SUCCESS;
+}

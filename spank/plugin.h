@@ -1,0 +1,24 @@
+/* What the plugin's files share. One file serves each SPANK context. */
+#ifndef SF_PLUGIN_H
+#define SF_PLUGIN_H
+
+#include "common/config.h"
+
+#include <slurm/spank.h>
+
+/* Registers --max-pids. */
+void sf_option_register(spank_t spank);
+/* Its value, or 0. */
+int64_t sf_option_asked(void);
+
+/* Loads the settings with the plugstack.conf line on top, and publishes that line for the other programs. */
+void sf_settings_load(struct sf_config *config, int argc, char **argv);
+
+void sf_slurmd_start(int argc, char **argv);
+
+void sf_step_start(spank_t spank, int argc, char **argv);
+void sf_step_task_forked(spank_t spank);
+void sf_step_task_ended(void);
+void sf_step_end(void);
+
+#endif

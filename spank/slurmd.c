@@ -1,0 +1,21 @@
+/* In slurmd: publish what only slurmd knows, and start the watcher. */
+#include "spank/plugin.h"
+
+#include "common/host.h"
+#include "common/log.h"
+#include "common/spawn.h"
+#include "common/text.h"
+
+void sf_slurmd_start(int argc, char **argv)
+{
+	struct sf_config config;
+	struct sf_err err;
+	char pid[24];
+
+	sf_settings_load(&config, argc, argv);
+	SF_SET(pid, "%d\n", getpid());
+	if (sf_publish("slurmd", pid, &err) < 0)
+		sf_log(LOG_ERR, "%s; jobs will run without a cap", err.text);
+	if (sf_spawn_watcher(&err) < 0)
+		sf_log(LOG_ERR, "%s", err.text);
+}

@@ -1,0 +1,199 @@
+/* In slurmstepd: register the step, keep its job's cap, and take the step out again. */
+#include "spank/plugin.h"
+
+#include "common/lock.h"
+#include "common/log.h"
+#include "common/pids.h"
+#include "common/refusal.h"
+
+#include <time.h>
+
+/* Holders keep the lock for microseconds. This is for one that has been stopped. */
+#define LOCK_SECONDS 2
+
+/* A slurmstepd serves one step. */
+static struct {
+	bool registered, counted;
+	struct sf_job job; /* as we know it from Slurm; without steps */
+	struct sf_name entry;
+	struct sf_host host;
+	uint32_t id, tasks, forked, ended;
+	pid_t stepd;
+} self;
+
+static void update(sf_job_change *change, void *data, const char *consequence)
+{
+	struct sf_err err;
+
+	if (sf_job_update(self.entry.text, LOCK_SECONDS, change, data, &err) < 0)
+		sf_log(LOG_ERR, "%s; step %u.%s %s", err.text, self.job.id, sf_step_name(self.id).text, consequence);
+}
+
+static int describe(spank_t spank, struct sf_job *job, struct sf_err *err)
+{
+	const char *node = getenv("SLURMD_NODENAME");
+	char *cores = NULL;
+	uint16_t cpus = 0;
+
+	if (spank_get_item(spank, S_JOB_ID, &job->id) || spank_get_item(spank, S_JOB_STEPID, &self.id) ||
+	    spank_get_item(spank, S_JOB_UID, &job->uid) || !node)
+		return sf_fail(err, "slurmstepd does not say which step this is");
+	spank_get_item(spank, S_JOB_ALLOC_CORES, &cores);
+	spank_get_item(spank, S_JOB_NCPUS, &cpus);
+	spank_get_item(spank, S_JOB_NODEID, &job->node_index);
+	spank_get_item(spank, S_JOB_NNODES, &job->node_count);
+	spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &self.tasks);
+	SF_SET(job->node, "%s", node);
+	job->cores = cores ? sf_range_size(cores) : 0;
+	/* A step can overcommit, so its own count serves only when the cores are unknown. */
+	job->step_cpus = job->cores > 0 ? 1 : SF_MAX(cpus, 1);
+	job->started = time(NULL);
+	return sf_cgroup_locate(getpid(), &job->place, err);
+}
+
+static int join(struct sf_job *job, void *data, struct sf_err *err)
+{
+	(void)data;
+	if (!job->id)
+		*job = self.job;
+	job->place = self.job.place;
+	job->limits = self.job.limits;
+	job->cores = SF_MAX(job->cores, self.job.cores);
+	if (self.job.node_count > job->node_count) {
+		job->node_count = self.job.node_count;
+		job->node_index = self.job.node_index;
+	}
+
+	/* A requeued job can find its own step still here. */
+	struct sf_step *step = sf_job_step(job, self.id);
+
+	if (!step)
+		step = SF_PUSH(job->steps);
+	if (!step)
+		return sf_fail(err, "no memory");
+	*step = (struct sf_step){ .id = self.id, .stepd = self.stepd, .asked = sf_option_asked() };
+	self.registered = true;
+
+	int status = job->limits.mode == SF_CAP_OFF ? 0 : sf_pids_prepare(job, step, err);
+
+	self.counted = step->counted;
+	return sf_pids_balance(job, &self.host, err) < 0 ? -1 : status;
+}
+
+void sf_step_start(spank_t spank, int argc, char **argv)
+{
+	struct sf_config config;
+	struct sf_err err;
+
+	sf_settings_load(&config, argc, argv);
+	self.job.limits = config.limits;
+	self.stepd = getpid();
+	if (describe(spank, &self.job, &err) < 0) {
+		sf_log(LOG_ERR, "%s; job %u runs without a cap", err.text, self.job.id);
+		return;
+	}
+	self.entry = sf_job_entry(self.job.id, self.job.node);
+	sf_host_read(&self.host);
+	update(join, NULL, "runs without a cap");
+}
+
+static void find_v1_dir(pid_t task, const char *controller, char dir[SF_PATH])
+{
+	char found[SF_PATH], *job;
+
+	if (!sf_cgroup_of(task, controller, found) || !(job = strstr(found, "/job_")))
+		return;
+	*strchrnul(job + 1, '/') = '\0';
+	sf_format(dir, SF_PATH, "%s", found);
+}
+
+static int count_tasks(struct sf_job *job, void *data, struct sf_err *err)
+{
+	pid_t task = *(pid_t *)data;
+
+	if (job->place.version == 1 && task) {
+		find_v1_dir(task, "memory", job->memory_dir);
+		find_v1_dir(task, "cpuacct", job->cpu_dir);
+	}
+	sf_pids_follow_adoptions(job);
+	return sf_pids_balance(job, &self.host, err);
+}
+
+void sf_step_task_forked(spank_t spank)
+{
+	struct sf_err err;
+	pid_t task = 0;
+
+	if (!self.registered)
+		return;
+	/* The extern step has no task. */
+	if (spank_get_item(spank, S_TASK_PID, &task) != ESPANK_SUCCESS)
+		task = 0;
+	if (task && self.counted && sf_pids_attach(&self.job, self.id, task, &err) < 0)
+		sf_log(LOG_ERR, "%s; task %d runs without a cap", err.text, task);
+	if (!task || ++self.forked == self.tasks)
+		update(count_tasks, &task, "may pass its cap");
+}
+
+static bool has_untold(const struct sf_job *job)
+{
+	for (size_t kind = 0; kind < SF_KINDS; kind++)
+		if (job->findings[kind].untold)
+			return true;
+	return false;
+}
+
+/* The watcher cannot reach a job that has ended, so what it has not said yet is said here. */
+static int last_words(struct sf_job *job, void *data, struct sf_err *err)
+{
+	struct sf_step *step = sf_job_step(job, self.id);
+	int status = sf_pids_balance(job, &self.host, err);
+	struct sf_census census;
+
+	if (step && step->told_to_end == 0)
+		step->told_to_end = sf_now();
+	if (!job->id || (!sf_refusal_is_new(job) && !has_untold(job)))
+		return status;
+	sf_census_take(job, &census);
+	if (sf_refusal_is_new(job))
+		sf_refusal_open(job, &census, self.host.cpus);
+	for (size_t kind = 0; kind < SF_KINDS && !census.on_filesystem; kind++) {
+		if (job->findings[kind].untold)
+			sf_buf_printf(data, "stepfence: %s\n", job->findings[kind].message);
+		job->findings[kind].untold = false;
+	}
+	return status;
+}
+
+void sf_step_task_ended(void)
+{
+	SF_FREE struct sf_buf words = { 0 };
+
+	if (!self.registered || ++self.ended != self.tasks)
+		return;
+	update(last_words, &words, "may not be told of its cap");
+	if (words.length)
+		slurm_spank_log("%.*s", (int)words.length - 1, words.data);
+}
+
+static int leave(struct sf_job *job, void *data, struct sf_err *err)
+{
+	struct sf_step *step = sf_job_step(job, self.id);
+
+	(void)data;
+	if (!step || step->stepd != self.stepd)
+		return 0;
+	sf_pids_balance(job, &self.host, NULL);
+	step->ended = true;
+	sf_pids_retire(job);
+	/* The watcher writes the job's record and then removes the entry. */
+	if (!job->steps.n && !sf_lock_is_held(SF_LOCK_WATCHER, 0))
+		job->id = 0;
+	return sf_pids_balance(job, &self.host, err);
+}
+
+void sf_step_end(void)
+{
+	if (self.registered)
+		update(leave, NULL, "is left for the watcher to remove");
+}

@@ -1,0 +1,66 @@
+/*
+ * Slurm's UnkillableStepProgram. slurmstepd runs it with no arguments, inside the job's cgroup, and with the
+ * job's output as descriptor 2. So it prints nothing there, and says everything through syslog.
+ */
+#include "common/detach.h"
+#include "common/log.h"
+#include "common/procfs.h"
+#include "common/stepd.h"
+#include "incident/follow.h"
+
+/* One under the 20 that we promise. */
+#define SECONDS 19
+
+static const char help[] = "usage: stepfence-unkillable\n\n"
+			   "Slurm runs this when a step will not end. Name it in slurm.conf:\n"
+			   "    UnkillableStepProgram=" SF_SBINDIR "/stepfence-unkillable\n"
+			   "It takes no arguments. To take evidence by hand, use 'stepfence capture'.\n";
+
+static bool read_id(const char *variable, uint32_t *id)
+{
+	const char *text = getenv(variable);
+	int64_t value;
+
+	if (!text || !sf_parse_count(text, UINT32_MAX, &value))
+		return false;
+	*id = (uint32_t)value;
+	return true;
+}
+
+int main(int argc, char **argv)
+{
+	double deadline = sf_now() + SECONDS;
+	struct sf_trigger trigger = { .kind = "hook", .process = getppid() };
+	struct sf_stepd_identity stepd = { 0 };
+	struct sf_config config = { 0 };
+	struct sf_err err;
+
+	if (argc == 2 && strcmp(argv[1], "--help") == 0)
+		return fputs(help, stdout) < 0;
+	if (argc == 2 && strcmp(argv[1], "--version") == 0)
+		return puts("stepfence " PACKAGE_VERSION) < 0;
+	if (argc > 1 || !read_id("SLURM_JOB_ID", &trigger.job) || !read_id("SLURM_STEP_ID", &trigger.step)) {
+		fputs(help, stderr);
+		return 2;
+	}
+
+	/* A job's shell has those variables too, and must not fence its node by a slip. */
+	struct sf_task parent;
+
+	if (!sf_task_status(trigger.process, &parent) || strcmp(parent.name, "slurmstepd") != 0 || geteuid() != 0) {
+		fputs(help, stderr);
+		return 2;
+	}
+	sf_detach();
+	if (sf_cgroup_locate(trigger.process, &trigger.place, &err) < 0)
+		sf_log(LOG_WARNING, "job %u: %s", trigger.job, err.text);
+	if (!sf_stepd_identify(trigger.process, &stepd)) {
+		gethostname(stepd.node, sizeof(stepd.node) - 1);
+		*strchrnul(stepd.node, '.') = '\0';
+	}
+	trigger.node = stepd.node;
+	sf_settle_config(&config, true);
+	sf_settle_run_dir(&config);
+	sf_follow_from_hook(&trigger, &config, deadline);
+	return 0;
+}

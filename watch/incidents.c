@@ -1,0 +1,55 @@
+/* The process that follows up incidents. Its waits for slurmctld must not hold up the caps. */
+#include "watch/watch.h"
+
+#include "common/child.h"
+#include "common/detach.h"
+#include "common/log.h"
+#include "incident/follow.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+
+#define CONFIG_SECONDS 30
+
+static void follow(struct sf_config config, pid_t worker)
+{
+	prctl(PR_SET_NAME, "stepfence-fence");
+	sf_child_close_all(-1, -1);
+	/* An orphan finishes its round first, so that it leaves no change half made. */
+	for (double loaded = 0; getppid() == worker; sf_sleep(1)) {
+		SF_FREE struct sf_names names = { 0 };
+
+		sf_incident_list(&names);
+		if (!names.n)
+			return;
+		if (loaded == 0 || sf_now() - loaded > CONFIG_SECONDS) {
+			sf_settle_config(&config, false);
+			loaded = sf_now();
+		}
+		SF_EACH(name, names)
+			sf_follow_up(name->text, &config);
+		sf_child_reap();
+	}
+}
+
+bool sf_watch_incidents(const struct sf_config *config)
+{
+	static pid_t follower;
+	SF_FREE struct sf_names names = { 0 };
+	pid_t worker = getpid();
+
+	if (follower > 0 && kill(follower, 0) == 0)
+		return true;
+	follower = 0;
+	sf_incident_list(&names);
+	if (!names.n)
+		return false;
+	follower = fork();
+	if (follower == 0) {
+		follow(*config, worker);
+		_exit(0);
+	}
+	if (follower < 0)
+		sf_log(LOG_ERR, "cannot follow up incidents: %m");
+	return true;
+}
