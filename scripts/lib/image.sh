@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# The lab's Debian roots and disks, and builds of stepfence inside those roots.
+
+GUEST_PACKAGES=(
+    linux-image-amd64 systemd-sysv dbus udev kmod iproute2 procps e2fsprogs
+    slurmd slurmctld slurm-client libpam-slurm-adopt munge openssh-server
+    dmsetup nfs-kernel-server nftables parallel jq
+    gcc libc6-dev make pkg-config libslurm-dev libcgroup-dev libhwloc-dev libjson-c-dev libpam0g-dev
+)
+
+# The folder's name follows the recipe, so a changed recipe builds a new image.
+image_dir() {
+    local recipe
+    recipe=$({ echo "${GUEST_PACKAGES[*]}"; cat "$TOP/tests/lab/guest/prepare-image"; } | sha256sum)
+    echo "$CACHE/$1-${recipe:0:10}"
+}
+
+# in_root SUITE COMMAND...: runs at native speed in that root, with the checkout at /src.
+# The mounts are private to the command, so none outlives it.
+in_root() {
+    local root
+    root=$(image_dir "$1")/root
+    shift
+    # shellcheck disable=SC2016
+    unshare --mount --pid --fork --kill-child bash -ec '
+        mount -t proc proc "$1/proc"
+        mount --rbind /dev "$1/dev"
+        mount --rbind /sys "$1/sys"
+        mount --bind -o ro "$TOP" "$1/src"
+        root=$1
+        shift
+        exec chroot "$root" env -i PATH=/usr/sbin:/usr/bin HOME=/root "$@"' - "$root" "$@"
+}
+
+image_ensure() {
+    local suite=$1 dir packages
+    dir=$(image_dir "$suite")
+    [[ -e $dir/disk.img ]] && return
+    say "building the $suite image, once (a few minutes)"
+    rm -rf --one-file-system "$dir"
+    mkdir -p "$dir"
+    packages=$(IFS=,; echo "${GUEST_PACKAGES[*]}")
+    quietly "$dir/bootstrap.log" unshare --mount mmdebstrap --variant=apt --include="$packages" \
+        --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
+        --dpkgopt=force-unsafe-io "$suite" "$dir/root" ${STEPFENCE_MIRROR:+"$STEPFENCE_MIRROR"}
+    mkdir -p "$dir/root/src"
+    ssh-keygen -q -t ed25519 -N '' -C stepfence-lab -f "$dir/key"
+    cp "$dir/key.pub" "$dir/root/root/lab.pub"
+    quietly "$dir/prepare.log" in_root "$suite" bash /src/tests/lab/guest/prepare-image
+    quietly "$dir/mkfs.log" mkfs.ext4 -q -d "$dir/root" "$dir/disk.part" 4G
+    mv "$dir/disk.part" "$dir/disk.img"
+}
+
+# image_build SUITE TARBALL: compiles the checkout against that root's Slurm and packs what a guest needs.
+image_build() {
+    local suite=$1 dir
+    dir=$(image_dir "$suite")
+    quietly "$dir/build.log" in_root "$suite" bash /src/tests/lab/guest/build "$TOP"
+    tar -C "$dir/root/stage" -cf "$2" .
+}

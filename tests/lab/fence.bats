@@ -1,0 +1,226 @@
+#!/usr/bin/env bats
+# The hook and the watcher, on tasks that really cannot be killed.
+load helpers
+
+# bats test_tags=trixie-v2,bookworm-v2,bookworm-v1
+@test "a stuck job alone on its node downs it, with our reason and the evidence" {
+    put /usr/local/bin/notify $'#!/bin/sh\ncat >>/var/log/notified'
+    configure NotifyProgram=/usr/local/bin/notify
+    job=$(stuck_job)
+    g scancel "$job"
+    wait_for 90 is_down
+    wait_for 10 job_is "$job" CANCELLED
+    reason_restored
+    stays 25 reason_is "^Kill task failed:[A-Z]+ job=$job.batch 1 task in percpu_rwsem_wait .*report=[0-9T]+-$job$"
+    is_down
+
+    threads=$(incident_file "$job" threads.txt)
+    matches "$threads" "cgroup [^ ]*/step_batch[^=]*state D wchan percpu_rwsem_wait name touch"
+    contains "$threads" 'mnt_want_write+0x'
+    contains "$threads" 'name slurmstepd'
+    matches "$(incident_file "$job" sysrq-w.txt)" 'task:touch +state:D'
+    contains "$(incident_file "$job" kernel-log.txt)" 'Linux version'
+    matches "$(incident_file "$job" report.txt)" '1  D  touch  percpu_rwsem_wait < '
+    equals "$(job_output "$job" | grep -v 'slurmstepd\|error:')" ''
+    lacks "$(job_output "$job")" stepfence-
+    lacks "$(job_output "$job")" percpu
+    contains "$(as alice 'stepfence report' 2>&1)" 'for root only'
+
+    g lab thaw
+    wait_for 60 reason_is '^Kill task failed:OK '
+    is_down
+    wait_for 30 g "[ \$(wc -l </var/log/notified) = 2 ]"
+    equals "$(g cat /var/log/notified | jq -r '"\(.event) \(.job_id)"' | xargs)" "incident_opened $job incident_cleared $job"
+    wait_for 30 g '[ -z "$(ls /run/stepfence/incidents)" ]'
+    matches "$(g stepfence report)" "-$job +lab +cleared"
+}
+
+# bats test_tags=trixie-v2,bookworm-v2,bookworm-v1
+@test "with a neighbour the node is drained, and downed only once the neighbour has finished" {
+    neighbour=$(neighbour_job)
+    job=$(stuck_job)
+    g scancel "$job"
+    reason_restored
+    stays 6 is_drained_only
+    action_is "$job" "Drained, not downed: job $neighbour runs here."
+    g touch /work/release
+    wait_for 90 is_down
+    job_is "$neighbour" COMPLETED
+    reason_is "job=$job.batch"
+}
+
+quiet_neighbour_holds_off_down() {
+    configure RecheckInterval=5
+    job=$(stuck_job)
+    g scancel "$job"
+    reason_restored
+    stays 15 is_drained_only
+    job_is "$neighbour" "$1"
+    g scancel "$neighbour"
+    wait_for 90 is_down
+}
+
+start_idle_salloc() {
+    neighbour=$(as bob 'salloc --no-shell' 2>&1 | sed -n 's/.*Granted job allocation //p')
+}
+
+@test "an idle salloc is a neighbour" {
+    start_idle_salloc
+    quiet_neighbour_holds_off_down RUNNING
+}
+
+# bats test_tags=trixie-v2
+@test "an idle salloc is a neighbour without PrologFlags=Contain" {
+    g lab set PrologFlags=
+    start_idle_salloc
+    quiet_neighbour_holds_off_down RUNNING
+}
+
+@test "a suspended job is a neighbour" {
+    neighbour=$(neighbour_job)
+    g scontrol suspend "$neighbour"
+    quiet_neighbour_holds_off_down SUSPENDED
+}
+
+# bats test_tags=bookworm-v2
+@test "a suspended job with nothing on the node is a neighbour without PrologFlags=Contain" {
+    g lab set PrologFlags=
+    start_idle_salloc
+    g scontrol suspend "$neighbour"
+    quiet_neighbour_holds_off_down SUSPENDED
+}
+
+# bats test_tags=trixie-v2
+@test "a node that the administrator resumes is left alone" {
+    neighbour=$(neighbour_job)
+    job=$(stuck_job)
+    g scancel "$job"
+    reason_restored
+    g 'scontrol update nodename=lab state=resume; touch /work/release'
+    wait_for 60 action_is "$job" 'Someone has since resumed it'
+    g lab thaw
+    wait_for 30 incident_has "$job" '.state == "cleared"'
+    stays 6 node_is IDLE
+    reason_is '^none$'
+}
+
+@test "someone else's reason is left alone" {
+    neighbour=$(neighbour_job)
+    job=$(stuck_job)
+    g scancel "$job"
+    reason_restored
+    g "scontrol update nodename=lab reason='$(node_reason), ticket 7'; touch /work/release"
+    wait_for 60 action_is "$job" 'given it another reason'
+    is_drained_only
+    reason_is ', ticket 7$'
+}
+
+# bats test_tags=bookworm-v1
+@test "NodeAction=drain never downs, and SysrqW=no sends no sysrq" {
+    configure NodeAction=drain SysrqW=no
+    job=$(stuck_job)
+    g scancel "$job"
+    reason_restored
+    stays 10 is_drained_only
+    action_is "$job" 'NodeAction=drain'
+    lacks "$(g dmesg)" 'Show Blocked State'
+    contains "$(incident_file "$job" report.txt)" 'turned off by SysrqW=no'
+}
+
+@test "NodeAction=none takes the evidence and leaves the node to Slurm" {
+    configure NodeAction=none
+    job=$(stuck_job)
+    g scancel "$job"
+    wait_for 90 reason_is '^Kill task failed( \(.*\))?$'
+    stays 10 reason_is '^Kill task failed( \(.*\))?$'
+    is_drained_only
+    lacks "$(g cat /var/log/slurm/slurmctld.log)" 'Kill task failed:'
+    contains "$(incident_file "$job" threads.txt)" percpu_rwsem_wait
+}
+
+# bats test_tags=trixie-v2
+@test "a step that leaves a stuck child in a job that still runs only drains the node" {
+    g lab freeze
+    job=$(submit "srun sh -c 'touch /mnt/frozen/file >/dev/null 2>&1 & until grep -q ^State:.D /proc/\$!/status; do :; done'
+        LOAD_AFTER=/work/release LOAD_EXIT=1 lab-load forks 1")
+    reason_restored
+    reason_is "job=$job.0 "
+    stays 8 is_drained_only
+    job_is "$job" RUNNING
+    action_is "$job" 'the job still runs'
+    g touch /work/release
+    wait_for 90 is_down
+    job_is "$job" COMPLETED
+}
+
+# bats test_tags=trixie-v2
+@test "two stuck steps make one incident, and two stuck jobs make two and are not neighbours" {
+    g lab freeze
+    first=$(submit 'srun --overlap touch /mnt/frozen/a & srun --overlap touch /mnt/frozen/b; wait')
+    wait_for 60 blocked touch 2
+    second=$(OWNER=bob stuck_job)
+    g scancel "$first" "$second"
+    wait_for 120 is_down
+    wait_for 60 incident_has "$first" '(.steps | length) >= 2 and .evidence.waiting == 2 and (.partial | not)'
+    equals "$(incident_count)" 2
+    reason_restored
+    equals "$(g dmesg | grep -c 'Show Blocked State')" 1
+}
+
+# bats test_tags=trixie-v2
+@test "with slurmctld stopped the evidence is written in time, and the node is fenced on its return" {
+    configure RecheckInterval=10
+    job=$(stuck_job)
+    g "scancel $job; until grep -q CANCELLED /work/$job.out; do sleep 0.2; done; systemctl stop slurmctld"
+    seconds=$(g lab time_hook)
+    measured "$CELL: the hook took $seconds s with slurmctld stopped"
+    between "$seconds" 0 20
+    equals "$(incident_file "$job" incident.json | jq .partial)" false
+    contains "$(incident_file "$job" threads.txt)" percpu_rwsem_wait
+    action_is "$job" 'keeps trying'
+    g systemctl start slurmctld
+    wait_for 120 is_down
+    wait_for 60 reason_is "^Kill task failed:[A-Z]+ job=$job.batch"
+}
+
+@test "with ReturnToService=2 a node that we downed takes no new job" {
+    g lab set ReturnToService=2
+    job=$(stuck_job)
+    g scancel "$job"
+    wait_for 90 action_is "$job" Downed
+    reason_restored
+    g systemctl restart slurmd
+    wait_for 60 node_is 'IDLE\+DRAIN'
+    next=$(submit true)
+    stays 10 job_is "$next" PENDING
+    node_is 'IDLE\+DRAIN'
+    reason_is "job=$job.batch"
+}
+
+# bats test_tags=bookworm-v2
+@test "the hook alone does all of its job, and its watcher leaves afterwards" {
+    g lab unplug
+    neighbour=$(neighbour_job)
+    job=$(stuck_job)
+    g scancel "$job"
+    reason_restored
+    is_drained_only
+    contains "$(incident_file "$job" sysrq-w.txt)" touch
+    g touch /work/release
+    wait_for 90 is_down
+    g lab thaw
+    wait_for 60 reason_is '^Kill task failed:OK '
+    wait_for 40 g '! pgrep stepfence'
+}
+
+# bats test_tags=bookworm-v1
+@test "with a read-only ReportDir the node is fenced and the verdict goes to syslog" {
+    g 'mkdir /var/log/stepfence; mount -t tmpfs -o ro,mode=700 none /var/log/stepfence'
+    job=$(stuck_job)
+    g scancel "$job"
+    wait_for 90 is_down
+    reason_restored
+    matches "$(syslog)" "job $job.batch: Stuck in "
+    syslog_has 'Read-only file system'
+    contains "$(g stepfence report "$job")" percpu_rwsem_wait
+}

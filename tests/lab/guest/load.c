@@ -1,0 +1,167 @@
+/* Workloads for the lab. Each prints what it got, then holds until killed. */
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const char *path;
+
+static void *idle(void *unused)
+{
+	for (;;)
+		pause();
+	return unused;
+}
+
+static void *spin(void *unused)
+{
+	/* Runnable all the time, but leaving an emulated CPU to the daemons. */
+	if (nice(19) < 0)
+		perror("nice");
+	for (;;)
+		__asm__ volatile("");
+	return unused;
+}
+
+static void *write_file(void *unused)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_APPEND, 0666);
+
+	if (fd < 0 || write(fd, "x", 1) < 0)
+		perror(path);
+	return unused;
+}
+
+static void *read_file(void *unused)
+{
+	char byte;
+
+	prctl(PR_SET_NAME, "pt_data_worker");
+	if (pread(open(path, O_RDONLY), &byte, 1, getpid() % 200 * 262144L) < 0)
+		perror(path);
+	return idle(unused);
+}
+
+static int processes(int count, void *(*work)(void *), unsigned gap_us)
+{
+	int got = 0;
+
+	for (int i = 0; i < count; i++) {
+		pid_t pid = fork();
+
+		if (pid == 0)
+			_exit(work(NULL) != NULL);
+		got += pid > 0;
+		if (gap_us)
+			usleep(gap_us);
+	}
+	return got;
+}
+
+static int threads(int count, void *(*work)(void *))
+{
+	pthread_attr_t small;
+	pthread_t thread;
+	int got = 0;
+
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, 65536);
+	for (int i = 0; i < count; i++)
+		got += pthread_create(&thread, &small, work, NULL) == 0;
+	return got;
+}
+
+static int churn(int count)
+{
+	int got = 0;
+
+	for (int i = 0; i < count; i++) {
+		pid_t pid = fork();
+
+		if (pid == 0)
+			_exit(0);
+		got += pid > 0 && waitpid(pid, NULL, 0) == pid;
+	}
+	return got;
+}
+
+/* Every process forks for ever. It pauses after a refusal, or an emulated CPU would do nothing else. */
+static void bomb(void)
+{
+	prctl(PR_SET_NAME, "bomb");
+	for (;;)
+		if (fork() < 0)
+			usleep(500000);
+}
+
+static int pool_size;
+
+static void *pool(void *unused)
+{
+	processes(pool_size, read_file, 0);
+	return idle(unused);
+}
+
+/* Faults pages of a file that is larger than the job's memory, without end. */
+static void thrash(void)
+{
+	int fd = open(path, O_RDONLY);
+	size_t size = (size_t)lseek(fd, 0, SEEK_END);
+	char *data = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+
+	madvise(data, size, MADV_RANDOM);
+	for (size_t at = 0;; at = (at + 7919UL * 4096) % size)
+		(void)*(volatile char *)(data + at);
+}
+
+static void wait_for_file(const char *name)
+{
+	while (name && access(name, F_OK) != 0)
+		usleep(50000);
+}
+
+int main(int argc, char **argv)
+{
+	const char *kind = argc > 2 ? argv[1] : "";
+	int count = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0, got = 0;
+
+	path = argc > 3 ? argv[3] : NULL;
+	if (getenv("LOAD_NAME"))
+		prctl(PR_SET_NAME, getenv("LOAD_NAME"));
+	wait_for_file(getenv("LOAD_AFTER"));
+
+	if (!strcmp(kind, "forks")) {
+		got = processes(count, idle, 0);
+	} else if (!strcmp(kind, "paced")) {
+		got = processes(count, idle, 200000);
+	} else if (!strcmp(kind, "threads")) {
+		got = threads(count, idle);
+	} else if (!strcmp(kind, "busy")) {
+		got = processes(count, spin, 0);
+	} else if (!strcmp(kind, "churn")) {
+		got = churn(count);
+	} else if (!strcmp(kind, "loader")) {
+		pool_size = count;
+		got = processes(8, pool, 0);
+	} else if (!strcmp(kind, "bomb")) {
+		bomb();
+	} else if (!strcmp(kind, "thrash")) {
+		thrash();
+	} else if (!strcmp(kind, "needle")) {
+		/* One writer among sleepers, under a leader that has already gone. */
+		threads(count, idle);
+		threads(1, write_file);
+		pthread_exit(NULL);
+	} else {
+		fprintf(stderr, "usage: lab-load KIND COUNT [FILE]\n");
+		return 2;
+	}
+	printf("%s got %d\n", kind, got);
+	fflush(stdout);
+	return getenv("LOAD_EXIT") ? 0 : idle(NULL) != NULL;
+}

@@ -1,0 +1,129 @@
+# Every scenario gets a guest of its own, restored from the state that scripts/lab prepared.
+# shellcheck source=scripts/lib/common.sh
+. "$BATS_TEST_DIRNAME/../../scripts/lib/common.sh"
+# shellcheck source=scripts/lib/image.sh
+. "$TOP/scripts/lib/image.sh"
+# shellcheck source=scripts/lib/guest.sh
+. "$TOP/scripts/lib/guest.sh"
+# shellcheck source=tests/assertions.bash
+. "$TOP/tests/assertions.bash"
+
+setup() {
+    [[ -n ${LAB_WORK-} ]] || die "run these through scripts/lab"
+    GUEST=$LAB_WORK/$CELL-$BATS_SUITE_TEST_NUMBER
+    guest_restore "$LAB_WORK/$CELL"
+}
+
+teardown() {
+    if [[ -z ${BATS_TEST_COMPLETED-} && -z ${BATS_TEST_SKIPPED-} ]]; then
+        g lab logs || tail -n 30 "$GUEST/serial.log"
+    fi
+    guest_stop
+    rm -rf "$GUEST"
+}
+
+# g COMMAND: runs it in the guest as root.
+g() { guest_ssh "$@" </dev/null 3>&-; }
+
+# as USER COMMAND
+as() { g "cd /work && HOME=/home/$1 setpriv --reuid=$1 --regid=$1 --init-groups bash -c $(printf %q "$2")"; }
+
+# in_background USER COMMAND: its output goes to /work/USER.out.
+in_background() { as "$1" "($2) >>/work/$1.out 2>&1 </dev/null &"; }
+
+# put FILE TEXT: writes an executable file in the guest.
+put() { guest_ssh "cat >'$1' && chmod 755 '$1'" <<<"$2" 3>&-; }
+
+# wait_for SECONDS COMMAND...
+wait_for() {
+    local deadline=$((SECONDS + $1))
+    shift
+    until "$@" >/dev/null 2>&1; do
+        if ((SECONDS >= deadline)); then
+            echo "timed out waiting for: $*"
+            "$@"
+            return
+        fi
+        sleep 1
+    done
+}
+
+# stays SECONDS COMMAND...: the command succeeds each time throughout.
+stays() {
+    local deadline=$((SECONDS + $1))
+    shift
+    while ((SECONDS < deadline)); do
+        "$@" || return
+        sleep 2
+    done
+    "$@"
+}
+
+# configure KEY=VALUE...: adds to stepfence.conf, and has the watcher start afresh with it.
+configure() {
+    g "printf '%s\n' $* >>/etc/slurm/stepfence.conf; chmod 644 /etc/slurm/stepfence.conf; pkill -x stepfence-watch; true"
+}
+
+# submit SCRIPT [SBATCH OPTION...]: as alice, or as $OWNER. Prints the job's id.
+submit() {
+    local script=$1
+    shift
+    as "${OWNER:-alice}" "sbatch --parsable -o /work/%j.out $* --wrap $(printf %q "$script")"
+}
+
+job_output() { g "cat /work/$1.out"; }
+output_has() { contains "$(job_output "$1")" "$2"; }
+# got JOB KIND: the count that lab-load reported.
+got() { job_output "$1" | sed -n "s/^$2 got //p" | tail -n 1; }
+
+job_state() { g "squeue -h -t all -j $1 -o %T"; }
+job_is() { matches "$(job_state "$1")" "^($2)$"; }
+queue_is_empty() { equals "$(g squeue -h)" ''; }
+
+node_state() { g "scontrol show node ${NODE:-lab}" | sed -n 's/^ *State=\([^ ]*\).*/\1/p'; }
+node_is() { matches "$(node_state)" "^($1)$"; }
+node_reason() { g "sinfo -h -n ${NODE:-lab} -o %E"; }
+reason_is() { matches "$(node_reason)" "$1"; }
+is_drained_only() { node_is '(IDLE|MIXED|ALLOCATED)(\+COMPLETING)?\+DRAIN(\+COMPLETING)?'; }
+is_down() { node_is 'DOWN\+DRAIN'; }
+
+syslog() { g journalctl -q --no-pager -o cat -t stepfence; }
+syslog_has() { contains "$(syslog)" "$1"; }
+slurmd_log() { g cat /var/log/slurm/slurmd.log; }
+
+# blocked NAME [COUNT]: that many threads of that name, or more, are in state D.
+blocked() { (($(g "ps -eLo state=,comm= | grep -c '^D $1'") >= ${2:-1})); }
+
+# Submits a job that blocks on the frozen filesystem, waits until it has, and prints its id.
+stuck_job() {
+    local job before
+    before=$(g "mountpoint -q /mnt/frozen && lab freeze 2>/dev/null; pgrep -cx touch || true")
+    job=$(submit 'touch /mnt/frozen/file' "$@")
+    wait_for 60 blocked touch $((before + 1)) >&2
+    echo "$job"
+}
+
+# A job that runs until /work/release exists.
+neighbour_job() {
+    local job
+    job=$(OWNER=bob submit 'echo started; LOAD_AFTER=/work/release LOAD_EXIT=1 lab-load forks 1')
+    wait_for 60 output_has "$job" started >&2
+    echo "$job"
+}
+
+# incident JOB JQ-FILTER
+incident() { g "stepfence report --json $1" | jq -r "$2"; }
+incident_has() { equals "$(incident "$1" "$2")" true; }
+action_is() { contains "$(incident "$1" .action_text)" "$2"; }
+incident_count() { g stepfence report --json | jq '.incidents | length'; }
+incident_file() { g "cat /var/log/stepfence/*-$1/$2"; }
+
+# Waits until Slurm has overwritten our reason and the watcher has put it back.
+reason_restored() {
+    wait_for 90 g "grep 'reason set to' /var/log/slurm/slurmctld.log | grep -qv 'Kill task failed:'"
+    wait_for 60 reason_is "^Kill task failed:${1:-[A-Z]+} job="
+}
+
+nothing_left() {
+    equals "$(g 'ls -A /run/stepfence/jobs; find /sys/fs/cgroup -name "*stepfence*" -o -name "step_*"')" ''
+}
