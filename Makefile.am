@@ -8,7 +8,7 @@ AM_LDFLAGS = -Wl,--as-needed -Wl,--gc-sections
 
 bin_PROGRAMS =
 noinst_LTLIBRARIES =
-EXTRA_DIST = autogen.sh README.md docs scripts tests .clang-format .clang-tidy
+EXTRA_DIST = autogen.sh README.md docs scripts tests .clang-format .clang-tidy .shellcheckrc
 
 include common/module.am
 include incident/module.am

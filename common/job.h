@@ -24,6 +24,7 @@ struct sf_step {
 	uint32_t id;
 	pid_t stepd;
 	bool counted; /* it has a cgroup with the pids controller */
+	bool closed;  /* it may start nothing more */
 	bool ended;   /* slurmstepd has finished with it, but tasks remain */
 	int64_t asked;
 	int64_t holds, limit, refusals; /* as last read and set */

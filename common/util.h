@@ -49,8 +49,8 @@ void sf_cleanup_closedir(DIR **dir);
 /* Appends a zeroed item and gives its address, or NULL without memory. */
 #define SF_PUSH(vec) (sf_vec_grow(&(vec).at, &(vec).room, (vec).n, sizeof(*(vec).at)) ? &(vec).at[(vec).n++] : NULL)
 #define SF_EACH(item, vec) for (__typeof__(*(vec).at) *item = (vec).at; item && item < (vec).at + (vec).n; item++)
-#define SF_SORT(vec, compare) ((vec).n ? qsort((vec).at, (vec).n, sizeof(*(vec).at), compare) : (void)0)
-#define SF_FIND(vec, key, compare) ((vec).n ? bsearch(key, (vec).at, (vec).n, sizeof(*(vec).at), compare) : NULL)
+#define SF_SORT(vec, compare) ((vec).at ? qsort((vec).at, (vec).n, sizeof(*(vec).at), compare) : (void)0)
+#define SF_FIND(vec, key, compare) ((vec).at ? bsearch(key, (vec).at, (vec).n, sizeof(*(vec).at), compare) : NULL)
 #define SF_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 bool sf_vec_grow(void *items, size_t *room, size_t used, size_t item_size);
 

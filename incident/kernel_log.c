@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#define KEPT_BYTES (4U << 20)
+#define KEPT_BYTES ((size_t)4 << 20)
 #define DUMP_BYTES (3 * KEPT_BYTES)
 #define READ_SECONDS 2
 #define REUSE_SECONDS 60
@@ -50,7 +50,7 @@ static void read_records(int fd, struct sf_buf *log)
 			break;
 		record[length] = '\0';
 		add_record(record, log);
-		if (log->length > 2 * (size_t)KEPT_BYTES) {
+		if (log->length > 2 * KEPT_BYTES) {
 			const char *kept = strchrnul(log->data + log->length - KEPT_BYTES, '\n');
 
 			log->length -= (size_t)(kept - log->data);

@@ -6,14 +6,16 @@
 #include "common/pids.h"
 #include "common/refusal.h"
 
+#include <errno.h>
 #include <time.h>
 
-/* Holders keep the lock for microseconds. This is for one that has been stopped. */
-#define LOCK_SECONDS 2
+/* Holders keep the lock for well under a millisecond. These are for one that is starved or stopped. */
+#define LOCK_SECONDS 1
+#define LATE_LOCK_SECONDS 4
 
 /* A slurmstepd serves one step. */
 static struct {
-	bool registered, counted;
+	bool registered, counted, late;
 	struct sf_job job; /* as we know it from Slurm; without steps */
 	struct sf_name entry;
 	struct sf_host host;
@@ -21,11 +23,11 @@ static struct {
 	pid_t stepd;
 } self;
 
-static void update(sf_job_change *change, void *data, const char *consequence)
+static void update(sf_job_change *change, void *data, double wait, const char *consequence)
 {
 	struct sf_err err;
 
-	if (sf_job_update(self.entry.text, LOCK_SECONDS, change, data, &err) < 0)
+	if (sf_job_update(self.entry.text, wait, change, data, &err) < 0)
 		sf_log(LOG_ERR, "%s; step %u.%s %s", err.text, self.job.id, sf_step_name(self.id).text, consequence);
 }
 
@@ -94,7 +96,20 @@ void sf_step_start(spank_t spank, int argc, char **argv)
 	}
 	self.entry = sf_job_entry(self.job.id, self.job.node);
 	sf_host_read(&self.host);
-	update(join, NULL, "runs without a cap");
+	if (sf_job_update(self.entry.text, LOCK_SECONDS, join, NULL, &err) == 0)
+		return;
+	if (self.registered || errno != EAGAIN) {
+		sf_log(LOG_ERR, "%s; step %u.%s runs without a cap", err.text, self.job.id, sf_step_name(self.id).text);
+		return;
+	}
+
+	/* Too busy a node to wait for the lock: limit the step from a copy of the job, and register it later. */
+	SF_AUTO(sf_job_free) struct sf_job copy = { 0 };
+
+	if (sf_job_read(self.entry.text, &copy, NULL) < 0)
+		copy.id = 0;
+	join(&copy, NULL, NULL);
+	self.late = true;
 }
 
 static void find_v1_dir(pid_t task, const char *controller, char dir[SF_PATH])
@@ -111,6 +126,8 @@ static int count_tasks(struct sf_job *job, void *data, struct sf_err *err)
 {
 	pid_t task = *(pid_t *)data;
 
+	if (self.late && join(job, NULL, err) < 0)
+		return -1;
 	if (job->place.version == 1 && task) {
 		find_v1_dir(task, "memory", job->memory_dir);
 		find_v1_dir(task, "cpuacct", job->cpu_dir);
@@ -132,7 +149,7 @@ void sf_step_task_forked(spank_t spank)
 	if (task && self.counted && sf_pids_attach(&self.job, self.id, task, &err) < 0)
 		sf_log(LOG_ERR, "%s; task %d runs without a cap", err.text, task);
 	if (!task || ++self.forked == self.tasks)
-		update(count_tasks, &task, "may pass its cap");
+		update(count_tasks, &task, self.late ? LATE_LOCK_SECONDS : LOCK_SECONDS, "may pass its cap");
 }
 
 static bool has_untold(const struct sf_job *job)
@@ -152,6 +169,11 @@ static int last_words(struct sf_job *job, void *data, struct sf_err *err)
 
 	if (step && step->told_to_end == 0)
 		step->told_to_end = sf_now();
+	/* Slurm now kills what is left, one id at a time, and a fork bomb would fill each gap as it opens. */
+	if (step && job->refusals) {
+		step->closed = true;
+		status = sf_pids_balance(job, &self.host, err);
+	}
 	if (!job->id || (!sf_refusal_is_new(job) && !has_untold(job)))
 		return status;
 	sf_census_take(job, &census);
@@ -171,7 +193,7 @@ void sf_step_task_ended(void)
 
 	if (!self.registered || ++self.ended != self.tasks)
 		return;
-	update(last_words, &words, "may not be told of its cap");
+	update(last_words, &words, LOCK_SECONDS, "may not be told of its cap");
 	if (words.length)
 		slurm_spank_log("%.*s", (int)words.length - 1, words.data);
 }
@@ -195,5 +217,5 @@ static int leave(struct sf_job *job, void *data, struct sf_err *err)
 void sf_step_end(void)
 {
 	if (self.registered)
-		update(leave, NULL, "is left for the watcher to remove");
+		update(leave, NULL, LOCK_SECONDS, "is left for the watcher to remove");
 }

@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Checks that say what they saw when they fail.
 
 complain() {

@@ -28,3 +28,16 @@ ensure_configure() {
     mkdir -p "$CACHE"
     quietly "$CACHE/autogen.log" "$TOP/autogen.sh"
 }
+
+# build_in DIR [CONFIGURE OPTION...] [TARGET...]: an out-of-tree build, with warnings as errors.
+build_in() (
+    local dir=$1 options=()
+    shift
+    while [[ ${1-} == --* || ${1-} == *=* ]]; do
+        options+=("$1")
+        shift
+    done
+    mkdir -p "$dir" && cd "$dir" || exit
+    [[ -e Makefile ]] || "$TOP/configure" -q --enable-werror "${options[@]}" || exit
+    make -s -j"$(nproc)" "$@"
+)

@@ -5,6 +5,7 @@
 # shellcheck disable=SC2034
 CELLS=(trixie-v2 bookworm-v2 bookworm-v1)
 
+# shellcheck disable=SC2153
 cell_image() { image_dir "${CELL%-*}"; }
 
 # KVM needs the CPU's help as well as the device file.

@@ -21,7 +21,6 @@ in_root() {
     local root
     root=$(image_dir "$1")/root
     shift
-    # shellcheck disable=SC2016
     unshare --mount --pid --fork --kill-child bash -ec '
         mount -t proc proc "$1/proc"
         mount --rbind /dev "$1/dev"

@@ -60,7 +60,6 @@ cancels_cleanly() {
     wait_for 60 output_has "$job" 'forks got 60'
     in_background alice "ssh lab 'echo in; LOAD_AFTER=/work/go lab-load threads 400'"
     wait_for 60 output_has alice in
-    # shellcheck disable=SC2016
     wait_for 20 g 'grep -E "^(0:|[0-9]+:pids):.*step_extern" /proc/$(pgrep -nx lab-load)/cgroup'
     g touch /work/go
     wait_for 60 output_has alice 'threads got'
@@ -139,7 +138,7 @@ cancels_cleanly() {
     wait_for 90 queue_is_empty
 
     race 'threads 400'
-    between "$total" 140 $((8 * 150))
+    if [[ $CELL == *-v1 ]]; then between "$total" 140 150; else between "$total" 140 $((8 * 150)); fi
     equals "$(as alice "LOAD_EXIT=1 srun --jobid $job --overlap -n1 lab-load forks 50")" 'forks got 0'
     cancels_cleanly "$job"
 }

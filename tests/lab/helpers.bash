@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Every scenario gets a guest of its own, restored from the state that scripts/lab prepared.
 # shellcheck source=scripts/lib/common.sh
 . "$BATS_TEST_DIRNAME/../../scripts/lib/common.sh"

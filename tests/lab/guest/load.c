@@ -94,9 +94,11 @@ static int churn(int count)
 static void bomb(void)
 {
 	prctl(PR_SET_NAME, "bomb");
+	if (nice(19) < 0)
+		perror("nice");
 	for (;;)
 		if (fork() < 0)
-			usleep(500000);
+			sleep(1);
 }
 
 static int pool_size;

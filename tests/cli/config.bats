@@ -1,0 +1,32 @@
+#!/usr/bin/env bats
+load helpers
+
+@test "config reads a file as people type it" {
+    printf 'PidsBase=100\nCapMode=observe\nReportDir="/var/my logs"\n' >clean
+    printf '\357\273\277# site\r\npidsbase = "100"  CAPMODE=Observe # why\r\n\treportdir=\047/var/my logs\047\r\n' >typed
+    iconv -t UTF-16 clean >wide
+    equals "$(stepfence config typed)" "$(stepfence config clean)"
+    equals "$(stepfence config wide)" "$(stepfence config clean)"
+    equals "$(stepfence config --json typed | jq -c '[.format, .settings.PidsBase, .settings.CapMode]')" '[1,100,"observe"]'
+}
+
+@test "config reads its own output" {
+    echo 'FindingHold=90 NotifyProgram="/a b#c" EpilogGrace=2h' >first
+    stepfence config first >second
+    equals "$(stepfence config --json second | jq -c .settings)" "$(stepfence config --json first | jq -c .settings)"
+}
+
+@test "config names file, line and cause, keeps the default, and exits 1" {
+    printf 'PidsPerCPU=9\n\nPidsBase=-1\n' >bad
+    run -1 stepfence config bad
+    contains "$output" 'bad:3: PidsBase=-1 is negative'
+    matches "$output" 'PidsBase=4096 +# default'
+    contains "$output" 'PidsPerCPU=9'
+}
+
+@test "config refuses a missing or endless file" {
+    run -1 stepfence config nowhere
+    contains "$output" 'cannot read nowhere: No such file'
+    run -1 stepfence config /dev/zero
+    contains "$output" 'larger than the limit of 65,536 bytes'
+}

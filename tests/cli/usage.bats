@@ -1,0 +1,22 @@
+#!/usr/bin/env bats
+load helpers
+
+@test "every command has help, and wrong usage exits 2" {
+    for command in $(stepfence --help | sed -n 's/^  \([a-z]*\) .*/\1/p'); do
+        contains "$(stepfence "$command" --help)" "usage: stepfence $command"
+        run -2 stepfence "$command" --no-such-option
+    done
+    run -2 stepfence
+    run -2 stepfence $'\e[2Jfence'
+    contains "$output" 'unknown command "?[2Jfence"'
+}
+
+@test "the hook refuses to act outside slurmstepd" {
+    run -2 env SLURM_JOB_ID=1 SLURM_STEP_ID=0 stepfence-unkillable
+    contains "$output" UnkillableStepProgram=
+}
+
+@test "the plugin shows only its hooks, and links neither libslurm, json-c nor hwloc" {
+    equals "$(nm -D --defined-only "$BUILD/.libs/stepfence.so" | grep -cvE ' (slurm_spank_|plugin_|spank_plugin_)')" 0
+    equals "$(objdump -p "$BUILD/.libs/stepfence.so" | grep -cE 'NEEDED.*(slurm|json|hwloc)')" 0
+}

@@ -1,0 +1,89 @@
+#include "tests/unit/support.h"
+
+#include "common/cap.h"
+#include "common/pids.h"
+
+static const struct sf_limits site = { .base = 4096, .per_cpu = 512, .user_max = SF_UNSET, .extern_max = SF_UNSET };
+
+Test(cap, follows_cpus_the_option_and_the_ceiling)
+{
+	struct sf_limits generous = site;
+
+	generous.user_max = 20000;
+	cr_assert_eq(sf_cap_for(&site, 8, 0, 1000000), 8192);
+	cr_assert_eq(sf_cap_for(&site, 8, 100, 1000000), 100);
+	cr_assert_eq(sf_cap_for(&site, 8, 99999, 1000000), 8192);
+	cr_assert_eq(sf_cap_for(&generous, 8, 99999, 1000000), 20000);
+	cr_assert_eq(sf_cap_for(&generous, 8, 0, 1000000), 8192);
+	cr_assert_eq(sf_cap_for(&generous, 224, 0, 16384), 16384);
+}
+
+Test(cap, shares_keep_their_promises)
+{
+	for (int round = 0; round < 5000; round++) {
+		struct sf_share steps[12];
+		size_t n = 1 + pick(12);
+		int64_t cap = 1 + pick(1000), ceiling = cap + pick(pick(2) ? 500 : 50000), total = 0, limits = 0;
+
+		for (size_t i = 0; i < n; i++) {
+			steps[i] = (struct sf_share){ .holds = pick(150), .own_max = SF_UNSET };
+			total += steps[i].holds;
+		}
+		sf_cap_share(cap, ceiling, steps, n);
+		for (size_t i = 0; i < n; i++) {
+			int64_t gain = steps[i].limit - steps[i].holds;
+
+			limits += steps[i].limit;
+			cr_assert_leq(gain, SF_MAX(cap - total, 0), "one step alone passes the cap");
+			if (total <= cap && (int64_t)n * cap <= ceiling)
+				cr_assert_eq(gain, cap - total, "a job under its cap is refused");
+		}
+		cr_assert_leq(limits, total > cap ? cap : ceiling);
+	}
+}
+
+static struct sf_job job_of_two_steps(struct sf_step *steps, int batch, int other)
+{
+	struct sf_job job = { .id = 7, .cores = 1, .place.version = 2, .limits = site, .steps = { steps, 2, 2 } };
+
+	job.limits.base = 150;
+	job.limits.per_cpu = 0;
+	SF_SET(job.place.job, "%s", scratch("job_7"));
+	steps[0] = (struct sf_step){ .id = SF_STEP_BATCH, .counted = true, .limit = -2 };
+	steps[1] = (struct sf_step){ .id = 0, .counted = true, .limit = -2 };
+	put("job_7/step_batch/user/pids.current", "%d\n", batch);
+	put("job_7/step_0/user/pids.current", "%d\n", other);
+	put("job_7/step_batch/user/pids.max", "max\n");
+	put("job_7/step_0/user/pids.max", "max\n");
+	return job;
+}
+
+Test(cap, a_refusal_just_after_another_step_freed_pids_is_no_finding, .init = scratch_begin, .fini = scratch_end)
+{
+	struct sf_host host = { 8, 1, 100000 };
+	struct sf_step steps[2];
+	struct sf_job job = job_of_two_steps(steps, 10, 100);
+
+	cr_assert_eq(sf_pids_balance(&job, &host, NULL), 0);
+	cr_assert_str_eq(content("job_7/step_batch/user/pids.max"), "50");
+
+	put("job_7/step_0/user/pids.current", "1\n");
+	put("job_7/step_batch/user/pids.current", "50\n");
+	put("job_7/step_batch/user/pids.events", "max 3\n");
+	sf_pids_balance(&job, &host, NULL);
+	cr_assert_eq(job.refusals, 0);
+	cr_assert_str_eq(content("job_7/step_batch/user/pids.max"), "149");
+
+	put("job_7/step_batch/user/pids.events", "max 5\n");
+	sf_pids_balance(&job, &host, NULL);
+	cr_assert_eq(job.refusals, 2);
+}
+
+Test(cap, a_thousand_nodes_send_a_few_messages)
+{
+	int speakers = 0;
+
+	for (uint32_t index = 0; index < 1000; index++)
+		speakers += sf_job_speaks(&(struct sf_job){ .node_index = index, .node_count = 1000 });
+	cr_assert_eq(speakers, 4);
+}

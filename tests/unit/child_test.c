@@ -1,0 +1,85 @@
+#include "tests/unit/support.h"
+
+#include "common/child.h"
+#include "common/json.h"
+#include "common/lock.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+static void begin(void)
+{
+	scratch_begin();
+	sf_roots.proc = "/proc";
+}
+
+TestSuite(child, .init = begin, .fini = scratch_end);
+
+static int answer(void *data, struct sf_err *err)
+{
+	return ++*(int *)data == 42 ? 0 : sf_fail(err, "wrong question");
+}
+
+static int hang(void *data, struct sf_err *err)
+{
+	(void)data;
+	(void)err;
+	return pause();
+}
+
+static int quit(void *data, struct sf_err *err)
+{
+	(void)data;
+	(void)err;
+	_exit(1);
+}
+
+Test(child, brings_back_its_result_or_its_error)
+{
+	struct sf_err err;
+	int number = 41;
+
+	cr_assert_eq(sf_child_run(SF_POOL_PROC, 60, answer, &number, sizeof(number), &err), 0);
+	cr_assert_eq(number, 42);
+	cr_assert_eq(sf_child_run(SF_POOL_PROC, 60, answer, &number, sizeof(number), &err), -1);
+	cr_assert_str_eq(err.text, "wrong question");
+	cr_assert_eq(sf_child_run(SF_POOL_SLURM, 60, quit, NULL, 0, &err), -1);
+}
+
+Test(child, is_abandoned_at_its_deadline)
+{
+	cr_assert_eq(sf_child_run(SF_POOL_PROC, 0.05, hang, NULL, 0, NULL), -1);
+	cr_assert_eq(errno, ETIMEDOUT);
+}
+
+Test(child, a_full_pool_refuses_and_spares_the_others)
+{
+	int number = 41;
+
+	cr_assert_eq(sf_child_start(SF_POOL_SYSRQ, 3, hang, NULL, NULL), 0);
+	cr_assert_eq(sf_child_start(SF_POOL_SYSRQ, 3, hang, NULL, NULL), -1);
+	cr_assert_eq(errno, EBUSY);
+	cr_assert_eq(sf_child_run(SF_POOL_SLURM, 60, answer, &number, sizeof(number), NULL), 0);
+}
+
+Test(child, locks_are_separate_and_end_with_their_descriptor)
+{
+	int lock = sf_lock(SF_LOCK_JOB, 7, 0, NULL);
+
+	cr_assert(sf_lock_is_held(SF_LOCK_JOB, 7));
+	cr_assert_not(sf_lock_is_held(SF_LOCK_JOB, 8) || sf_lock_is_held(SF_LOCK_INCIDENT, 7));
+	cr_assert(sf_lock(SF_LOCK_JOB, 7, 0.01, NULL) < 0 && errno == EAGAIN);
+	close(lock);
+	cr_assert_not(sf_lock_is_held(SF_LOCK_JOB, 7));
+}
+
+Test(child, a_program_that_others_can_replace_is_not_trusted)
+{
+	struct sf_err err;
+
+	put("bin/notify", "#!/bin/sh\n");
+	cr_assert_eq(sf_path_trusted(scratch("bin/notify"), &err), 0, "%s", err.text);
+	chmod(scratch("bin"), 0777);
+	cr_assert_eq(sf_path_trusted(scratch("bin/notify"), &err), -1);
+	assert_has(err.text, "/bin can be written by others");
+}

@@ -1,0 +1,136 @@
+#include "tests/unit/support.h"
+
+#include "common/config.h"
+
+#include <ctype.h>
+
+static char complaints[8192];
+
+static void collect(const char *text)
+{
+	size_t used = strlen(complaints);
+
+	sf_format(complaints + used, sizeof(complaints) - used, "%s\n", text);
+}
+
+static struct sf_config parse(const char *text)
+{
+	struct sf_config config;
+
+	complaints[0] = '\0';
+	sf_config_defaults(&config);
+	sf_config_parse(&config, text, strlen(text), "f", SF_FROM_FILE, collect);
+	return config;
+}
+
+Test(config, defaults_are_the_documented_ones)
+{
+	struct sf_config config = parse("");
+
+	cr_assert(config.limits.mode == SF_CAP_ENFORCE && config.limits.base == 4096 && config.limits.per_cpu == 512);
+	cr_assert(config.limits.user_max == SF_UNSET && config.epilog_grace == SF_UNSET);
+	cr_assert(config.watch_interval == 5 && config.finding_hold == 120 && config.stuck_grace == 60);
+	cr_assert(config.node_action == SF_NODE_AUTO && config.sysrq_w && !config.auto_resume);
+	cr_assert_str_eq(config.report_dir, "/var/log/stepfence");
+}
+
+Test(config, a_bad_setting_is_named_and_spares_its_neighbours)
+{
+	static const char *const cases[][2] = {
+		{ "PidBase=5", "f:2: unknown key \"PidBase\"" },
+		{ "PidsBase=-5", "f:2: PidsBase=-5 is negative" },
+		{ "PidsBase=99999999999999999999999", "is too large; the most is 4194304" },
+		{ "PidsBase=4,096", "is not a whole number" },
+		{ "PidsBase=4 096", "PidsBase=4 096 is not a whole number" },
+		{ "PidsBase=", "PidsBase has no value" },
+		{ "PidsBase 12", "has no \"=\" after it" },
+		{ "CapMode=strict", "is not one of enforce, observe or off" },
+		{ "SysrqW=maybe", "is neither yes nor no" },
+		{ "StuckGrace=5ms", "is not a duration" },
+		{ "WatchInterval=0", "is too small" },
+		{ "ReportDir=logs", "is not an absolute path" },
+		{ "NotifyProgram=/bin/mail root", "takes one path and no arguments" },
+	};
+
+	for (size_t i = 0; i < SF_LEN(cases); i++) {
+		char text[256];
+
+		SF_SET(text, "# site\n%s PidsPerCPU=7\nNodeAction=drain\n", cases[i][0]);
+
+		struct sf_config config = parse(text);
+
+		assert_has(complaints, cases[i][1]);
+		cr_assert_eq(config.problems, 1, "%s", complaints);
+		cr_assert(config.limits.base == 4096 && config.limits.per_cpu == 7 &&
+			  config.node_action == SF_NODE_DRAIN);
+	}
+}
+
+Test(config, durations)
+{
+	cr_assert_eq(parse("StuckGrace=90").stuck_grace, 90);
+	cr_assert_eq(parse("StuckGrace=90s").stuck_grace, 90);
+	cr_assert_eq(parse("StuckGrace=5M").stuck_grace, 300);
+	cr_assert_eq(parse("StuckGrace = 5 min").stuck_grace, 300);
+	cr_assert_eq(parse("StuckGrace=1h").stuck_grace, 3600);
+}
+
+static void add_any_case(struct sf_buf *text, const char *word)
+{
+	for (; *word; word++)
+		sf_buf_printf(text, "%c", pick(2) ? toupper(*word) : tolower(*word));
+}
+
+Test(config, any_way_of_typing_reads_alike)
+{
+	static const char *const gaps[] = { "", " ", "\t", "\xc2\xa0" }, *quotes[] = { "", "\"", "'" };
+	static const char *const ends[] = { "\n", "\r\n", " # a=b\n", "  ", "\n\n", " \\\n", "\r" };
+	static const char *const pairs[][2] = { { "PidsBase", "77" },
+						{ "CapMode", "observe" },
+						{ "FindingHold", "3m" } };
+
+	for (int round = 0; round < 2000; round++) {
+		SF_FREE struct sf_buf text = { 0 };
+
+		sf_buf_printf(&text, "%s", pick(2) ? "\xef\xbb\xbf" : "");
+		for (size_t i = 0; i < SF_LEN(pairs); i++) {
+			const char *quote = quotes[pick(3)];
+
+			add_any_case(&text, pairs[i][0]);
+			sf_buf_printf(&text, "%s=%s%s", gaps[pick(4)], gaps[pick(4)], quote);
+			add_any_case(&text, pairs[i][1]);
+			sf_buf_printf(&text, "%s%s", quote, ends[pick(SF_LEN(ends))]);
+		}
+
+		struct sf_config config = parse(text.data);
+
+		cr_assert(!config.problems && config.limits.base == 77 && config.limits.mode == SF_CAP_OBSERVE &&
+				  config.finding_hold == 180,
+			  "%s\n%s", text.data, complaints);
+	}
+}
+
+Test(config, damaged_text_leaves_every_value_in_range)
+{
+	for (int round = 0; round < 3000; round++) {
+		char text[] =
+			"PidsBase=4096 WatchInterval = \"5s\"\nReportDir='/a b' # c\nCapMode=off EpilogGrace=1h\n";
+
+		mangle(text);
+
+		struct sf_config config = parse(text);
+
+		cr_assert(config.limits.base >= 0 && config.limits.base <= SF_PIDS_LIMIT && config.watch_interval >= 1);
+		cr_assert(config.report_dir[0] == '/' && config.limits.mode <= SF_CAP_OFF);
+	}
+}
+
+Test(config, the_plugstack_line_wins, .init = scratch_begin, .fini = scratch_end)
+{
+	struct sf_config config;
+
+	put("stepfence.conf", "PidsBase=1 PidsPerCPU=2\n");
+	put("run/plugstack", "pidsbase=3 ");
+	sf_config_load(&config, NULL);
+	cr_assert(config.limits.base == 3 && config.limits.per_cpu == 2);
+}
