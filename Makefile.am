@@ -8,7 +8,7 @@ AM_LDFLAGS = -Wl,--as-needed -Wl,--gc-sections
 
 bin_PROGRAMS =
 noinst_LTLIBRARIES =
-EXTRA_DIST = autogen.sh README.md docs scripts tests .clang-format .clang-tidy .shellcheckrc
+EXTRA_DIST = autogen.sh README.md docs etc scripts tests .clang-format .clang-tidy .shellcheckrc
 
 include common/module.am
 include incident/module.am
@@ -16,14 +16,15 @@ include spank/module.am
 include unkillable/module.am
 include watch/module.am
 include cli/module.am
+include adopt/module.am
 include tests/module.am
 
 # Nothing links against our modules, so libtool's notes about them are only litter.
 install-data-hook:
-	rm -f $(DESTDIR)$(spankdir)/stepfence.la
+	rm -f $(DESTDIR)$(spankdir)/stepfence.la $(DESTDIR)$(pamdir)/pam_stepfence.la
 
 uninstall-hook:
-	rm -f $(DESTDIR)$(spankdir)/stepfence.so
+	rm -f $(DESTDIR)$(spankdir)/stepfence.so $(DESTDIR)$(pamdir)/pam_stepfence.so
 
 # The compiler's flags, for clang-tidy.
 print-flags:

@@ -16,6 +16,7 @@ SF_WARNINGS
 SF_SLURM
 SF_LIBCGROUP
 SF_INSTALL_DIRS
+AC_CHECK_HEADER([security/pam_ext.h], [], [AC_MSG_ERROR([PAM not found; install libpam0g-dev or pam-devel])])
 PKG_CHECK_MODULES([JSON], [json-c >= 0.13])
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1])
 PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes], [have_criterion=no])

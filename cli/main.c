@@ -3,10 +3,7 @@
 int main(int argc, char **argv)
 {
 	static const struct sf_command *const commands[] = {
-		&sf_command_report,
-		&sf_command_config,
-		&sf_command_watch,
-		NULL,
+		&sf_command_status, &sf_command_report, &sf_command_config, &sf_command_watch, NULL,
 	};
 
 	return sf_command_main(commands,

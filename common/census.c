@@ -46,7 +46,8 @@ static void gather(struct sf_tasks *threads, struct processes *processes, struct
 		process->active += thread->state == 'R' || thread->state == 'D';
 		census->running += thread->state == 'R';
 		census->blocked += thread->state == 'D';
-		census->dying += thread->dying;
+		census->dying += thread->dying || thread->state == 'Z';
+		census->killed += thread->killed || thread->state == 'Z';
 	}
 	SF_EACH(child, *processes) {
 		const struct process *parent = SF_FIND(*processes, &child->parent, sf_pid_order);

@@ -12,7 +12,7 @@ struct sf_workers {
 };
 
 struct sf_census {
-	int64_t processes, threads, running, blocked, dying;
+	int64_t processes, threads, running, blocked, dying, killed;
 	struct sf_workers largest, busiest;
 	int64_t workers; /* threads that run or are blocked, and the processes that take turns with them in a pool */
 	char wchan[64];  /* where most of the blocked wait */

@@ -185,6 +185,15 @@ pid_t sf_cgroup_any_thread(const char *dir)
 	return 0;
 }
 
+bool sf_cgroup_is_frozen(const char *dir)
+{
+	char state[16];
+
+	if (sf_file_read(dir, "cgroup.freeze", state, sizeof(state)) > 0)
+		return state[0] == '1';
+	return sf_file_read(dir, "freezer.state", state, sizeof(state)) > 0 && state[0] == 'F';
+}
+
 bool sf_cgroup_is_daemons(const struct sf_place *place, const char *dir)
 {
 	const char *below = dir + strlen(place->job);

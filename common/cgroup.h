@@ -40,6 +40,8 @@ void sf_cgroup_all_threads(const char *dir, struct sf_pids *tids);
 /* Any one thread of the tree, or 0. */
 pid_t sf_cgroup_any_thread(const char *dir);
 
+/* Whether the folder is frozen, as when its job is suspended. */
+bool sf_cgroup_is_frozen(const char *dir);
 /* Whether dir, a folder of the job, is where slurmstepd lives. */
 bool sf_cgroup_is_daemons(const struct sf_place *place, const char *dir);
 /* Appends the job's live slurmstepds. */

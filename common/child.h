@@ -12,7 +12,9 @@ enum sf_pool {
 	SF_POOL_PROC,   /* reads of other processes */
 	SF_POOL_SLURM,  /* libslurm */
 	SF_POOL_CONFIG, /* the configuration file */
-	SF_POOL_STORE,  /* ReportDir and MetricsFile */
+	SF_POOL_STORE,  /* ReportDir */
+	SF_POOL_METRICS,
+	SF_POOL_ERRAND, /* children that only wait for children of the other pools */
 	SF_POOL_SITE,   /* the site's programs */
 	SF_POOL_SYSRQ,
 	SF_POOL_DEVICE, /* hwloc, NVML and drivers' own files */

@@ -24,11 +24,14 @@ struct sf_limits {
 struct sf_config {
 	struct sf_limits limits;
 	int64_t watch_interval, finding_hold;
+	int64_t fanout_ratio, fanout_min, stall_min, stall_cpu, memory_pressure, memory_faults;
+	int64_t adopt_threads, adopt_cpu, accounting_cpu, records_mb;
 	int64_t node_action, sysrq_w, stuck_grace, epilog_grace, auto_resume, recheck_interval;
 	char resume_check_program[SF_PATH], notify_program[SF_PATH];
 	char report_dir[SF_PATH], metrics_file[SF_PATH], slurm_conf[SF_PATH];
 	uint8_t source[SF_CONFIG_KEYS];
 	int problems;
+	bool unreadable; /* the file is there, but could not be read */
 };
 
 enum sf_key_type { SF_KEY_COUNT, SF_KEY_DURATION, SF_KEY_CHOICE, SF_KEY_SWITCH, SF_KEY_PATH };

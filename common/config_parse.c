@@ -163,10 +163,12 @@ void sf_config_read(struct sf_config *config, const char *path, bool required, s
 	SF_FREE struct sf_buf text = { 0 };
 	struct sf_err err;
 
-	if (sf_file_load(path, NULL, SF_CONFIG_BYTES, &text, &err) == 0)
+	if (sf_file_load(path, NULL, SF_CONFIG_BYTES, &text, &err) == 0) {
 		sf_config_parse(config, text.data, text.length, path, SF_FROM_FILE, complain);
-	else if (required || errno != ENOENT)
+	} else if (required || errno != ENOENT) {
+		config->unreadable = true;
 		report(&(struct parser){ .config = config, .complain = complain }, err.text);
+	}
 }
 
 void sf_config_read_published(struct sf_config *config, sf_config_complaint *complain)

@@ -116,9 +116,8 @@ static int load(void *data, struct sf_err *err)
 {
 	struct loading *loading = data;
 
-	(void)err;
 	sf_config_load(&loading->config, loading->loud ? sf_config_log_complaint : NULL);
-	return 0;
+	return loading->config.unreadable ? sf_fail(err, "it cannot be read") : 0;
 }
 
 void sf_settle_config(struct sf_config *config, bool loud)

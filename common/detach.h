@@ -8,8 +8,8 @@
 void sf_detach(void);
 
 /*
- * Loads the settings within a deadline, since the file may be on a hung filesystem. If it is, and *config is
- * zeroed, the defaults apply but for NodeAction=drain; otherwise *config stays. Bad lines are logged if loud.
+ * Loads the settings within a deadline, since the file may be on a hung filesystem. If it cannot be read, and *config
+ * is zeroed, the defaults apply but for NodeAction=drain; otherwise *config stays. Bad lines are logged if loud.
  */
 void sf_settle_config(struct sf_config *config, bool loud);
 

@@ -7,8 +7,11 @@
 #include <limits.h>
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
+
+#define DRAFT ".draft-"
 
 struct path {
 	char text[PATH_MAX];
@@ -126,7 +129,7 @@ int sf_file_replace(const char *dir, const char *name, const void *bytes, size_t
 	const char *slash = strrchr(path.text, '/');
 	int folder_length = slash ? (int)(slash - path.text) + 1 : 0;
 
-	SF_SET(draft.text, "%.*s.draft-XXXXXX", folder_length, path.text);
+	SF_SET(draft.text, "%.*s" DRAFT "%d-XXXXXX", folder_length, path.text, getpid());
 
 	SF_CLOSE int fd = mkostemp(draft.text, O_CLOEXEC);
 	bool written = fd >= 0 && fchmod(fd, style.mode) == 0 && write_all(fd, bytes, length);
@@ -168,6 +171,16 @@ int sf_dir_ensure(const char *path, mode_t mode, struct sf_err *err)
 		*slash = '/';
 	}
 	return make_dir(path, mode, err) < 0 ? -1 : sf_path_trusted(path, err);
+}
+
+void sf_dir_sweep(const char *path)
+{
+	SF_CLOSEDIR DIR *dir = opendir(path);
+
+	for (struct dirent *entry; dir && (entry = readdir(dir));)
+		if (sf_starts(entry->d_name, DRAFT) &&
+		    kill((pid_t)strtol(entry->d_name + strlen(DRAFT), NULL, 10), 0) < 0)
+			unlinkat(dirfd(dir), entry->d_name, 0);
 }
 
 void sf_dir_remove(const char *path)

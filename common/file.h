@@ -35,6 +35,8 @@ int sf_file_replace(const char *dir, const char *name, const void *bytes, size_t
 
 /* Makes the folder and its parents where missing, and checks it with sf_path_trusted. */
 int sf_dir_ensure(const char *path, mode_t mode, struct sf_err *err);
+/* Removes the drafts that sf_file_replace left there in processes of this host that have died. */
+void sf_dir_sweep(const char *path);
 /* Removes a folder and the files in it. */
 void sf_dir_remove(const char *path);
 

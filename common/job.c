@@ -29,6 +29,12 @@ void sf_job_list(struct sf_names *entries)
 	sf_dir_list(jobs_dir().text, SF_FILES, entries);
 }
 
+void sf_job_sweep(void)
+{
+	sf_dir_sweep(jobs_dir().text);
+	sf_dir_sweep(sf_roots.run);
+}
+
 struct sf_name sf_job_entry(uint32_t id, const char *node)
 {
 	struct sf_name entry;

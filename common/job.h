@@ -16,14 +16,18 @@ struct sf_finding {
 	int64_t opened; /* epoch seconds, or 0 if it never has */
 	bool open;
 	bool announced; /* to the administrator */
+	bool pending;   /* a child is still adding to the evidence */
 	bool untold;    /* the message waits to go to the user */
-	char evidence[640], advice[256], message[640];
+	int32_t tries;  /* to send it */
+	double retry_at;
+	char evidence[1024], advice[256], message[640];
 };
 
 struct sf_step {
 	uint32_t id;
 	pid_t stepd;
 	bool counted; /* it has a cgroup with the pids controller */
+	bool raised;  /* an incident has taken it up */
 	bool closed;  /* it may start nothing more */
 	bool ended;   /* slurmstepd has finished with it, but tasks remain */
 	int64_t asked;
@@ -44,8 +48,10 @@ struct sf_job {
 	struct sf_limits limits;
 	int64_t cores, step_cpus, cpus, cap;
 	int64_t started, holds, peak, refusals, extern_refusals;
-	double exit_seconds; /* the longest that a step took to go */
-	char shape[SF_NAME]; /* of its processes, when they were last looked at */
+	int64_t sessions, orphans; /* in the extern step */
+	pid_t epilog;              /* set in an entry that stands only for a long epilog */
+	double exit_seconds;       /* the longest that a step took to go */
+	char shape[SF_NAME];       /* of its processes, when they were last looked at */
 	struct sf_finding findings[SF_KINDS];
 	char spare[256];
 	struct SF_VEC(struct sf_step) steps;
@@ -55,6 +61,8 @@ void sf_job_free(struct sf_job *job);
 
 /* Appends the names of the entries. */
 void sf_job_list(struct sf_names *entries);
+/* Removes what writers that were killed have left. */
+void sf_job_sweep(void);
 struct sf_name sf_job_entry(uint32_t id, const char *node);
 /* The job id in an entry's name. */
 uint32_t sf_job_entry_id(const char *entry);

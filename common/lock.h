@@ -11,7 +11,8 @@ enum sf_lock_kind {
 	SF_LOCK_JOB,      /* a job's entry and limits; numbered by job id */
 	SF_LOCK_OPENING,  /* finding or creating a job's incident; by job id */
 	SF_LOCK_INCIDENT, /* working on it; by job id */
-	SF_LOCK_SLOT,     /* held by a child for as long as it exists */
+	SF_LOCK_RECORDS,
+	SF_LOCK_SLOT, /* held by a child for as long as it exists */
 };
 
 /*

@@ -84,9 +84,25 @@ static int64_t count(const struct sf_job *job, const struct sf_step *step, const
 	return (int64_t)tids.n;
 }
 
+/* Where Slurm passes the controller on to its task folders, kernels before 6.11 count a refusal only down there. */
+static int64_t read_refusals(const struct sf_job *job, const struct sf_step *step, const char *dir)
+{
+	SF_FREE struct sf_paths dirs = { 0 };
+	int64_t own = sf_file_field(dir, "pids.events", "max "), below = 0;
+
+	if (job->place.version == 2 && step->limit >= 0 && step->holds + step->holds / 10 >= step->limit)
+		sf_cgroup_tree(dir, &dirs);
+	for (size_t i = 1; i < dirs.n; i++) {
+		int64_t refusals = sf_file_field(dirs.at[i].text, "pids.events", "max ");
+
+		below += SF_MAX(refusals, 0);
+	}
+	return SF_MAX(own, below);
+}
+
 static void note_refusals(struct sf_job *job, struct sf_step *step, const char *dir)
 {
-	int64_t refusals = sf_file_field(dir, "pids.events", "max "), more = refusals - step->refusals;
+	int64_t refusals = read_refusals(job, step, dir), more = refusals - step->refusals;
 	int64_t peak = sf_file_number(dir, "pids.peak");
 
 	job->peak = SF_MAX(job->peak, peak);

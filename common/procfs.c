@@ -48,11 +48,9 @@ bool sf_task_parse_stat(const char *text, struct sf_task *task)
 	return true;
 }
 
-static bool kill_pending(const char *text, const char *key)
+static bool is_pending(const char *mask, int signal)
 {
-	const char *mask = sf_field(text, key);
-
-	return mask && (strtoull(mask, NULL, 16) >> (SIGKILL - 1) & 1);
+	return mask && (strtoull(mask, NULL, 16) >> (signal - 1) & 1);
 }
 
 bool sf_task_parse_status(const char *text, struct sf_task *task)
@@ -63,6 +61,12 @@ bool sf_task_parse_status(const char *text, struct sf_task *task)
 		return false;
 
 	int64_t resident = sf_field_number(text, "VmRSS:");
+	const char *own = sf_field(text, "SigPnd:"),
+		   *shared = own ? sf_field(own, "ShdPnd:") : sf_field(text, "ShdPnd:");
+	bool exiting = resident < 0 && *state != 'Z';
+	/* The signal that ended a process stays pending while it exits. */
+	bool killed =
+		is_pending(own, SIGKILL) || is_pending(shared, SIGKILL) || (exiting && is_pending(shared, SIGTERM));
 
 	*task = (struct sf_task){
 		.tid = (pid_t)sf_field_number(text, "Pid:"),
@@ -71,8 +75,8 @@ bool sf_task_parse_status(const char *text, struct sf_task *task)
 		.state = *state,
 		.threads = (int32_t)sf_field_number(text, "Threads:"),
 		.uid = (uid_t)sf_field_number(text, "Uid:"),
-		.dying = kill_pending(text, "SigPnd:") || kill_pending(text, "ShdPnd:") ||
-			 (resident < 0 && *state != 'Z') || sf_field_number(text, "CoreDumping:") > 0,
+		.dying = killed || exiting || sf_field_number(text, "CoreDumping:") > 0,
+		.killed = killed,
 		.switches = sf_field_number(text, "voluntary_ctxt_switches:"),
 		.resident_kb = SF_MAX(resident, 0),
 	};

@@ -13,7 +13,8 @@ struct sf_task {
 	int32_t threads;
 	/* From status only: */
 	uid_t uid;
-	bool dying; /* SIGKILL is pending, it dumps core, or it has let go of its memory */
+	bool dying;  /* it was killed, it dumps core, or it has let go of its memory */
+	bool killed; /* by a signal, as opposed to ending by itself */
 	int64_t switches, resident_kb;
 	/* From stat only: */
 	int64_t started, cpu_ticks;

@@ -20,8 +20,6 @@ typedef hostlist_t *hostlist_handle;
 typedef hostlist_t hostlist_handle;
 #endif
 
-#define TELL_SECONDS 30
-
 struct call {
 	const struct sf_slurm *slurm;
 	uint32_t id;
@@ -260,10 +258,7 @@ int sf_slurm_jobs(const struct sf_slurm *slurm, struct sf_slurm_jobs *jobs, stru
 	return run(read_jobs, &(struct call){ .slurm = slurm, .jobs = { 0 } }, jobs, sizeof(*jobs), err);
 }
 
-int sf_slurm_tell(const struct sf_config *config, uint32_t id, const char *text, struct sf_err *err)
+int sf_slurm_tell(const struct sf_slurm *slurm, uint32_t id, const char *text, struct sf_err *err)
 {
-	struct sf_slurm slurm = { .config = config };
-
-	return sf_child_start(SF_POOL_SLURM, TELL_SECONDS, send_message,
-			      &(struct call){ .slurm = &slurm, .id = id, .text = text }, err);
+	return run(send_message, &(struct call){ .slurm = slurm, .id = id, .text = text }, NULL, 0, err);
 }

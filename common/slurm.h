@@ -57,8 +57,8 @@ int sf_slurm_change(const struct sf_slurm *slurm, enum sf_slurm_change change, c
 int sf_slurm_job(const struct sf_slurm *slurm, uint32_t id, struct sf_slurm_job *job, struct sf_err *err);
 /* The jobs that are here or completing here. Loads the whole job table, which is costly for the controller. */
 int sf_slurm_jobs(const struct sf_slurm *slurm, struct sf_slurm_jobs *jobs, struct sf_err *err);
-/* Sends text to the job's srun or salloc, or else to its batch output. Does not wait, and logs a failure. */
-int sf_slurm_tell(const struct sf_config *config, uint32_t id, const char *text, struct sf_err *err);
+/* Sends text to the job's srun or salloc, or else to its batch output. */
+int sf_slurm_tell(const struct sf_slurm *slurm, uint32_t id, const char *text, struct sf_err *err);
 
 /* The task interval in a JobAcctGatherFrequency value. */
 int64_t sf_slurm_poll_interval(const char *frequency);

@@ -1,6 +1,7 @@
 #include "common/spawn.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #define PROGRAM SF_BINDIR "/stepfence"
@@ -27,4 +28,12 @@ int sf_spawn_watcher(struct sf_err *err)
 	while (waitpid(middle, NULL, 0) < 0 && errno == EINTR)
 		;
 	return 0;
+}
+
+bool sf_spawn_is_outdated(void)
+{
+	struct stat running, installed;
+
+	return stat("/proc/self/exe", &running) == 0 && stat(PROGRAM, &installed) == 0 &&
+	       (running.st_ino != installed.st_ino || running.st_dev != installed.st_dev);
 }

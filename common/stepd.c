@@ -5,6 +5,7 @@
 #include "common/procfs.h"
 
 #define SOCKET_TABLE_BYTES (64 << 20)
+#define POLLER_AMONG 100
 
 bool sf_stepd_parse_socket(const char *path, struct sf_stepd_identity *identity)
 {
@@ -59,6 +60,68 @@ bool sf_stepd_identify(pid_t stepd, struct sf_stepd_identity *identity)
 			return true;
 	}
 	return false;
+}
+
+void sf_stepd_connections(struct sf_stepd_identities *steps)
+{
+	SF_FREE struct sf_buf sockets = { 0 };
+	struct sf_stepd_identity identity;
+
+	sf_file_load(sf_roots.proc, "net/unix", SOCKET_TABLE_BYTES, &sockets, NULL);
+	/* Num: RefCount Protocol Flags Type St Inode Path. Flags marks the socket that only listens. */
+	for (char *rest = sockets.data, *line; (line = strsep(&rest, "\n"));) {
+		const char *path = strstr(line, " /");
+		struct sf_stepd_identity *slot;
+
+		if (path && !strstr(line, " 00010000 ") && sf_stepd_parse_socket(path + 1, &identity) &&
+		    (slot = SF_PUSH(*steps)))
+			*slot = identity;
+	}
+}
+
+double sf_thread_cpu(pid_t pid, pid_t tid)
+{
+	char name[48], text[1024];
+	struct sf_task task;
+
+	SF_SET(name, "task/%d/schedstat", tid);
+	if (sf_task_read(pid, name, text, sizeof(text)) > 0 && text[0] != '0')
+		return strtod(text, NULL) / 1e9;
+	SF_SET(name, "task/%d/stat", tid);
+	if (sf_task_read(pid, name, text, sizeof(text)) > 0 && sf_task_parse_stat(text, &task))
+		return (double)task.cpu_ticks / (double)sysconf(_SC_CLK_TCK);
+	return -1;
+}
+
+static pid_t find_poller(pid_t stepd)
+{
+	SF_FREE struct sf_pids tids = { 0 };
+	char name[SF_COMM];
+
+	sf_proc_threads(stepd, &tids);
+	/* It is among the first, and an extern step can have thousands after it. */
+	for (size_t i = 0; i < SF_MIN(tids.n, POLLER_AMONG); i++)
+		if (sf_task_read(tids.at[i], "comm", name, sizeof(name)) > 0 && strcmp(name, "acctg\n") == 0)
+			return tids.at[i];
+	return 0;
+}
+
+bool sf_stepd_usage(pid_t stepd, struct sf_stepd_usage *usage)
+{
+	struct sf_task task;
+
+	if (!sf_task_stat(stepd, &task) || strcmp(task.name, "slurmstepd") != 0)
+		return false;
+	if (!usage->poller && task.threads != usage->threads)
+		usage->poller = find_poller(stepd);
+
+	double polling = usage->poller ? sf_thread_cpu(stepd, usage->poller) : 0;
+
+	usage->state = task.state;
+	usage->threads = task.threads;
+	usage->cpu = (double)task.cpu_ticks / (double)sysconf(_SC_CLK_TCK);
+	usage->polling = SF_MAX(polling, usage->polling);
+	return true;
 }
 
 static void add_children(pid_t parent, struct sf_pids *children)
@@ -125,6 +188,7 @@ static int read_environments(void *data, struct sf_err *err)
 		    !sf_parse_count(variable(&environment, "SLURM_JOB_ID="), UINT32_MAX, &job))
 			continue;
 		*epilog = (struct sf_epilog){ .pid = *pid, .job = (uint32_t)job };
+		epilog->uid = (uid_t)strtoul(variable(&environment, "SLURM_JOB_UID="), NULL, 10);
 		SF_SET(epilog->node, "%s", variable(&environment, "SLURMD_NODENAME="));
 		search->found.n++;
 	}

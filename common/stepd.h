@@ -14,8 +14,26 @@ bool sf_stepd_parse_socket(const char *path, struct sf_stepd_identity *identity)
 /* From the socket that the process itself holds, which no user can forge. */
 bool sf_stepd_identify(pid_t stepd, struct sf_stepd_identity *identity);
 
+/* Appends the steps that have a connection open, as they do while slurmd waits for their answer. Users can forge these.
+ */
+struct sf_stepd_identities SF_VEC(struct sf_stepd_identity);
+void sf_stepd_connections(struct sf_stepd_identities *steps);
+
+/* What a slurmstepd has used so far. */
+struct sf_stepd_usage {
+	char state;
+	int64_t threads;
+	double cpu, polling; /* seconds; polling is the periodic accounting thread's share */
+	pid_t poller;        /* that thread, or 0. Keep it between calls to save the search. */
+};
+
+bool sf_stepd_usage(pid_t stepd, struct sf_stepd_usage *usage);
+/* The CPU seconds of one thread, or -1. */
+double sf_thread_cpu(pid_t pid, pid_t tid);
+
 struct sf_epilog {
 	pid_t pid;
+	uid_t uid;
 	uint32_t job;
 	char node[SF_NAME];
 };

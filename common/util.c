@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdarg.h>
+#include <sys/random.h>
 #include <time.h>
 
 struct sf_roots sf_roots = { "/proc", "/run/stepfence", SF_SYSCONFDIR "/slurm/stepfence.conf" };
@@ -102,4 +103,13 @@ void sf_sleep(double seconds)
 	left.tv_nsec = (long)((seconds - (double)left.tv_sec) * 1e9);
 	while (nanosleep(&left, &left) < 0 && errno == EINTR)
 		;
+}
+
+double sf_jitter(void)
+{
+	uint16_t random;
+
+	if (getrandom(&random, sizeof(random), GRND_NONBLOCK) < 0)
+		random = (uint16_t)((uint64_t)(sf_now() * 1e6) & 0xffff);
+	return 1 + random / 262144.0;
 }

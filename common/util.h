@@ -62,6 +62,8 @@ int sf_pid_order(const void *a, const void *b);
 /* Seconds since boot. Every deadline is on this clock. */
 double sf_now(void);
 void sf_sleep(double seconds);
+/* A factor from 1 to 1.25 for pauses, so that the nodes which one fault has hit do not ask in step. */
+double sf_jitter(void);
 
 /* Where the kernel's files and ours are. Only tests change it. */
 extern struct sf_roots {

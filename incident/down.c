@@ -59,8 +59,8 @@ static int ask_node(struct inquiry *inquiry, struct sf_err *err)
 }
 
 /*
- * A suspended job holds no CPUs. With PrologFlags=Contain it still has a step here, unless it has an incident,
- * and with it a reason not to count as a neighbour. Otherwise only the job table shows it.
+ * A suspended job holds no CPUs. With PrologFlags=Contain it still has a step here, but we pass over the
+ * steps of a job that has an incident. Otherwise only the job table shows it.
  */
 static int needs_table(struct inquiry *inquiry, bool *needed, struct sf_err *err)
 {
@@ -68,7 +68,7 @@ static int needs_table(struct inquiry *inquiry, bool *needed, struct sf_err *err
 
 	if (sf_slurm_site(&inquiry->visit->slurm, &site, err) < 0)
 		return -1;
-	*needed = !site.contain || !inquiry->visit->incident->place.version || inquiry->visit->siblings.any_job_running;
+	*needed = !site.contain || !inquiry->visit->incident->place.version || inquiry->visit->siblings.any_open;
 	return 0;
 }
 

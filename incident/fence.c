@@ -25,37 +25,23 @@ void sf_fence_note(struct sf_incident *incident, const char *action, const char 
 	sf_log(LOG_WARNING, "incident %s on %s: %s", incident->id, incident->node, text);
 }
 
-static void release(struct sf_incident *incident, const char *why)
+static void release(struct sf_visit *visit, enum sf_standing standing)
 {
+	struct sf_incident *incident = visit->incident;
+	const char *done = incident->fence.downed ? "Downed." : incident->fence.drained ? "Drained." : "None.";
+	char deed[200] = "resumed the node or changed its reason";
+
+	/* Quoted, because the next hook's end makes Slurm overwrite it. */
+	if (standing == SF_RELABELLED)
+		SF_SET(deed, "given it another reason (\"%.160s\")", visit->node.reason);
 	incident->fence.released = true;
-	sf_fence_note(incident, "released", "%s Someone has since %s, so stepfence leaves the node alone.",
-		      incident->fence.downed ? "Downed." : "Drained.", why);
-}
-
-/* What the node said before we came. If Slurm has overwritten it, it is lost, and then we never resume the node. */
-static void remember_earlier(struct sf_visit *visit, bool in_service)
-{
-	struct sf_fence *fence = &visit->incident->fence;
-	const struct sf_fence *source = &visit->siblings.source;
-
-	fence->found_clean = in_service;
-	if (in_service) {
-		fence->earlier_known = true;
-		fence->earlier[0] = '\0';
-	} else if (!visit->stock && !visit->siblings.own_reason) {
-		fence->earlier_known = !visit->node.reason_cut && visit->node.reason[0];
-		SF_SET(fence->earlier, "%s", visit->node.reason);
-	} else if (!fence->seen) {
-		fence->earlier_known = source->earlier_known;
-		SF_SET(fence->earlier, "%s", source->earlier);
-	}
-	fence->seen = true;
+	sf_fence_note(incident, "released", "%s Someone has since %s, so stepfence leaves the node alone.", done,
+		      standing == SF_RESUMED ? "resumed it" : deed);
 }
 
 int sf_visit_begin(struct sf_visit *visit, struct sf_err *err)
 {
 	struct sf_incident *incident = visit->incident;
-	struct sf_fence *fence = &incident->fence;
 
 	if (visit->lock < 0) {
 		visit->lock = sf_lock(SF_LOCK_NODE, 0, visit->slurm.deadline - sf_now(), err);
@@ -65,22 +51,16 @@ int sf_visit_begin(struct sf_visit *visit, struct sf_err *err)
 	if (sf_slurm_node(&visit->slurm, &visit->node, err) < 0)
 		return -1;
 
-	const char *reason = visit->node.reason;
-	bool own = sf_reason_is(reason, fence->reason) || sf_reason_is(reason, fence->previous_reason);
+	sf_spell_load(incident, &visit->spell);
 
-	visit->stock = sf_reason_is_stock(reason);
-	sf_siblings_read(incident, reason, &visit->siblings);
+	enum sf_standing standing =
+		sf_spell_observe(&visit->spell, incident->id, &incident->fence, &visit->node, sf_now());
 
-	bool foreign = !own && !visit->stock && !visit->siblings.own_reason;
-
-	/* A change whose answer we missed may have arrived. */
-	fence->drained |= own && visit->node.drain;
-	if (fence->drained && (!visit->node.drain || visit->siblings.resumed_since))
-		release(incident, "resumed it");
-	else if (foreign && (fence->drained || (fence->seen && reason[0] && strcmp(reason, fence->earlier) != 0)))
-		release(incident, "given it another reason");
-	else if (!fence->drained)
-		remember_earlier(visit, !visit->node.drain && !visit->node.down);
+	sf_spell_save(incident->node, &visit->spell);
+	if (standing != SF_OURS)
+		release(visit, standing);
+	visit->stock = sf_reason_is_stock(visit->node.reason);
+	sf_siblings_read(incident, &visit->siblings);
 	return 0;
 }
 
@@ -110,23 +90,32 @@ static void compose(const struct sf_incident *incident, char reason[SF_REASON_LI
 			  reason);
 }
 
+int sf_visit_send(struct sf_visit *visit, enum sf_slurm_change change, const char *reason, struct sf_err *err)
+{
+	struct sf_spell *spell = &visit->spell;
+
+	if (sf_reason_is(visit->node.reason, spell->reason))
+		memcpy(spell->previous, spell->reason, sizeof(spell->previous));
+	SF_SET(spell->reason, "%s", reason);
+	sf_spell_save(visit->incident->node, spell);
+	if (sf_slurm_change(&visit->slurm, change, reason, err) < 0)
+		return -1;
+	SF_SET(visit->node.reason, "%s", reason);
+	return 0;
+}
+
 int sf_visit_change(struct sf_visit *visit, enum sf_slurm_change change, struct sf_err *err)
 {
 	struct sf_incident *incident = visit->incident;
 	struct sf_fence *fence = &incident->fence;
 
-	if (sf_reason_is(visit->node.reason, fence->reason))
-		SF_SET(fence->previous_reason, "%s", fence->reason);
 	compose(incident, fence->reason);
 	incident->schedule.unpublished = true;
 	sf_incident_save(incident);
-	if (sf_slurm_change(&visit->slurm, change, fence->reason, err) < 0)
+	if (sf_visit_send(visit, change, fence->reason, err) < 0)
 		return -1;
-	if (change == SF_SLURM_DRAIN)
-		incident->schedule.drained_at = sf_now();
 	fence->drained |= change == SF_SLURM_DRAIN;
 	fence->downed |= change == SF_SLURM_DOWN;
-	SF_SET(visit->node.reason, "%s", fence->reason);
 	sf_incident_save(incident);
 	return 0;
 }
@@ -136,10 +125,13 @@ int sf_visit_refresh_reason(struct sf_visit *visit, struct sf_err *err)
 	char wanted[SF_REASON_LIMIT + 1];
 
 	compose(visit->incident, wanted);
-	/* Of several open incidents, the node shows the newest. */
-	if (sf_reason_is(visit->node.reason, wanted) || visit->siblings.newer_owner)
+	if (sf_reason_is(visit->node.reason, wanted))
 		return 0;
-	return sf_visit_change(visit, SF_SLURM_REASON, err);
+	if (!visit->siblings.newer_acting)
+		return sf_visit_change(visit, SF_SLURM_REASON, err);
+	/* Of several open incidents, the node shows the newest. Ours is kept ready in case that one clears first. */
+	memcpy(visit->incident->fence.reason, wanted, sizeof(wanted));
+	return visit->stock ? sf_visit_send(visit, SF_SLURM_REASON, visit->siblings.heir, err) : 0;
 }
 
 int sf_fence_drain(struct sf_incident *incident, const struct sf_config *config, double deadline, struct sf_err *err)

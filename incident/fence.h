@@ -3,6 +3,7 @@
 #define SF_FENCE_H
 
 #include "incident/neighbours.h"
+#include "incident/spell.h"
 
 /* One look at the node, under the node's lock. */
 struct sf_visit {
@@ -10,6 +11,7 @@ struct sf_visit {
 	struct sf_slurm slurm;
 	int lock;
 	struct sf_slurm_node node;
+	struct sf_spell spell;
 	struct sf_siblings siblings;
 	bool stock; /* the reason is Slurm's own */
 };
@@ -23,6 +25,8 @@ void sf_visit_end(struct sf_visit *visit);
 				 .slurm = { config, (for_incident)->node, deadline }, \
 				 .lock = -1 }
 
+/* Sends a reason of ours, which later visits will know for ours. */
+int sf_visit_send(struct sf_visit *visit, enum sf_slurm_change change, const char *reason, struct sf_err *err);
 /* Sends the change with the reason that fits the incident as it now stands. */
 int sf_visit_change(struct sf_visit *visit, enum sf_slurm_change change, struct sf_err *err);
 /* Writes our reason over Slurm's, or over an outdated one of ours. */

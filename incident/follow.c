@@ -12,7 +12,6 @@
 #include "incident/settle.h"
 
 #include <errno.h>
-#include <sys/random.h>
 #include <time.h>
 
 /* The hook's time is shared out so that each stage still gets its turn when the one before it hangs. */
@@ -26,6 +25,9 @@
 #define OVERWRITE_CHECKS 4
 /* Lets the controller hear that a step has gone before we ask. */
 #define SETTLING_DELAY 3.0
+#define FRESH_SECONDS 2.0
+/* A slurmstepd may wait over a minute for its step's other nodes, and is not stuck for that. */
+#define DAEMON_RESAMPLE 180.0
 #define SLOW_RESAMPLE 20.0
 #define PUBLISH_RETRY 60.0
 
@@ -37,16 +39,6 @@ struct course {
 	bool changed;
 };
 
-/* Between 1 and 1.25, so that the nodes which one fault has hit do not ask in step. */
-static double jitter(void)
-{
-	uint16_t random = (uint16_t)getpid();
-
-	if (getrandom(&random, sizeof(random), GRND_NONBLOCK) < 0)
-		random = (uint16_t)(sf_now() * 1e6);
-	return 1 + random / 262144.0;
-}
-
 static void back_off(struct course *course, const struct sf_err *err)
 {
 	struct sf_incident *incident = course->incident;
@@ -54,7 +46,7 @@ static void back_off(struct course *course, const struct sf_err *err)
 	double pause = SF_MIN((double)(4 << SF_MIN(schedule->failures, 20)), (double)course->config->recheck_interval);
 
 	schedule->failures++;
-	schedule->ask_at = sf_now() + pause * jitter();
+	schedule->ask_at = sf_now() + pause * sf_jitter();
 	if (incident->cleared || incident->fence.downed)
 		sf_log(LOG_ERR, "incident %s: %s; will try again", incident->id, err->text);
 	else
@@ -112,22 +104,31 @@ static void after_overwrite_check(struct sf_incident *incident, bool stock)
 	schedule->overwrite_at = sf_now() + (stock ? 10 : (double)(128 >> (2 * SF_MAX(schedule->overwrite_checks, 0))));
 }
 
-static void drain(struct course *course)
+/* A later hook reads the node too: in a moment Slurm will wipe out whatever the administrator has done. */
+static bool must_look(const struct course *course)
 {
-	struct sf_incident *incident = course->incident;
-	struct sf_schedule *schedule = &incident->schedule;
-	/* A later hook reads the node too: in a moment Slurm will wipe out what the administrator has done. */
-	bool look = course->in_hook && sf_now() - SF_MAX(schedule->drained_at, schedule->sampled_at) > 5;
-	double deadline = SF_MIN(course->deadline, sf_now() + (course->in_hook ? DRAIN_SECONDS : WATCHER_SECONDS / 3));
+	struct sf_spell spell;
+
+	if (!course->in_hook)
+		return !course->incident->fence.drained && sf_now() >= course->incident->schedule.ask_at;
+	sf_spell_load(course->incident, &spell);
+	return !course->incident->fence.drained || sf_now() - spell.read_at > FRESH_SECONDS;
+}
+
+static void drain(struct course *course, double seconds)
+{
+	struct sf_schedule *schedule = &course->incident->schedule;
 	struct sf_err err;
 
-	if (!may_act(course) || !(look || (!incident->fence.drained && sf_now() >= schedule->ask_at)))
+	if (!may_act(course) || !must_look(course))
 		return;
 	course->changed = true;
-	if (sf_fence_drain(incident, course->config, deadline, &err) < 0)
+	if (sf_fence_drain(course->incident, course->config, SF_MIN(course->deadline, sf_now() + seconds), &err) < 0) {
 		back_off(course, &err);
-	else
+	} else if (schedule->failures) {
 		schedule->failures = 0;
+		schedule->ask_at = 0;
+	}
 }
 
 static void clear(struct course *course)
@@ -171,7 +172,7 @@ static void observe(struct course *course)
 
 	course->changed = true;
 	schedule->sample_at = sf_now() + (now == SF_STILL      ? (double)config->recheck_interval :
-					  now == SF_UNMEASURED ? SF_MAX((double)config->stuck_grace, SLOW_RESAMPLE) :
+					  now == SF_UNMEASURED ? DAEMON_RESAMPLE :
 								 SLOW_RESAMPLE);
 	if (!schedule->failures && (before == SF_GONE || (now == SF_STILL && before != SF_STILL)))
 		schedule->ask_at = 0;
@@ -209,7 +210,9 @@ static void decide(struct course *course)
 	bool outdated =
 		schedule->ask_at == 0 || schedule->failures || incident->fence.downed || schedule->had_neighbours;
 	struct sf_review review = { .neighbours = &neighbours,
-				    .decide = sf_now() >= schedule->ask_at,
+				    /* A batch job that leaves a stuck child ends just after its hook. */
+				    .decide = sf_now() >= schedule->ask_at ||
+					      (!incident->fence.job_ended && !neighbours.own_steps),
 				    .check_reason = overwritten || (!course->in_hook && outdated) };
 
 	course->changed = true;
@@ -221,7 +224,7 @@ static void decide(struct course *course)
 		after_overwrite_check(incident, review.found_stock);
 	schedule->failures = 0;
 	if (review.decide)
-		schedule->ask_at = sf_now() + (double)course->config->recheck_interval * jitter();
+		schedule->ask_at = sf_now() + (double)course->config->recheck_interval * sf_jitter();
 }
 
 static void settle(struct course *course)
@@ -273,11 +276,16 @@ static void advance(struct course *course)
 	if (course->config->node_action == SF_NODE_NONE)
 		sf_fence_note(incident, "none", "None: NodeAction=none leaves the node to Slurm.");
 	if (!incident->cleared) {
-		drain(course);
+		drain(course, course->in_hook ? DRAIN_SECONDS : WATCHER_SECONDS / 2);
 		/* So that a crash from here on leaves a trace, marked as partial. */
 		if (incident->partial && !incident->schedule.captures)
 			publish(course, course->in_hook ? PUBLISH_SECONDS / 2 : PUBLISH_SECONDS * 2);
 		observe(course);
+		/* The last chance to read an earlier reason, so a slow controller gets all the time that is left. */
+		if (course->in_hook && !incident->fence.drained) {
+			publish(course, PUBLISH_SECONDS);
+			drain(course, WATCHER_SECONDS);
+		}
 	}
 	if (incident->cleared)
 		settle(course);
@@ -308,15 +316,16 @@ void sf_follow_from_hook(const struct sf_trigger *trigger, const struct sf_confi
 		sf_log(LOG_ERR, "%s", err.text);
 	if (busy) {
 		lock = sf_lock(SF_LOCK_INCIDENT, trigger->job, deadline - sf_now() - 2, NULL);
-		/* Otherwise the holder, or the watcher after it, finds the word that we left. */
-		if (lock < 0 ||
-		    sf_incident_load(strrchr(sf_incident_dir(&incident).text, '/') + 1, &incident, NULL) < 0)
+		/* Then the holder, or the watcher after it, finds the word that we left. */
+		if (lock < 0)
 			return;
+		/* The incident has moved on meanwhile, and may even have cleared. */
+		sf_incident_open(trigger, &incident);
 	}
 	advance(&(struct course){ .incident = &incident, .config = config, .deadline = deadline, .in_hook = true });
 }
 
-void sf_follow_up(const char *name, const struct sf_config *config)
+bool sf_follow_up(const char *name, const struct sf_config *config)
 {
 	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
 	const char *dash = strchr(name, '-');
@@ -324,12 +333,13 @@ void sf_follow_up(const char *name, const struct sf_config *config)
 	SF_CLOSE int lock = sf_lock(SF_LOCK_INCIDENT, job, 0, NULL);
 
 	if (lock < 0)
-		return;
+		return true;
 	if (sf_incident_load(name, &incident, NULL) < 0) {
 		sf_incident_sweep(name, job);
-		return;
+		return true;
 	}
 	advance(&(struct course){ .incident = &incident, .config = config, .deadline = sf_now() + WATCHER_SECONDS });
 	if (incident.fence.settled && incident.schedule.told_cleared && !incident.schedule.unpublished)
 		sf_dir_remove(sf_incident_dir(&incident).text);
+	return !incident.unsaved;
 }

@@ -7,7 +7,8 @@
 /* For the hook: opens the incident, then drains, captures and decides before the deadline. */
 void sf_follow_from_hook(const struct sf_trigger *trigger, const struct sf_config *config, double deadline);
 
-/* For the watcher: does whatever is due for a live incident, unless someone else is at it. */
-void sf_follow_up(const char *name, const struct sf_config *config);
+/* For the watcher: does whatever is due for a live incident, unless someone else is at it.
+ * Returns false if the outcome could not be stored, so that the next call would do the same again. */
+bool sf_follow_up(const char *name, const struct sf_config *config);
 
 #endif

@@ -39,17 +39,14 @@ static const struct sf_json_field working_fields[] = {
 	FIELD("cgroup_version", INT, place.version),
 	FIELD("cgroup", BYTES, place.job),
 	FIELD("memory_cgroup", BYTES, memory_dir),
-	FIELD("seen", BOOL, fence.seen),
+	FIELD("spell", TEXT, fence.spell),
 	FIELD("drained", BOOL, fence.drained),
 	FIELD("downed", BOOL, fence.downed),
 	FIELD("released", BOOL, fence.released),
 	FIELD("settled", BOOL, fence.settled),
-	FIELD("found_clean", BOOL, fence.found_clean),
 	FIELD("job_ended", BOOL, fence.job_ended),
-	FIELD("previous_reason", TEXT, fence.previous_reason),
 	FIELD("ask_at", REAL, schedule.ask_at),
 	FIELD("sample_at", REAL, schedule.sample_at),
-	FIELD("drained_at", REAL, schedule.drained_at),
 	FIELD("captured_at", REAL, schedule.captured_at),
 	FIELD("sampled_at", REAL, schedule.sampled_at),
 	FIELD("publish_at", REAL, schedule.publish_at),
@@ -157,7 +154,7 @@ void sf_incident_save(struct sf_incident *incident)
 {
 	const char *text = sf_json_pretty(sf_incident_document(incident));
 
-	write_live(incident, "incident.json", text, strlen(text));
+	incident->unsaved = write_live(incident, "incident.json", text, strlen(text)) < 0;
 }
 
 void sf_incident_attach(struct sf_incident *incident, const char *name, const char *bytes, size_t length)

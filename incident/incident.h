@@ -13,21 +13,20 @@
 
 /* What we have done to the node, and what we know of it. */
 struct sf_fence {
-	bool seen;    /* we have read the node */
-	bool drained; /* by us */
+	char spell[48]; /* see spell.h; empty until we have read the node */
+	bool drained;   /* by us */
 	bool downed;
 	bool released; /* the administrator has taken over */
 	bool settled;  /* nothing more will be done */
-	bool found_clean, earlier_known;
 	bool job_ended;
+	bool earlier_known;
 	char earlier[SF_REASON_BYTES];
-	/* The latest reason, stored before it is sent, and the one before it, in case it never arrived. */
-	char reason[SF_REASON_LIMIT + 1], previous_reason[SF_REASON_LIMIT + 1];
+	char reason[SF_REASON_LIMIT + 1];
 };
 
 /* When to look again, in seconds since boot. */
 struct sf_schedule {
-	double ask_at, sample_at, publish_at, overwrite_at, drained_at, captured_at, sampled_at;
+	double ask_at, sample_at, publish_at, overwrite_at, captured_at, sampled_at;
 	int64_t failures, overwrite_checks, captures;
 	bool had_neighbours, had_steps, held_by_table;
 	bool told_opened, told_cleared, unpublished;
@@ -48,6 +47,7 @@ struct sf_incident {
 	char memory_dir[SF_PATH];
 	struct sf_fence fence;
 	struct sf_schedule schedule;
+	bool unsaved;          /* the last save failed */
 	json_object *document; /* holds "steps", "survivors" and "evidence", and the fields above once stored */
 };
 

@@ -2,7 +2,6 @@
 
 #include "common/host.h"
 #include "common/stepd.h"
-#include "incident/decide.h"
 
 #define EPILOG_SECONDS 1.5
 #define MOST_NAMED 6
@@ -88,7 +87,7 @@ struct sf_name sf_neighbours_text(const struct sf_neighbours *neighbours)
 	return text;
 }
 
-void sf_siblings_read(const struct sf_incident *incident, const char *node_reason, struct sf_siblings *siblings)
+void sf_siblings_read(const struct sf_incident *incident, struct sf_siblings *siblings)
 {
 	SF_AUTO(sf_incident_free) struct sf_incident other = { 0 };
 	SF_FREE struct sf_names names = { 0 };
@@ -96,26 +95,14 @@ void sf_siblings_read(const struct sf_incident *incident, const char *node_reaso
 	memset(siblings, 0, sizeof(*siblings));
 	sf_incident_list(&names);
 	SF_EACH(name, names) {
-		if (sf_incident_load(name->text, &other, NULL) < 0 || strcmp(other.node, incident->node) != 0 ||
-		    strcmp(other.id, incident->id) == 0)
+		if (sf_incident_load(name->text, &other, NULL) < 0 || other.cleared ||
+		    strcmp(other.node, incident->node) != 0 || strcmp(other.id, incident->id) == 0)
 			continue;
-
-		bool newer = strverscmp(other.id, incident->id) > 0,
-		     acting = other.fence.drained && !other.fence.released;
-
-		if (sf_reason_is(node_reason, other.fence.reason) ||
-		    sf_reason_is(node_reason, other.fence.previous_reason)) {
-			siblings->own_reason = true;
-			siblings->newer_owner = newer && !other.cleared;
-		}
-		siblings->any_open |= !other.cleared;
-		siblings->any_job_running |= !other.cleared && !other.fence.job_ended;
-		siblings->resumed_since |= other.fence.found_clean &&
-					   other.opened_uptime > incident->schedule.drained_at &&
-					   strcmp(other.boot, incident->boot) == 0;
-		if (acting && !other.cleared)
-			SF_SET(siblings->heir, "%s", other.fence.reason);
-		if (other.fence.seen && !other.fence.released)
-			siblings->source = other.fence;
+		siblings->any_open = true;
+		if (!other.fence.drained || other.fence.released ||
+		    strcmp(other.fence.spell, incident->fence.spell) != 0)
+			continue;
+		siblings->newer_acting = strverscmp(other.id, incident->id) > 0;
+		SF_SET(siblings->heir, "%s", other.fence.reason);
 	}
 }

@@ -18,15 +18,11 @@ struct sf_name sf_neighbours_text(const struct sf_neighbours *neighbours);
 
 /* What the node's other live incidents mean for this one. */
 struct sf_siblings {
-	bool own_reason;                /* the node's reason is one of theirs, */
-	bool newer_owner;               /* and that one is open and newer than this */
-	bool any_open;                  /* one is open, */
-	bool any_job_running;           /* one is open and its job is not known to have ended */
-	bool resumed_since;             /* a newer one found the node in service */
-	char heir[SF_REASON_LIMIT + 1]; /* the reason of the newest that is open and still acts */
-	struct sf_fence source;         /* of one that knew the node before we all did; zeroed if none */
+	bool any_open;
+	bool newer_acting;              /* one that is newer than this is open and in the same spell */
+	char heir[SF_REASON_LIMIT + 1]; /* the reason of the newest that is open and in the same spell */
 };
 
-void sf_siblings_read(const struct sf_incident *incident, const char *node_reason, struct sf_siblings *siblings);
+void sf_siblings_read(const struct sf_incident *incident, struct sf_siblings *siblings);
 
 #endif

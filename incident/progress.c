@@ -45,7 +45,7 @@ static const char *movement(const struct sf_thread *before, const struct sf_thre
 enum sf_progress sf_progress_between(const struct sf_sample *before, const struct sf_sample *after, enum sf_role role,
 				     const char **sign)
 {
-	bool left = false, freeing = false;
+	bool left = false, freeing = false, held = role == SF_DAEMON;
 
 	*sign = NULL;
 	SF_EACH(thread, before->capture.threads) {
@@ -57,6 +57,7 @@ enum sf_progress sf_progress_between(const struct sf_sample *before, const struc
 		left = left || later;
 		if (thread->task.state != 'D' && !thread->task.dying)
 			continue;
+		held = true;
 		freeing = freeing || !thread->task.resident_kb;
 		if (!*sign)
 			*sign = movement(thread, later);
@@ -68,5 +69,5 @@ enum sf_progress sf_progress_between(const struct sf_sample *before, const struc
 	if (!*sign && freeing && after->anonymous_bytes >= 0 &&
 	    before->anonymous_bytes - after->anonymous_bytes > FREED_KB * 1024L)
 		*sign = "memory is being freed";
-	return *sign ? SF_MOVING : SF_STILL;
+	return *sign ? SF_MOVING : held ? SF_STILL : SF_UNMEASURED;
 }

@@ -20,8 +20,8 @@ int sf_settle(struct sf_incident *incident, const struct sf_config *config, stru
 		return 0;
 	}
 	if (visit.siblings.heir[0]) {
-		if (!visit.siblings.own_reason &&
-		    sf_slurm_change(&visit.slurm, SF_SLURM_REASON, visit.siblings.heir, err) < 0)
+		if (!sf_reason_is(visit.node.reason, visit.siblings.heir) &&
+		    sf_visit_send(&visit, SF_SLURM_REASON, visit.siblings.heir, err) < 0)
 			return -1;
 		sf_fence_note(incident, action, "%s. The node stays so, for another incident.", done);
 		return 0;

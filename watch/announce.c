@@ -1,23 +1,72 @@
 /* Saying each finding once: to syslog, to NotifyProgram, and to the job's owner. */
 #include "watch/watch.h"
 
+#include "common/child.h"
+#include "common/finding.h"
 #include "common/log.h"
-#include "common/slurm.h"
+#include "common/program.h"
+
+#define TELL_SECONDS 30
+#define MOST_TRIES 3
+
+struct message {
+	const struct sf_config *config;
+	const struct sf_job *job;
+	enum sf_kind kind;
+};
+
+static int mark_told(struct sf_job *job, void *data, struct sf_err *err)
+{
+	(void)err;
+	job->findings[((const struct message *)data)->kind].untold = false;
+	return 0;
+}
+
+/* The message stays untold until slurmctld has it, so the plugin still says it if the job ends first. */
+static int tell_owner(void *data, struct sf_err *err)
+{
+	const struct message *message = data;
+	const struct sf_job *job = message->job;
+	char text[sizeof(job->findings->message) + 16];
+
+	SF_SET(text, "stepfence: %s", job->findings[message->kind].message);
+	if (sf_slurm_tell(&(struct sf_slurm){ message->config, job->node, sf_now() + TELL_SECONDS }, job->id, text,
+			  err) < 0)
+		return -1;
+	return sf_job_update(sf_job_entry(job->id, job->node).text, 10, mark_told, data, err);
+}
+
+bool sf_watch_owes(const struct sf_finding *finding)
+{
+	return finding->untold && finding->tries < MOST_TRIES && sf_now() >= finding->retry_at;
+}
+
+static void tell_administrator(const struct sf_config *config, const struct sf_job *job, enum sf_kind kind)
+{
+	const struct sf_finding *finding = &job->findings[kind];
+	SF_JSON event = sf_json_document();
+	struct sf_err err;
+
+	sf_log(LOG_WARNING, "job %u (uid %u) on %s: %s: %s. %s", job->id, job->uid, job->node, sf_kind_names[kind],
+	       finding->evidence, finding->advice);
+	sf_job_store(job, event);
+	sf_finding_store(job, kind, event);
+	if (sf_notify(config, "finding", event, &err) < 0)
+		sf_log(LOG_ERR, "NotifyProgram was not told: %s", err.text);
+}
 
 void sf_watch_announce(const struct sf_watcher *watcher, struct sf_job *job, bool may_tell)
 {
 	for (enum sf_kind kind = 0; kind < SF_KINDS; kind++) {
 		struct sf_finding *finding = &job->findings[kind];
-		char text[sizeof(finding->message) + 16];
 
 		if (finding->opened && !finding->announced) {
-			sf_log(LOG_WARNING, "job %u (uid %u) on %s: %s: %s. %s", job->id, job->uid, job->node,
-			       sf_kind_names[kind], finding->evidence, finding->advice);
+			tell_administrator(&watcher->config, job, kind);
 			finding->announced = true;
 		}
-		if (finding->untold && may_tell) {
-			SF_SET(text, "stepfence: %s", finding->message);
-			finding->untold = sf_slurm_tell(&watcher->config, job->id, text, NULL) < 0;
-		}
+		if (may_tell && sf_watch_owes(finding) &&
+		    sf_child_start(SF_POOL_ERRAND, TELL_SECONDS + 15, tell_owner,
+				   &(struct message){ &watcher->config, job, kind }, NULL) == 0)
+			finding->retry_at = sf_now() + 2 * TELL_SECONDS * ++finding->tries;
 	}
 }

@@ -26,9 +26,14 @@ static void follow(struct sf_config config, pid_t worker)
 			sf_settle_config(&config, false);
 			loaded = sf_now();
 		}
+
+		bool stored = true;
+
 		SF_EACH(name, names)
-			sf_follow_up(name->text, &config);
+			stored &= sf_follow_up(name->text, &config);
 		sf_child_reap();
+		if (!stored)
+			sf_sleep((double)config.recheck_interval);
 	}
 }
 

@@ -1,62 +1,194 @@
-/* One round over the node's jobs. */
-#include "watch/watch.h"
+/* One round over the node's jobs. A job's lock is held to keep its cap and to enter news, and never during a walk. */
+#include "watch/track.h"
 
 #include "common/log.h"
 #include "common/pids.h"
 #include "common/refusal.h"
+#include "watch/metrics.h"
+#include "watch/records.h"
 
 #include <errno.h>
+#include <time.h>
 
 /* While several steps share a cap and the job is growing, a short pause keeps the overshoot small. */
 #define RACING_PAUSE 0.1
+#define RACING_GROWTH 4
+#define LOCK_SECONDS 0.02
 
-struct round {
-	struct sf_watcher *watcher;
+struct visit {
+	const struct sf_watcher *watcher;
 	bool full, racing;
+	struct sf_job copy;
+	struct sf_news news;
 };
 
-static int tend(struct sf_job *job, void *data, struct sf_err *err)
+static struct SF_VEC(struct sf_track) tracks;
+
+static struct sf_track *track_of(const struct sf_name *entry, int64_t started)
 {
-	struct round *round = data;
+	struct sf_track *track = NULL;
+
+	SF_EACH(known, tracks)
+		if (strcmp(known->entry.text, entry->text) == 0)
+			track = known;
+	if (track && started && track->started != started)
+		sf_track_free(track);
+	if (!track)
+		track = SF_PUSH(tracks);
+	if (track) {
+		track->entry = *entry;
+		track->started = started ? started : track->started;
+		track->seen = true;
+	}
+	return track;
+}
+
+static void forget_unseen(void)
+{
+	size_t kept = 0;
+
+	SF_EACH(track, tracks) {
+		if (!track->seen) {
+			sf_track_free(track);
+			continue;
+		}
+		track->seen = false;
+		tracks.at[kept++] = *track;
+	}
+	tracks.n = kept;
+}
+
+static int keep_cap(struct sf_job *job, void *data, struct sf_err *err)
+{
+	struct visit *visit = data;
 	int64_t held = job->holds;
-	struct sf_census census = { .on_filesystem = true };
+	int status = 0;
 
-	if (!job->id || (!round->full && job->steps.n == 1 && job->limits.mode == SF_CAP_OFF))
-		return 0;
-	if (round->full)
+	if (visit->full)
 		sf_pids_retire(job);
-	sf_pids_follow_adoptions(job);
+	if (visit->full || job->limits.mode != SF_CAP_OFF) {
+		sf_pids_follow_adoptions(job);
+		status = sf_pids_balance(job, &visit->watcher->host, err);
+	}
+	visit->racing |= job->place.version == 2 && job->steps.n > 1 && job->holds - held >= RACING_GROWTH;
+	memcpy(&visit->copy, job, offsetof(struct sf_job, steps));
+	SF_EACH(step, job->steps) {
+		struct sf_step *copy = SF_PUSH(visit->copy.steps);
 
-	int status = sf_pids_balance(job, &round->watcher->host, err);
-
-	round->racing |= job->place.version == 2 && job->steps.n > 1 && job->holds - held >= 8;
-	if (sf_refusal_is_new(job) || (round->full && job->findings[SF_CAP].untold))
-		sf_census_take(job, &census);
-	if (sf_refusal_is_new(job))
-		sf_refusal_open(job, &census, round->watcher->host.cpus);
-	sf_watch_announce(round->watcher, job, !census.on_filesystem && job->steps.n);
-	if (!job->steps.n)
-		job->id = 0;
+		if (!copy)
+			return sf_fail(err, "no memory for the steps of job %u", job->id);
+		*copy = *step;
+	}
 	return status;
+}
+
+static void enter_turn(struct sf_job *job, enum sf_kind kind, enum sf_turn turn, const struct sf_finding *words)
+{
+	struct sf_finding *finding = &job->findings[kind];
+
+	if (turn == SF_SHUT && finding->open) {
+		finding->open = false;
+		sf_log(LOG_INFO, "job %u on %s: %s has ended", job->id, job->node, sf_kind_names[kind]);
+	}
+	if (turn != SF_OPEN || finding->open)
+		return;
+
+	/* One that comes back shows its new evidence, and is not announced again. */
+	struct sf_finding before = *finding;
+
+	*finding = *words;
+	finding->open = true;
+	finding->opened = before.opened ? before.opened : time(NULL);
+	finding->announced = before.announced;
+	finding->tries = before.tries;
+	finding->retry_at = before.retry_at;
+	finding->untold = before.opened ? before.untold : words->message[0] && sf_job_speaks(job);
+}
+
+static int enter_news(struct sf_job *job, void *data, struct sf_err *err)
+{
+	const struct visit *visit = data;
+	const struct sf_news *news = &visit->news;
+
+	(void)err;
+	if (job->started != visit->copy.started)
+		return 0;
+	job->sessions = visit->copy.sessions;
+	job->orphans = visit->copy.orphans;
+	SF_EACH(seen, visit->copy.steps) {
+		struct sf_step *step = sf_job_step(job, seen->id);
+
+		if (step && step->stepd == seen->stepd) {
+			step->raised = seen->raised;
+			step->told_to_end = step->told_to_end > 0 ? step->told_to_end : seen->told_to_end;
+		}
+	}
+	if (news->walked && news->census.threads * 2 >= job->peak)
+		SF_SET(job->shape, "%s", sf_workers_shape(&news->census.largest).text);
+	for (enum sf_kind kind = 0; kind < SF_KINDS; kind++)
+		enter_turn(job, kind, news->turns[kind], &news->words[kind]);
+	if (news->walked && sf_refusal_is_new(job))
+		sf_refusal_open(job, &news->census, visit->watcher->host.cpus);
+	sf_watch_announce(visit->watcher, job, news->walked && !news->census.on_filesystem && job->steps.n);
+	if (job->steps.n || sf_proc_alive(job->epilog) || sf_refusal_is_new(job))
+		return 0;
+	if (job->place.version)
+		sf_records_add(job);
+	job->id = 0;
+	return 0;
+}
+
+static int tend(const struct sf_name *entry, struct visit *visit, struct sf_metrics *metrics, struct sf_err *err)
+{
+	int status = sf_job_update(entry->text, LOCK_SECONDS, keep_cap, visit, err);
+	struct sf_job *job = &visit->copy;
+	struct sf_track *track = visit->full ? track_of(entry, job->started) : NULL;
+
+	if (!job->id)
+		return status;
+	if (track && job->steps.n) {
+		sf_examine(visit->watcher, job, track, &visit->news);
+		sf_examine_stuck(visit->watcher, job, track, &visit->news);
+		sf_metrics_add_job(metrics, job);
+	}
+	if (sf_refusal_is_new(job) && !visit->news.walked) {
+		sf_census_take(job, &visit->news.census);
+		visit->news.walked = true;
+	}
+	if (!visit->full && !visit->news.walked && job->steps.n)
+		return status;
+	return sf_job_update(entry->text, 10 * LOCK_SECONDS, enter_news, visit, err) < 0 ? -1 : status;
 }
 
 double sf_watch_jobs(struct sf_watcher *watcher, bool full, size_t *jobs)
 {
-	static double hurry_until, complained;
+	static double hurry_until, quiet_until;
 	SF_FREE struct sf_names entries = { 0 };
-	struct round round = { .watcher = watcher, .full = full };
+	SF_AUTO(sf_metrics_free) struct sf_metrics metrics = { .wanted = full && watcher->config.metrics_file[0] };
 	struct sf_err err;
 
 	sf_job_list(&entries);
+	watcher->connections.n = 0;
+	if (full && entries.n) {
+		watcher->load = sf_node_load();
+		sf_stepd_connections(&watcher->connections);
+	}
 	SF_EACH(entry, entries) {
-		if (sf_job_update(entry->text, 0.02, tend, &round, &err) == 0 || errno == EAGAIN ||
-		    sf_now() < complained)
-			continue;
-		sf_log(LOG_ERR, "%s", err.text);
-		complained = sf_now() + 60;
+		struct visit visit = { .watcher = watcher, .full = full };
+
+		if (tend(entry, &visit, &metrics, &err) < 0 && errno != EAGAIN && sf_now() >= quiet_until) {
+			sf_log(LOG_ERR, "%s", err.text);
+			quiet_until = sf_now() + 60;
+		}
+		if (visit.racing)
+			hurry_until = sf_now() + 2;
+		sf_job_free(&visit.copy);
+	}
+	if (full) {
+		forget_unseen();
+		sf_metrics_write(&metrics, &watcher->config);
+		sf_records_flush(&watcher->config);
 	}
 	*jobs = entries.n;
-	if (round.racing)
-		hurry_until = sf_now() + 2;
 	return sf_now() < hurry_until ? RACING_PAUSE : 1;
 }

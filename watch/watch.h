@@ -1,12 +1,14 @@
 /*
  * The watcher is three processes. A parent holds the node's lock and restarts the worker. The worker looks after
- * the jobs, and never waits for anything. While there are incidents, a third follows them up, which may take time.
+ * the jobs, and leaves whatever may wait to children. While there are incidents, a third follows them up.
  */
 #ifndef SF_WATCH_H
 #define SF_WATCH_H
 
 #include "common/host.h"
-#include "common/job.h"
+#include "common/load.h"
+#include "common/slurm.h"
+#include "common/stepd.h"
 
 /* Runs the watcher. A detached one ends when it has no slurmd, job or incident. Returns an exit status. */
 int sf_watch(bool detached);
@@ -17,14 +19,26 @@ void sf_watch_work(int pulse, bool detached);
 /* Starts the process that follows up incidents, if there are any and it is not running. Returns whether there are. */
 bool sf_watch_incidents(const struct sf_config *config);
 
+/* What the worker knows of the node. */
 struct sf_watcher {
 	struct sf_config config;
 	struct sf_host host;
+	struct sf_node_load load;
+	struct sf_stepd_identities connections;
+	const struct sf_slurm_site *site; /* filled in by a child; zero until then */
+	pid_t slurmd;
 };
 
 /* Looks after every job; with full, does more than keep the caps. Returns how soon it wants to be called again. */
 double sf_watch_jobs(struct sf_watcher *watcher, bool full, size_t *jobs);
+/* Finds epilogs that run long. */
+void sf_watch_epilogs(const struct sf_watcher *watcher);
 
+/* Seconds from a job's end until we take a step that is still there to be stuck. 0 while slurm.conf is unread. */
+double sf_watch_patience(const struct sf_watcher *watcher);
+
+/* Whether the time has come to send the finding's message to the job's owner. */
+bool sf_watch_owes(const struct sf_finding *finding);
 /* Tells the administrator, and the job's owner, what they have not been told. */
 void sf_watch_announce(const struct sf_watcher *watcher, struct sf_job *job, bool may_tell);
 

@@ -12,6 +12,8 @@
 #include <poll.h>
 
 #define CONFIG_SECONDS 30
+#define SITE_SECONDS 30
+#define SITE_INTERVAL 600
 #define PULSE_SECONDS 20
 /* Enough for slurmd to restart. */
 #define LINGER_SECONDS 30
@@ -24,6 +26,23 @@ static int publish_topology(void *unused, struct sf_err *err)
 	if (sf_topology_load(&topology, err) < 0)
 		return -1;
 	return sf_host_publish(topology.cpus, topology.threads_per_core, err);
+}
+
+struct site_reading {
+	const struct sf_config *config;
+	struct sf_slurm_site *site;
+};
+
+static int read_site(void *data, struct sf_err *err)
+{
+	const struct site_reading *reading = data;
+	struct sf_slurm_site site;
+
+	if (sf_slurm_site(&(struct sf_slurm){ .config = reading->config, .deadline = sf_now() + SITE_SECONDS }, &site,
+			  err) < 0)
+		return -1;
+	*reading->site = site;
+	return 0;
 }
 
 /* Sleeps, unless the parent dies. */
@@ -42,44 +61,65 @@ static bool is_due(double *when, double interval)
 	return true;
 }
 
+/* slurm.conf is read once there is a job, since a configless node may have none before, and again for a new slurmd. */
+static void refresh(struct sf_watcher *watcher, struct sf_slurm_site *site, size_t jobs)
+{
+	static double site_due;
+	pid_t slurmd = sf_host_slurmd();
+
+	if (slurmd != watcher->slurmd)
+		site_due = 0;
+	watcher->slurmd = slurmd;
+	sf_host_read(&watcher->host);
+	if (jobs && is_due(&site_due, site->path[0] ? SITE_INTERVAL : SITE_SECONDS * 2))
+		sf_child_start(SF_POOL_ERRAND, SITE_SECONDS + 5, read_site,
+			       &(struct site_reading){ &watcher->config, site }, NULL);
+}
+
 void sf_watch_work(int pulse, bool detached)
 {
-	struct sf_watcher watcher = { 0 };
-	double config_due = 0, look_due = 0, pulse_due = 0, slurmd_seen = -LINGER_SECONDS;
+	struct sf_slurm_site *site = sf_shared_new(sizeof(*site));
+	struct sf_watcher watcher = { .site = site };
+	double config_due = sf_now() + CONFIG_SECONDS, look_due = 0, pulse_due = 0, needed_until = sf_now() + 2;
+	size_t jobs = 0;
 	struct sf_err err;
 
+	if (!site)
+		_exit(1);
 	if (sf_child_start(SF_POOL_DEVICE, 120, publish_topology, NULL, &err) < 0)
 		sf_log(LOG_ERR, "%s", err.text);
 	sf_settle_config(&watcher.config, true);
 	sf_archive_recover(&watcher.config);
-	config_due = sf_now() + CONFIG_SECONDS;
-	for (double started = sf_now();;) {
-		size_t jobs;
-
+	sf_job_sweep();
+	for (double pause = 0; parent_lives(pulse, pause);) {
 		if (is_due(&config_due, CONFIG_SECONDS))
 			sf_settle_config(&watcher.config, false);
 
 		bool full = is_due(&look_due, (double)watcher.config.watch_interval - 0.05);
 
-		if (full || watcher.host.cpus <= 0)
-			sf_host_read(&watcher.host);
+		pid_t slurmd = watcher.slurmd;
 
-		double pause = sf_watch_jobs(&watcher, full, &jobs);
+		if (full || watcher.host.cpus <= 0 || (jobs && !site->path[0]))
+			refresh(&watcher, site, jobs);
+		/* After an upgrade, our libslurm cannot load the new Slurm's plugins. */
+		if (detached && watcher.slurmd && watcher.slurmd != slurmd && sf_spawn_is_outdated())
+			break;
+		if (full)
+			sf_watch_epilogs(&watcher);
+		pause = sf_watch_jobs(&watcher, full, &jobs);
+
 		bool incidents = sf_watch_incidents(&watcher.config);
 
 		sf_child_reap();
-		if (detached && full && sf_host_slurmd())
-			slurmd_seen = sf_now();
-		if (detached && full && !jobs && !incidents && sf_now() - slurmd_seen > LINGER_SECONDS &&
-		    sf_now() - started > 2) {
+		if (watcher.slurmd)
+			needed_until = sf_now() + LINGER_SECONDS;
+		if (detached && !jobs && !incidents && sf_now() > needed_until && !sf_host_slurmd()) {
 			/* These came from a plugstack.conf line that may be gone. */
 			sf_file_remove(sf_roots.run, "plugstack");
 			return;
 		}
 		if (is_due(&pulse_due, PULSE_SECONDS) && write(pulse, ".", 1) < 0)
 			pulse_due = 0;
-		if (!parent_lives(pulse, pause))
-			break;
 	}
 	if (detached && sf_spawn_watcher(&err) < 0)
 		sf_log(LOG_ERR, "%s", err.text);

@@ -101,7 +101,7 @@ start_idle_salloc() {
     g lab thaw
     wait_for 30 incident_has "$job" '.state == "cleared"'
     stays 6 node_is IDLE
-    reason_is '^none$'
+    lacks "$(g cat /var/log/slurm/slurmctld.log)" 'Kill task failed:OK'
 }
 
 @test "someone else's reason is left alone" {

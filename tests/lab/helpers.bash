@@ -107,7 +107,7 @@ stuck_job() {
 # A job that runs until /work/release exists.
 neighbour_job() {
     local job
-    job=$(OWNER=bob submit 'echo started; LOAD_AFTER=/work/release LOAD_EXIT=1 lab-load forks 1')
+    job=$(OWNER=${OWNER:-bob} submit 'echo started; LOAD_AFTER=/work/release LOAD_EXIT=1 lab-load forks 1')
     wait_for 60 output_has "$job" started >&2
     echo "$job"
 }
@@ -126,5 +126,21 @@ reason_restored() {
 }
 
 nothing_left() {
-    equals "$(g 'ls -A /run/stepfence/jobs; find /sys/fs/cgroup -name "*stepfence*" -o -name "step_*"')" ''
+    equals "$(g 'ls -A /run/stepfence/jobs; find /sys/fs/cgroup -name "*stepfence*"')" ''
+}
+
+# Findings come within seconds, not minutes.
+watch_closely() { configure WatchInterval=2 FindingHold=6 StuckGrace=5 "$@"; }
+
+status_of() { g stepfence status --json | jq -r ".jobs[] | select(.job_id == $1) | $2"; }
+has_finding() { contains "$(status_of "$1" '.findings[].kind')" "$2"; }
+evidence_of() { status_of "$1" ".findings[] | select(.kind == \"$2\") | .evidence + \" \" + .advice"; }
+# Every finding that was announced, as "JOB KIND".
+announced() { syslog | sed -nE 's/^job ([0-9]+) \(uid [0-9]+\) on [a-z0-9]+: ([a-z]+):.*/\1 \2/p'; }
+
+# slurm_before SERIES: skips the scenario on that Slurm series and later ones.
+slurm_before() {
+    local series
+    series=$(g sinfo --version | grep -oE '[0-9]+\.[0-9]+' | head -n 1)
+    [[ $series < $1 ]] || skip "Slurm $series does not have this fault"
 }

@@ -1,6 +1,7 @@
 #include "tests/unit/support.h"
 
 #include "incident/decide.h"
+#include "incident/spell.h"
 
 Test(decide, down_needs_every_condition)
 {
@@ -66,4 +67,59 @@ Test(reason, is_one_ascii_line_that_always_names_the_report)
 		for (const char *at = reason; *at; at++)
 			cr_assert(*at >= ' ' && *at <= '~');
 	}
+}
+
+static struct sf_spell spell;
+
+static enum sf_standing sees(const char *id, struct sf_fence *fence, bool drain, const char *reason, double now)
+{
+	struct sf_slurm_node node = { .drain = drain };
+
+	SF_SET(node.reason, "%s", reason);
+	return sf_spell_observe(&spell, id, fence, &node, now);
+}
+
+static void drains(struct sf_fence *fence, const char *reason)
+{
+	fence->drained = true;
+	SF_SET(fence->reason, "%s", reason);
+	SF_SET(spell.reason, "%s", reason);
+}
+
+Test(spell, a_later_incident_cannot_hide_the_administrators_reason)
+{
+	struct sf_fence first = { 0 }, second = { 0 };
+
+	cr_assert_eq(sees("A", &first, false, "stale text", 1), SF_OURS);
+	cr_assert(first.earlier_known && !first.earlier[0]);
+	drains(&first, "reason of A");
+	cr_assert_eq(sees("B", &second, true, "bad DIMM", 2), SF_OURS);
+	cr_assert_str_eq(second.earlier, "bad DIMM");
+	drains(&second, "reason of B");
+	cr_assert_eq(sees("A", &first, true, "reason of B", 3), SF_OVERTAKEN);
+	cr_assert_eq(sees("B", &second, true, "Kill task failed", 4), SF_OURS);
+	cr_assert_eq(sees("B", &second, false, "reason of B", 5), SF_RESUMED);
+}
+
+Test(spell, incidents_share_the_earlier_reason_unless_slurm_may_have_wiped_one_out)
+{
+	struct sf_fence first = { 0 }, second = { 0 }, third = { 0 };
+
+	sees("A", &first, true, "maintenance", 1);
+	drains(&first, "reason of A");
+	sees("B", &second, true, "Kill task failed", 10);
+	cr_assert(second.earlier_known && strcmp(second.earlier, "maintenance") == 0);
+	sees("C", &third, true, "Kill task failed", 500);
+	cr_assert_not(third.earlier_known);
+}
+
+Test(spell, a_drain_whose_answer_was_missed_counts)
+{
+	struct sf_fence fence = { 0 };
+
+	sees("A", &fence, false, "", 1);
+	drains(&fence, "reason of A");
+	fence.drained = false;
+	cr_assert_eq(sees("A", &fence, true, "reason of A", 9), SF_OURS);
+	cr_assert(fence.drained);
 }

@@ -1,0 +1,24 @@
+#include "common/sessions.h"
+
+#include "common/procfs.h"
+
+struct sf_sessions sf_sessions_count(const struct sf_job *job)
+{
+	SF_FREE struct sf_paths dirs = { 0 };
+	SF_FREE struct sf_pids pids = { 0 };
+	struct sf_sessions sessions = { 0 };
+	struct sf_task task;
+
+	sf_cgroup_tree(sf_cgroup_user(&job->place, SF_STEP_EXTERN).text, &dirs);
+	SF_EACH(dir, dirs)
+		sf_cgroup_processes(dir->text, &pids);
+	SF_SORT(pids, sf_pid_order);
+	SF_EACH(pid, pids) {
+		if (!sf_task_status(*pid, &task) || task.state == 'Z' || SF_FIND(pids, &task.parent, sf_pid_order))
+			continue;
+		/* What is adopted is the root half of sshd, and a user can take its name but not its uid. */
+		sessions.live += task.uid == 0 && sf_starts(task.name, "sshd");
+		sessions.orphans += task.uid != 0;
+	}
+	return sessions;
+}

@@ -1,0 +1,70 @@
+#!/usr/bin/env bats
+# Jobs that will not end where Slurm's hook never runs.
+load helpers
+
+# bats test_tags=trixie-v2
+@test "a stopped slurmstepd of a cancelled job is named, and of a running job is left alone" {
+    watch_closely RecheckInterval=10
+    job=$(neighbour_job)
+    g "kill -STOP \$(lab stepd $job.batch)"
+    stays 25 node_is MIXED
+    g scancel "$job"
+    wait_for 120 reason_is "^Kill task failed:STP job=$job.batch slurmstepd is stopped "
+    wait_for 60 is_down
+    contains "$(evidence_of "$job" stuck)" 'slurmstepd holds it'
+}
+
+slow_epilog() {
+    put /etc/slurm/epilog $'#!/bin/sh\nuntil [ -e /work/release ]; do sleep 1; done'
+    g lab set Epilog=/etc/slurm/epilog
+    watch_closely "$@"
+    job=$(submit true)
+}
+
+# bats test_tags=bookworm-v2
+@test "an epilog past EpilogGrace drains the node, and never downs it" {
+    slow_epilog EpilogGrace=8
+    wait_for 90 reason_is "^Kill task failed:EPI job=$job.epilog the epilog has not ended"
+    stays 10 is_drained_only
+    g touch /work/release
+    wait_for 60 reason_is '^Kill task failed:OK '
+}
+
+@test "without EpilogGrace a long epilog is only reported" {
+    slow_epilog
+    wait_for 90 has_finding "$job" stuck
+    contains "$(evidence_of "$job" stuck)" 'its epilog'
+    stays 10 node_is 'IDLE\+COMPLETING'
+    equals "$(incident_count)" 0
+    g touch /work/release
+    wait_for 30 nothing_left
+}
+
+# bats test_tags=trixie-v2
+@test "a cancelled job whose output is on the hung filesystem is fenced with full evidence" {
+    watch_closely
+    job=$(submit 'touch /work/started; while :; do echo line; sleep 1; done' -o /mnt/frozen/out)
+    wait_for 60 g test -e /work/started
+    g lab freeze
+    wait_for 30 blocked slurm_script
+    g scancel "$job"
+    wait_for 150 is_down
+    wait_for 30 reason_is "^Kill task failed:[A-Z]+ job=$job.batch .* in percpu_rwsem_wait"
+    threads=$(incident_file "$job" threads.txt)
+    contains "$threads" 'state D wchan percpu_rwsem_wait name slurm_script'
+    matches "$threads" 'state D wchan [a-z_]+ name slurmstepd'
+    contains "$(incident_file "$job" sysrq-w.txt)" slurm_script
+}
+
+# bats test_tags=bookworm-v1
+@test "a step in D that is cancelled alone drains the node, and its job runs on" {
+    watch_closely
+    g lab freeze
+    job=$(submit 'srun touch /mnt/frozen/file & sleep 600')
+    wait_for 60 blocked touch
+    g scancel "$job.0"
+    wait_for 120 reason_is "^Kill task failed:[A-Z]+ job=$job.0 1 task in percpu_rwsem_wait"
+    stays 8 is_drained_only
+    job_is "$job" RUNNING
+    action_is "$job" 'the job still runs'
+}

@@ -1,0 +1,101 @@
+/* Epilogs that run long. By then the job has left the register, so each gets an entry of its own while it lasts. */
+#include "watch/watch.h"
+
+#include "incident/incident.h"
+
+#include <time.h>
+
+#define LOOKUP_SECONDS 1
+
+/* A child of slurmd. */
+struct child {
+	struct sf_epilog epilog; /* its job is 0 until we know it for an epilog */
+	double since;
+	bool looked_up, reported, raised;
+};
+
+struct children SF_VEC(struct child);
+
+static int enter(struct sf_job *job, void *data, struct sf_err *err)
+{
+	const struct child *child = data;
+	struct sf_finding *finding = &job->findings[SF_STUCK];
+
+	(void)err;
+	if (!job->id) {
+		*job = (struct sf_job){ .id = child->epilog.job, .uid = child->epilog.uid, .started = time(NULL) };
+		SF_SET(job->node, "%s", child->epilog.node);
+	}
+	job->epilog = child->epilog.pid;
+	finding->open = true;
+	if (!finding->opened)
+		finding->opened = time(NULL);
+	SF_SET(finding->evidence, "the job has ended, and its epilog (process %d) has held it for %s",
+	       child->epilog.pid, sf_span(sf_now() - child->since).text);
+	SF_SET(finding->advice, "Run 'stepfence capture --pid %d'. EpilogGrace decides whether this drains the node.",
+	       child->epilog.pid);
+	return 0;
+}
+
+static void look_up(struct child *child)
+{
+	struct sf_epilogs found;
+
+	child->looked_up = true;
+	if (sf_epilogs_find(&(struct sf_pids){ &child->epilog.pid, 1, 1 }, LOOKUP_SECONDS, &found, NULL) == 0 &&
+	    found.n && found.at[0].node[0] && !strchr(found.at[0].node, '/'))
+		child->epilog = found.at[0];
+}
+
+static void consider(const struct sf_watcher *watcher, struct child *child)
+{
+	double age = sf_now() - child->since, patience = sf_watch_patience(watcher);
+	bool too_long = watcher->config.epilog_grace != SF_UNSET && age >= (double)watcher->config.epilog_grace;
+	const struct sf_epilog *epilog = &child->epilog;
+
+	if (!too_long && (patience == 0 || age < patience))
+		return;
+	if (!child->looked_up)
+		look_up(child);
+	if (!epilog->job)
+		return;
+	if (!child->reported)
+		child->reported =
+			sf_job_update(sf_job_entry(epilog->job, epilog->node).text, 0.1, enter, child, NULL) == 0;
+	if (!too_long || child->raised)
+		return;
+
+	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
+
+	child->raised = true;
+	/* An epilog that trips over its job's stuck tasks is part of that incident's story already. */
+	if (!sf_incident_covers(epilog->node, epilog->job, 0))
+		sf_incident_open(&(struct sf_trigger){ .kind = "epilog",
+						       .node = epilog->node,
+						       .job = epilog->job,
+						       .process = epilog->pid,
+						       .killed = time(NULL) - (int64_t)age },
+				 &incident);
+}
+
+void sf_watch_epilogs(const struct sf_watcher *watcher)
+{
+	static struct children known;
+	SF_FREE struct sf_pids pids = { 0 };
+	struct children now = { 0 };
+
+	if (watcher->slurmd)
+		sf_slurmd_children(watcher->slurmd, &pids);
+	SF_EACH(pid, pids) {
+		const struct child *before = SF_FIND(known, pid, sf_pid_order);
+		struct child *child = SF_PUSH(now);
+
+		if (!child)
+			break;
+		*child = before ? *before : (struct child){ .epilog.pid = *pid, .since = sf_now() };
+		consider(watcher, child);
+	}
+	SF_SORT(now, sf_pid_order);
+	free(known.at);
+	known = now;
+}

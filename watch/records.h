@@ -1,0 +1,14 @@
+/* One line of JSON for each job that has ended: ReportDir/jobs/HOST.jsonl, with HOST.1.jsonl before it. */
+#ifndef SF_RECORDS_H
+#define SF_RECORDS_H
+
+#include "common/job.h"
+
+/* Notes the record in the run folder, which cannot hang. */
+void sf_records_add(const struct sf_job *job);
+/* Has a child move the noted records to ReportDir. */
+void sf_records_flush(const struct sf_config *config);
+/* What that child does. */
+int sf_records_move(const struct sf_config *config, struct sf_err *err);
+
+#endif

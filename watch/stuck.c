@@ -1,0 +1,196 @@
+/*
+ * Steps that were told to end and are still there, where Slurm's hook has not run: slurmstepd is stopped or blocked,
+ * the step was cancelled alone, or this is Slurm 26.05. A step whose tasks have all been killed speaks for itself.
+ * Any other sign only leads to a question to slurmctld, and only once it has lasted as long as a stuck step would.
+ */
+#include "watch/track.h"
+
+#include "common/child.h"
+#include "incident/incident.h"
+
+#include <time.h>
+
+#define ASK_SECONDS 30
+#define FIRST_PAUSE 30.0
+
+enum sign {
+	TASKS_ENDING = 1,   /* its tasks have ended, or are at it */
+	DAEMON_STOPPED = 2, /* or is in state D */
+	DAEMON_AWAITED = 4, /* slurmd holds a connection to it */
+	DAEMON_OVERRUN = 8, /* by adoptions */
+};
+
+struct sf_answer {
+	volatile bool given;
+	struct sf_slurm_job job;
+};
+
+struct question {
+	const struct sf_config *config;
+	const struct sf_job *job;
+	struct sf_answer *answer;
+};
+
+double sf_watch_patience(const struct sf_watcher *watcher)
+{
+	const struct sf_slurm_site *site = watcher->site;
+
+	return site->path[0] ? (double)(SF_MAX(site->kill_wait, 5) + site->unkillable_timeout + 1 +
+					watcher->config.stuck_grace) :
+			       0;
+}
+
+void sf_stuck_forget(struct sf_track *track)
+{
+	sf_shared_free(track->answer, sizeof(*track->answer));
+	track->answer = NULL;
+}
+
+static int ask(void *data, struct sf_err *err)
+{
+	const struct question *question = data;
+	struct sf_slurm slurm = { question->config, question->job->node, sf_now() + ASK_SECONDS };
+
+	if (sf_slurm_job(&slurm, question->job->id, &question->answer->job, err) < 0)
+		return -1;
+	question->answer->given = true;
+	return 0;
+}
+
+static void start_asking(const struct sf_watcher *watcher, const struct sf_job *job, struct sf_track *track)
+{
+	sf_stuck_forget(track);
+	track->answer = sf_shared_new(sizeof(*track->answer));
+	if (!track->answer || sf_child_start(SF_POOL_ERRAND, ASK_SECONDS + 5, ask,
+					     &(struct question){ &watcher->config, job, track->answer }, NULL) < 0)
+		return;
+	track->ask_pause = SF_MIN(SF_MAX(track->ask_pause * 2, FIRST_PAUSE), (double)watcher->config.recheck_interval);
+	track->ask_at = sf_now() + track->ask_pause * sf_jitter();
+}
+
+static void take_answer(struct sf_track *track)
+{
+	if (!track->answer || !track->answer->given)
+		return;
+
+	struct sf_slurm_job job = track->answer->job;
+	double ago = job.end_time > 0 ? (double)(time(NULL) - job.end_time) : 0;
+
+	sf_stuck_forget(track);
+	if (!job.here)
+		track->ended_at = SF_MAX(sf_now() - SF_MAX(ago, 0), 1);
+}
+
+static unsigned read_signs(const struct sf_watcher *watcher, const struct sf_job *job, const struct sf_step *step,
+			   const struct sf_step_track *known)
+{
+	unsigned signs = step->told_to_end > 0 ? TASKS_ENDING : 0;
+
+	if (!step->ended && known->usage.state && strchr("TtD", known->usage.state))
+		signs |= DAEMON_STOPPED;
+	if (step->id == SF_STEP_EXTERN && job->findings[SF_ADOPTION].open)
+		signs |= DAEMON_OVERRUN;
+	SF_EACH(connection, watcher->connections)
+		if (connection->job == job->id && connection->step == step->id)
+			signs |= DAEMON_AWAITED;
+	return signs;
+}
+
+/* Once Slurm has killed a step, every thread that is left shows it, so one thread tells whether to look at all. */
+static void sample_tasks(const struct sf_job *job, struct sf_step *step, struct sf_step_track *known)
+{
+	pid_t tid = step->holds ? sf_cgroup_any_thread(sf_cgroup_user(&job->place, step->id).text) : 0;
+	struct sf_task task = { 0 };
+	struct sf_census census = { 0 };
+
+	if (tid && sf_task_status(tid, &task) && task.dying && step->told_to_end == 0) {
+		struct sf_job alone = { .place = job->place, .steps = { step, 1, 1 } };
+
+		if (sf_now() >= known->count_at)
+			sf_census_take(&alone, &census);
+		known->count_at = SF_MAX(known->count_at, census.threads ? sf_now() + FIRST_PAUSE : 0);
+		/* What an ssh session does to its own processes does not end the extern step. */
+		if (census.threads && census.dying == census.threads && step->id != SF_STEP_EXTERN)
+			step->told_to_end = sf_now();
+	}
+	known->ending = task.dying;
+	if (!task.killed || step->told_to_end == 0)
+		known->killed_since = 0;
+	else if (known->killed_since == 0)
+		known->killed_since = sf_now();
+}
+
+static bool all_killed(const struct sf_job *job, struct sf_step *step)
+{
+	struct sf_job alone = { .place = job->place, .steps = { step, 1, 1 } };
+	struct sf_census census;
+
+	sf_census_take(&alone, &census);
+	return census.threads && census.killed == census.threads &&
+	       !sf_cgroup_is_frozen(sf_cgroup_user(&job->place, step->id).text);
+}
+
+static void raise_step(const struct sf_job *job, struct sf_step *step, double told, bool by_tasks, struct sf_news *news)
+{
+	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
+	struct sf_finding *words = &news->words[SF_STUCK];
+	double ago = sf_now() - told;
+
+	step->raised = true;
+	if (sf_incident_covers(job->node, job->id, step->stepd))
+		return;
+	sf_incident_open(&(struct sf_trigger){ .kind = "watcher",
+					       .node = job->node,
+					       .job = job->id,
+					       .step = step->id,
+					       .process = step->stepd,
+					       .place = job->place,
+					       .killed = time(NULL) - (int64_t)ago },
+			 &incident);
+	news->turns[SF_STUCK] = SF_OPEN;
+	SF_SET(words->evidence, "step %s was told to end %s ago and Slurm's hook has not run; %s",
+	       sf_step_name(step->id).text, sf_span(ago).text, by_tasks ? "its tasks hold it" : "slurmstepd holds it");
+	SF_SET(words->advice, "See 'stepfence report %s'.", incident.id);
+}
+
+void sf_examine_stuck(const struct sf_watcher *watcher, struct sf_job *job, struct sf_track *track,
+		      struct sf_news *news)
+{
+	double patience = sf_watch_patience(watcher);
+	bool in_doubt = false, raised = false;
+
+	take_answer(track);
+	SF_EACH(step, job->steps) {
+		struct sf_step_track *known = patience > 0 && !step->raised ? sf_track_step(track, step) : NULL;
+
+		raised = raised || step->raised;
+		if (!known)
+			continue;
+		sample_tasks(job, step, known);
+
+		unsigned signs = read_signs(watcher, job, step, known) | (known->ending ? TASKS_ENDING : 0);
+
+		/* A new sign may be the job's end, which an earlier answer could not know of. */
+		if (signs & ~known->signs)
+			track->ask_at = SF_MIN(track->ask_at, sf_now() + patience);
+		known->suspect_since = !signs ? 0 : known->suspect_since > 0 ? known->suspect_since : sf_now();
+		known->signs = signs;
+
+		bool overdue = signs && sf_now() - known->suspect_since >= patience;
+
+		if (known->killed_since > 0 && sf_now() - known->killed_since >= patience) {
+			if (all_killed(job, step))
+				raise_step(job, step, known->killed_since, true, news);
+			known->killed_since = 0;
+		}
+		if (!step->raised && overdue && track->ended_at > 0 && sf_now() - track->ended_at >= patience)
+			raise_step(job, step, track->ended_at, known->ending, news);
+		else if (!step->raised && overdue && sf_incident_covers(job->node, job->id, step->stepd))
+			step->raised = true;
+		in_doubt = in_doubt || (overdue && !step->raised && known->killed_since == 0);
+	}
+	if (in_doubt && track->ended_at == 0 && sf_now() >= track->ask_at)
+		start_asking(watcher, job, track);
+	if (!raised && news->turns[SF_STUCK] != SF_OPEN)
+		news->turns[SF_STUCK] = SF_SHUT;
+}

@@ -1,0 +1,53 @@
+/* What the worker remembers of a job between looks. Losing it only restarts the timers: findings are in the register.
+ */
+#ifndef SF_TRACK_H
+#define SF_TRACK_H
+
+#include "watch/conditions.h"
+#include "watch/watch.h"
+
+struct sf_step_track {
+	pid_t stepd;
+	struct sf_stepd_usage usage;
+	double window_polling; /* usage.polling when the accounting window began */
+	double killed_since, suspect_since, count_at;
+	bool ending; /* the thread that was sampled last is on its way out */
+	unsigned signs;
+};
+
+struct sf_track {
+	struct sf_name entry;
+	int64_t started;
+	bool seen; /* in this round */
+	struct sf_job_load load;
+	struct sf_hold holds[SF_KINDS];
+	double window_start;
+	double walk_at, walk_pause;
+	int64_t walked_tasks, extern_tasks;
+	bool walked_idle;
+	double refused_at;
+	int64_t refusals;
+	double ask_at, ask_pause, ended_at;
+	struct sf_answer *answer; /* shared with the child that asks slurmctld */
+	struct SF_VEC(struct sf_step_track) steps;
+};
+
+/* What a look has found, to be entered in the register. */
+struct sf_news {
+	enum sf_turn turns[SF_KINDS];
+	struct sf_finding words[SF_KINDS];
+	bool walked;
+	struct sf_census census;
+};
+
+void sf_track_free(struct sf_track *track);
+/* NULL without memory. */
+struct sf_step_track *sf_track_step(struct sf_track *track, const struct sf_step *step);
+
+/* These work on a copy of the job, without its lock. They may change its sessions and its steps' marks. */
+void sf_examine(const struct sf_watcher *watcher, struct sf_job *job, struct sf_track *track, struct sf_news *news);
+void sf_examine_stuck(const struct sf_watcher *watcher, struct sf_job *job, struct sf_track *track,
+		      struct sf_news *news);
+void sf_stuck_forget(struct sf_track *track);
+
+#endif
