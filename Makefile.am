@@ -28,5 +28,5 @@ uninstall-hook:
 
 # The compiler's flags, for clang-tidy.
 print-flags:
-	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) -std=gnu11
+	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) -std=gnu11 -DNVML_DOUBLE='""'
 .PHONY: print-flags

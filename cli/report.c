@@ -28,7 +28,7 @@ static bool is_better(const struct search *search, json_object *incident)
 {
 	int64_t opened = sf_json_int(incident, "opened"), best = sf_json_int(search->found, "opened");
 
-	return opened > best || (opened == best && strcmp(sf_json_text(incident, "host"), search->host) == 0);
+	return opened > best || (opened == best && sf_json_is(incident, "host", search->host));
 }
 
 static void consider(json_object *incident, const char *dir, void *data)

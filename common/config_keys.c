@@ -43,6 +43,7 @@ const struct sf_key sf_keys[] = {
 	{ "ResumeCheckProgram", SF_KEY_PATH, AT(resume_check_program), .unset_means = "no check" },
 	{ "NotifyProgram", SF_KEY_PATH, AT(notify_program), .unset_means = "syslog only" },
 	{ "ReportDir", SF_KEY_PATH, AT(report_dir), .initial = "/var/log/stepfence" },
+	{ "ReportMaxMB", SF_KEY_COUNT, AT(report_mb), "1024", .min = 1, .max = 1 << 20 },
 	{ "RecordsMaxMB", SF_KEY_COUNT, AT(records_mb), "32", .max = 1 << 20 },
 	{ "MetricsFile", SF_KEY_PATH, AT(metrics_file), .unset_means = "no metrics" },
 	{ "SlurmConf", SF_KEY_PATH, AT(slurm_conf), .unset_means = "the file that slurmd uses" },

@@ -21,6 +21,8 @@ void sf_finding_store(const struct sf_job *job, enum sf_kind kind, json_object *
 
 	sf_json_add_text(object, "kind", "%s", sf_kind_names[kind]);
 	sf_json_add_int(object, "opened", finding->opened);
+	if (finding->cause[0])
+		sf_json_add_text(object, "cause", "%s", finding->cause);
 	sf_json_add_text(object, "evidence", "%s", finding->evidence);
 	sf_json_add_text(object, "advice", "%s", finding->advice);
 }

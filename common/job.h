@@ -15,11 +15,12 @@ extern const char *const sf_kind_names[SF_KINDS];
 struct sf_finding {
 	int64_t opened; /* epoch seconds, or 0 if it never has */
 	bool open;
-	bool announced; /* to the administrator */
-	bool pending;   /* a child is still adding to the evidence */
-	bool untold;    /* the message waits to go to the user */
-	int32_t tries;  /* to send it */
+	bool announced;       /* to the administrator */
+	double pending_until; /* a child is still adding to the evidence; or 0 */
+	bool untold;          /* the message waits to go to the user */
+	int32_t tries;        /* to send it */
 	double retry_at;
+	char cause[16]; /* of a stall, if its stacks show one */
 	char evidence[1024], advice[256], message[640];
 };
 

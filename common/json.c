@@ -116,6 +116,11 @@ const char *sf_json_text(json_object *parent, const char *key)
 	return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : "";
 }
 
+bool sf_json_is(json_object *parent, const char *key, const char *text)
+{
+	return strcmp(sf_json_text(parent, key), text) == 0;
+}
+
 size_t sf_json_length(json_object *array)
 {
 	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;

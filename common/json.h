@@ -30,6 +30,7 @@ int64_t sf_json_int(json_object *parent, const char *key);
 double sf_json_real(json_object *parent, const char *key);
 bool sf_json_bool(json_object *parent, const char *key);
 const char *sf_json_text(json_object *parent, const char *key);
+bool sf_json_is(json_object *parent, const char *key, const char *text);
 size_t sf_json_length(json_object *array);
 json_object *sf_json_at(json_object *array, size_t index);
 #define SF_JSON_EACH(item, array)                                                           \

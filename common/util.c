@@ -5,7 +5,7 @@
 #include <sys/random.h>
 #include <time.h>
 
-struct sf_roots sf_roots = { "/proc", "/run/stepfence", SF_SYSCONFDIR "/slurm/stepfence.conf" };
+struct sf_roots sf_roots = { "/proc", "/sys", "/run/stepfence", SF_SYSCONFDIR "/slurm/stepfence.conf" };
 
 int sf_fail(struct sf_err *err, const char *format, ...)
 {

@@ -67,7 +67,7 @@ double sf_jitter(void);
 
 /* Where the kernel's files and ours are. Only tests change it. */
 extern struct sf_roots {
-	const char *proc, *run, *config;
+	const char *proc, *sys, *run, *config;
 } sf_roots;
 
 #endif

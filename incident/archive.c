@@ -3,6 +3,7 @@
 #include "common/child.h"
 #include "common/lock.h"
 #include "common/log.h"
+#include "incident/prune.h"
 #include "incident/report.h"
 
 #include <errno.h>
@@ -130,4 +131,15 @@ void sf_archive_recover(const struct sf_config *config)
 
 	if (sf_child_start(SF_POOL_STORE, RECOVERY_SECONDS, recover, (void *)config, &err) < 0)
 		sf_log(LOG_ERR, "%s", err.text);
+}
+
+static int prune(void *data, struct sf_err *err)
+{
+	return sf_prune(data, err);
+}
+
+void sf_archive_prune(const struct sf_config *config)
+{
+	/* If no child is free, the next incident's end tries again. */
+	sf_child_start(SF_POOL_STORE, RECOVERY_SECONDS, prune, (void *)config, NULL);
 }

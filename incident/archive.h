@@ -11,4 +11,7 @@ int sf_archive_publish(struct sf_incident *incident, const struct sf_config *con
 /* Brings this host's unfinished incidents back into the run folder, as after a reboot. Does not wait. */
 void sf_archive_recover(const struct sf_config *config);
 
+/* Removes old incidents, if there are too many. Does not wait. */
+void sf_archive_prune(const struct sf_config *config);
+
 #endif

@@ -1,5 +1,8 @@
 #include "incident/evidence.h"
 
+#include "common/census.h"
+#include "common/load.h"
+
 #include <stdarg.h>
 
 #define SECOND_SAMPLE_SECONDS 1.5
@@ -50,6 +53,19 @@ static void list_processes(const struct sf_capture *capture, enum sf_role role, 
 	pids->n = kept;
 }
 
+static void add_counts(json_object *evidence, const struct sf_capture *capture)
+{
+	SF_FREE struct sf_pids processes = { 0 };
+	int64_t threads = 0;
+
+	SF_EACH(thread, capture->threads)
+		threads += thread->role == SF_SUBJECT;
+	list_processes(capture, SF_SUBJECT, &processes);
+	sf_json_add_int(evidence, "threads", threads);
+	sf_json_add_int(evidence, "processes", (int64_t)processes.n);
+	note_gaps(evidence, capture);
+}
+
 /* The group that the verdict rests on; NULL if the daemon is to blame and waits for nothing in the kernel. */
 static const struct sf_group *find_lead(const struct sf_groups *groups, enum sf_role *role, bool *stopped)
 {
@@ -68,12 +84,11 @@ static const struct sf_group *find_lead(const struct sf_groups *groups, enum sf_
 enum sf_role sf_evidence_describe(json_object *evidence, const struct sf_capture *capture,
 				  const struct sf_groups *groups)
 {
-	SF_FREE struct sf_pids processes = { 0 };
 	enum sf_role role;
 	bool stopped = false;
 	const struct sf_group *lead = find_lead(groups, &role, &stopped);
 	struct sf_name wait = lead && sf_group_is_held(lead) ? sf_group_wait(lead) : (struct sf_name){ "" };
-	int64_t threads = 0, held = 0, elsewhere = 0;
+	int64_t held = 0, elsewhere = 0;
 
 	SF_EACH(group, groups->list) {
 		bool alike = wait.text[0] && strcmp(sf_group_wait(group).text, wait.text) == 0 &&
@@ -82,9 +97,6 @@ enum sf_role sf_evidence_describe(json_object *evidence, const struct sf_capture
 		held += alike && group->role <= SF_DAEMON ? group->count : 0;
 		elsewhere += alike && group->role == SF_ELSEWHERE ? group->count : 0;
 	}
-	SF_EACH(thread, capture->threads)
-		threads += thread->role == SF_SUBJECT;
-	list_processes(capture, SF_SUBJECT, &processes);
 
 	if (lead)
 		sf_diagnosis_store(&lead->diagnosis, evidence);
@@ -94,12 +106,36 @@ enum sf_role sf_evidence_describe(json_object *evidence, const struct sf_capture
 	sf_json_add_bool(evidence, "stopped", stopped);
 	sf_json_add_text(evidence, "wchan", "%s", wait.text);
 	sf_json_add_int(evidence, "waiting", held);
-	sf_json_add_int(evidence, "threads", threads);
-	sf_json_add_int(evidence, "processes", (int64_t)processes.n);
 	sf_json_add_int(evidence, "elsewhere", elsewhere);
+	if (capture)
+		add_counts(evidence, capture);
+	else
+		sf_json_add_int(evidence, "threads", groups->threads);
 	sf_groups_store(groups, evidence);
-	note_gaps(evidence, capture);
 	return role;
+}
+
+void sf_evidence_add_job(json_object *evidence, const struct sf_job *job, const struct sf_capture *capture)
+{
+	json_object *about = sf_json_add_object(evidence, "job");
+	SF_FREE struct sf_tasks tasks = { 0 };
+	struct sf_census census;
+
+	SF_EACH(thread, capture->threads) {
+		struct sf_task *task = thread->role == SF_SUBJECT ? SF_PUSH(tasks) : NULL;
+
+		if (task)
+			*task = thread->task;
+	}
+	sf_census_count(&tasks, &census);
+	sf_json_add_int(about, "cpus", job->cpus);
+	sf_json_add_int(about, "pids_peak", job->peak);
+	/* The kill has taken most of the tree, unless most of it is stuck. */
+	sf_json_add_text(about, "shape", "%s",
+			 job->shape[0] || census.largest.threads * 2 <= job->peak ?
+				 job->shape :
+				 sf_workers_shape(&census.largest).text);
+	sf_json_add_known(about, "oom_kills", sf_job_memory(job).oom_kills);
 }
 
 int64_t sf_anonymous_bytes(const char *memory_dir)

@@ -2,6 +2,7 @@
 #ifndef SF_EVIDENCE_H
 #define SF_EVIDENCE_H
 
+#include "common/job.h"
 #include "incident/groups.h"
 #include "incident/progress.h"
 
@@ -11,11 +12,14 @@
 void sf_evidence_missing(json_object *evidence, const char *format, ...) SF_PRINTF(2, 3);
 
 /*
- * Adds cause, counts and groups. With slurmstepd's threads in the capture, the daemon is to blame if it is stopped,
- * or if no user thread is held. Returns the role that is to blame.
+ * Adds cause, counts and groups. capture is NULL for saved stacks. With slurmstepd's threads among the groups, the
+ * daemon is to blame if it is stopped, or if no user thread is held. Returns the role that is to blame.
  */
 enum sf_role sf_evidence_describe(json_object *evidence, const struct sf_capture *capture,
 				  const struct sf_groups *groups);
+
+/* Adds "job": its size, its peak and its shape. */
+void sf_evidence_add_job(json_object *evidence, const struct sf_job *job, const struct sf_capture *capture);
 
 /* Takes a second sample of the same processes, gap seconds after taken, and adds "progress". */
 enum sf_progress sf_evidence_compare(json_object *evidence, const struct sf_sample *first, enum sf_role role,

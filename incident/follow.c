@@ -16,7 +16,7 @@
 
 /* The hook's time is shared out so that each stage still gets its turn when the one before it hangs. */
 #define DRAIN_SECONDS 5.5
-#define EVIDENCE_SECONDS 7.0
+#define EVIDENCE_SECONDS 10.0
 #define PUBLISH_SECONDS 1.5
 #define WATCHER_SECONDS 45.0
 
@@ -339,7 +339,9 @@ bool sf_follow_up(const char *name, const struct sf_config *config)
 		return true;
 	}
 	advance(&(struct course){ .incident = &incident, .config = config, .deadline = sf_now() + WATCHER_SECONDS });
-	if (incident.fence.settled && incident.schedule.told_cleared && !incident.schedule.unpublished)
+	if (incident.fence.settled && incident.schedule.told_cleared && !incident.schedule.unpublished) {
 		sf_dir_remove(sf_incident_dir(&incident).text);
+		sf_archive_prune(config);
+	}
 	return !incident.unsaved;
 }

@@ -1,6 +1,7 @@
 #include "incident/gather.h"
 
 #include "common/job.h"
+#include "incident/context.h"
 #include "incident/evidence.h"
 #include "incident/kernel_log.h"
 
@@ -24,7 +25,7 @@ static bool is_stuck_steps(const struct sf_incident *incident, const char *dir)
 	json_object *steps = sf_json_get(incident->document, "steps");
 
 	SF_JSON_EACH(step, steps)
-		if (strcmp(sf_json_text(step, "trigger"), "epilog") != 0 &&
+		if (!sf_json_is(step, "trigger", "epilog") &&
 		    is_inside(dir, sf_cgroup_user(&incident->place, (uint32_t)sf_json_int(step, "step_id")).text))
 			return true;
 	return false;
@@ -42,7 +43,7 @@ static bool holds_process(const struct sf_capture *capture, pid_t pid)
 static void choose_step_process(const struct sf_incident *incident, json_object *step, struct sf_capture *capture)
 {
 	pid_t process = (pid_t)sf_json_int(step, "process");
-	bool epilog = strcmp(sf_json_text(step, "trigger"), "epilog") == 0;
+	bool epilog = sf_json_is(step, "trigger", "epilog");
 	struct sf_task task;
 
 	if (!epilog && (!sf_task_status(process, &task) || strcmp(task.name, "slurmstepd") != 0))
@@ -112,13 +113,8 @@ static void learn_job(struct sf_incident *incident, const struct sf_capture *cap
 	}
 	if (sf_job_read(sf_job_entry((uint32_t)incident->job, incident->node).text, &job, NULL) < 0)
 		return;
-
-	json_object *about = sf_json_add_object(evidence, "job");
-
 	incident->uid = job.uid;
-	sf_json_add_int(about, "cpus", job.cpus);
-	sf_json_add_int(about, "pids_peak", job.peak);
-	sf_json_add_text(about, "shape", "%s", job.shape);
+	sf_evidence_add_job(evidence, &job, capture);
 }
 
 static void attach(struct sf_incident *incident, const char *stem, const char *bytes, size_t length)
@@ -182,7 +178,8 @@ void sf_gather_evidence(struct sf_incident *incident, const struct sf_config *co
 	SF_AUTO(sf_groups_free) struct sf_groups groups = { 0 };
 	SF_FREE struct sf_buf log = { 0 };
 	json_object *evidence = json_object_new_object();
-	struct sf_sample first = { .capture.deadline = sf_now() + seconds * 0.35 };
+	struct sf_sample first = { .capture.deadline = sf_now() + seconds * 0.3 };
+	double last_sample = sf_now() + seconds - SF_SAMPLE_GAP;
 
 	incident->schedule.captures++;
 	choose_threads(incident, &first.capture);
@@ -205,14 +202,15 @@ void sf_gather_evidence(struct sf_incident *incident, const struct sf_config *co
 	store_survivors(incident, &first.capture, blamed);
 	sf_json_add(incident->document, "evidence", evidence);
 	sf_incident_save(incident);
-	attach_kernel_log(incident, config, &first.capture, seconds * 0.3, &log, evidence);
+	attach_kernel_log(incident, config, &first.capture, seconds * 0.25, &log, evidence);
+	sf_context_add(evidence, &groups, sf_buf_text(&log), last_sample);
 
 	enum sf_progress progress =
 		sf_evidence_compare(evidence, &first, blamed, incident->memory_dir, taken, SF_SAMPLE_GAP);
 
 	/* While the hook runs, slurmstepd waits for it, and so looks the same whether it is stuck or only late. */
-	if (progress == SF_STILL && strcmp(sf_json_text(evidence, "cause"), "slurmstepd") == 0 &&
-	    !sf_json_bool(evidence, "stopped") && strcmp(incident->trigger, "hook") == 0) {
+	if (progress == SF_STILL && sf_json_is(evidence, "cause", "slurmstepd") && !sf_json_bool(evidence, "stopped") &&
+	    strcmp(incident->trigger, "hook") == 0) {
 		progress = SF_UNMEASURED;
 		sf_json_add_text(evidence, "progress", "%s", sf_progress_names[progress]);
 	}

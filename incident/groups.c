@@ -30,8 +30,8 @@ static void list_frames(const struct sf_stack *stack, struct sf_buf *frames)
 
 static bool same(const struct sf_group *a, const struct sf_group *b)
 {
-	return a->hash == b->hash && a->role == b->role && a->state == b->state && strcmp(a->frames, b->frames) == 0 &&
-	       (a->frames[0] || strcmp(a->wchan, b->wchan) == 0);
+	return a->hash == b->hash && a->role == b->role && a->state == b->state && a->dying == b->dying &&
+	       strcmp(a->frames, b->frames) == 0 && (a->frames[0] || strcmp(a->wchan, b->wchan) == 0);
 }
 
 /* When the table is full, a stack that explains more takes the place of the one that explains least. */
@@ -70,11 +70,13 @@ void sf_groups_add(struct sf_groups *groups, const struct sf_group *like, const 
 
 		if (same(known, &group)) {
 			known->count += like->count;
-			known->dying = known->dying || like->dying;
 			return;
 		}
 	}
 	sf_diagnose(stack, like->wchan, &group.diagnosis);
+	/* A thread that is simply at work passes through every subsystem. */
+	if (like->state == 'R' && !like->dying)
+		group.diagnosis = (struct sf_diagnosis){ .cause = sf_causes, .activity = "" };
 	if (groups->list.n < SF_MOST_GROUPS && (slot = SF_PUSH(groups->list)))
 		groups->buckets[bucket] = (uint16_t)groups->list.n;
 	else if (group.diagnosis.weight > 0)

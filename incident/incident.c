@@ -281,7 +281,7 @@ bool sf_incident_take_steps(struct sf_incident *incident)
 
 		if (step)
 			add_step(incident, step);
-		hook = hook || strcmp(sf_json_text(step, "trigger"), "hook") == 0;
+		hook = hook || sf_json_is(step, "trigger", "hook");
 		sf_incident_save(incident);
 		sf_file_remove(dir.text, name->text);
 	}

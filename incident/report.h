@@ -10,6 +10,12 @@ struct sf_line {
 
 /* "Stuck in NFS on /home (nfs3:/export/home). No progress in 3 s." */
 struct sf_line sf_report_verdict(json_object *evidence);
+/* "NFS writeback on /home (nfs3:/export/home)". */
+struct sf_line sf_report_place(json_object *evidence);
+/* The next step; empty if nothing is wrong. */
+struct sf_line sf_report_advice(json_object *evidence);
+/* "load 1051; I/O pressure 82%; no OOM kill". */
+struct sf_line sf_report_node(json_object *evidence);
 /* For the node's reason, which everyone can read: "284 tasks in folio_wait_writeback on /home". */
 struct sf_line sf_report_brief(json_object *evidence);
 

@@ -32,7 +32,7 @@ static void find_module(const char *at, const char *end, struct sf_frame *frame)
 		SF_SET(frame->module, "%.*s", (int)(at - name), name);
 }
 
-bool sf_frame_parse(const char *line, size_t length, struct sf_frame *frame)
+const char *sf_frame_parse(const char *line, size_t length, struct sf_frame *frame)
 {
 	const char *end = line + length;
 
@@ -58,16 +58,17 @@ bool sf_frame_parse(const char *line, size_t length, struct sf_frame *frame)
 			stop++;
 		while (before > line && before[-1] == ' ')
 			before--;
-		frame->doubtful = (before > line && before[-1] == '?') ||
-				  memmem(after, (size_t)(end - after), "(unreliable)", strlen("(unreliable)"));
+		frame->doubtful =
+			(before > line && before[-1] == '?') ||
+			memmem(after, (size_t)SF_MIN(end - after, 48), "(unreliable)", strlen("(unreliable)"));
 		frame->module[0] = '\0';
 		length = SF_MIN((size_t)(stop - start), sizeof(frame->symbol) - 1);
 		memcpy(frame->symbol, start, length);
 		frame->symbol[length] = '\0';
 		find_module(after + (after < end && *after == ')'), end, frame);
-		return true;
+		return after;
 	}
-	return false;
+	return NULL;
 }
 
 void sf_stack_push(struct sf_stack *stack, const struct sf_frame *frame)

@@ -16,8 +16,8 @@ struct sf_stack {
 	struct sf_frame at[96];
 };
 
-/* Finds the first symbol+0xN/0xN in a line, whatever stands before it. */
-bool sf_frame_parse(const char *line, size_t length, struct sf_frame *frame);
+/* Finds the first symbol+0xN/0xN in a line, whatever stands before it. Returns where it ends, or NULL. */
+const char *sf_frame_parse(const char *line, size_t length, struct sf_frame *frame);
 void sf_stack_push(struct sf_stack *stack, const struct sf_frame *frame);
 void sf_stack_parse(const char *text, struct sf_stack *stack);
 

@@ -60,7 +60,7 @@ void sf_watch_announce(const struct sf_watcher *watcher, struct sf_job *job, boo
 	for (enum sf_kind kind = 0; kind < SF_KINDS; kind++) {
 		struct sf_finding *finding = &job->findings[kind];
 
-		if (finding->opened && !finding->announced) {
+		if (finding->opened && !finding->announced && (sf_now() >= finding->pending_until || !job->steps.n)) {
 			tell_administrator(&watcher->config, job, kind);
 			finding->announced = true;
 		}

@@ -103,6 +103,8 @@ static void enter_turn(struct sf_job *job, enum sf_kind kind, enum sf_turn turn,
 	finding->tries = before.tries;
 	finding->retry_at = before.retry_at;
 	finding->untold = before.opened ? before.untold : words->message[0] && sf_job_speaks(job);
+	if (kind == SF_STALL)
+		sf_watch_explain_stall(job);
 }
 
 static int enter_news(struct sf_job *job, void *data, struct sf_err *err)

@@ -37,6 +37,9 @@ void sf_watch_epilogs(const struct sf_watcher *watcher);
 /* Seconds from a job's end until we take a step that is still there to be stuck. 0 while slurm.conf is unread. */
 double sf_watch_patience(const struct sf_watcher *watcher);
 
+/* Call with the job's lock held, when its stall finding has just opened. */
+void sf_watch_explain_stall(struct sf_job *job);
+
 /* Whether the time has come to send the finding's message to the job's owner. */
 bool sf_watch_owes(const struct sf_finding *finding);
 /* Tells the administrator, and the job's owner, what they have not been told. */

@@ -93,12 +93,12 @@ syslog_has() { contains "$(syslog)" "$1"; }
 slurmd_log() { g cat /var/log/slurm/slurmd.log; }
 
 # blocked NAME [COUNT]: that many threads of that name, or more, are in state D.
-blocked() { (($(g "ps -eLo state=,comm= | grep -c '^D $1'") >= ${2:-1})); }
+blocked() { (($(g "lab threads | grep -c '^D $1'") >= ${2:-1})); }
 
 # Submits a job that blocks on the frozen filesystem, waits until it has, and prints its id.
 stuck_job() {
     local job before
-    before=$(g "mountpoint -q /mnt/frozen && lab freeze 2>/dev/null; pgrep -cx touch || true")
+    before=$(g "mountpoint -q /mnt/frozen && lab freeze 2>/dev/null; lab threads | grep -c '^D touch' || true")
     job=$(submit 'touch /mnt/frozen/file' "$@")
     wait_for 60 blocked touch $((before + 1)) >&2
     echo "$job"

@@ -11,6 +11,7 @@ load helpers
     wait_for 60 has_finding "$job" fanout
     contains "$(evidence_of "$job" fanout)" '8 python3 x 12 pt_data_worker'
     matches "$(evidence_of "$job" stall)" '96 threads blocked, [0-9]+ in folio_wait_bit_common'
+    wait_for 60 syslog_has 'waits in block I/O on /dev/mapper/slow (suspended); node load'
     lacks "$(job_output "$job")" stepfence
     g lab resume
     wait_for 60 output_has "$job" 'busy workers on 4 CPUs on lab: 8 python3 x 12 pt_data_worker'

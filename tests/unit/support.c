@@ -9,13 +9,14 @@ static char top[] = "/tmp/stepfence-unit-XXXXXX";
 
 void scratch_begin(void)
 {
-	static char proc[SF_PATH], run[SF_PATH], config[SF_PATH];
+	static char proc[SF_PATH], sys[SF_PATH], run[SF_PATH], config[SF_PATH];
 
 	cr_assert(mkdtemp(top));
 	SF_SET(proc, "%s", scratch("proc"));
 	SF_SET(run, "%s", scratch("run"));
 	SF_SET(config, "%s", scratch("stepfence.conf"));
-	sf_roots = (struct sf_roots){ proc, run, config };
+	SF_SET(sys, "%s", scratch("sys"));
+	sf_roots = (struct sf_roots){ proc, sys, run, config };
 }
 
 static int remove_one(const char *path, const struct stat *about, int type, struct FTW *walk)

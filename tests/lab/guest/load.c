@@ -30,7 +30,7 @@ static void *spin(void *unused)
 
 static void *write_file(void *unused)
 {
-	int fd = open(path, O_WRONLY | O_CREAT | O_APPEND, 0666);
+	int fd = path ? open(path, O_WRONLY | O_CREAT | O_APPEND, 0666) : 3;
 
 	if (fd < 0 || write(fd, "x", 1) < 0)
 		perror(path);
@@ -127,6 +127,41 @@ static void wait_for_file(const char *name)
 		usleep(50000);
 }
 
+static void announce_and_wait(void)
+{
+	puts("ready");
+	fflush(stdout);
+	wait_for_file("/work/go");
+}
+
+static void *dirty_page(void *page)
+{
+	*(volatile char *)page = 1;
+	return NULL;
+}
+
+/* One thread faults on a frozen filesystem, and another queues behind it for the memory map, as ps then does. */
+static void lock_memory_map(void)
+{
+	int fd = open(path, O_RDWR | O_CREAT, 0666);
+	char *page = ftruncate(fd, 4096) == 0 ? mmap(NULL, 4096, PROT_WRITE, MAP_SHARED, fd, 0) : NULL;
+	pthread_t thread;
+
+	announce_and_wait();
+	pthread_create(&thread, NULL, dirty_page, page);
+	for (;; usleep(200000))
+		mprotect(page, 4096, PROT_WRITE | (random() % 2 ? PROT_READ : 0));
+}
+
+static void crash(int megabytes)
+{
+	size_t size = (size_t)megabytes << 20;
+	char *data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+
+	memset(data, 1, size);
+	abort();
+}
+
 int main(int argc, char **argv)
 {
 	const char *kind = argc > 2 ? argv[1] : "";
@@ -154,6 +189,16 @@ int main(int argc, char **argv)
 		bomb();
 	} else if (!strcmp(kind, "thrash")) {
 		thrash();
+	} else if (!strcmp(kind, "dirty")) {
+		got = write_file(NULL) == NULL;
+	} else if (!strcmp(kind, "mmlock")) {
+		lock_memory_map();
+	} else if (!strcmp(kind, "crash")) {
+		crash(count);
+	} else if (!strcmp(kind, "exec")) {
+		/* The kernel closes this file with the lock held that a reader of the stack needs. */
+		if (path && open(path, O_RDONLY | O_CLOEXEC) >= 0)
+			execl("/bin/true", "true", NULL);
 	} else if (!strcmp(kind, "needle")) {
 		/* One writer among sleepers, under a leader that has already gone. */
 		threads(count, idle);

@@ -1,0 +1,129 @@
+/* stepfence capture */
+#include "cli/cli.h"
+
+#include "common/stepd.h"
+#include "incident/report.h"
+#include "incident/survey.h"
+
+#define DEFAULT_SECONDS 15
+
+static bool find_registered(uint32_t id, struct sf_job *job)
+{
+	SF_FREE struct sf_names entries = { 0 };
+
+	sf_job_list(&entries);
+	SF_EACH(entry, entries) {
+		if (sf_job_entry_id(entry->text) == id && sf_job_read(entry->text, job, NULL) == 0 &&
+		    job->place.version)
+			return true;
+		sf_job_free(job);
+	}
+	return false;
+}
+
+/* Without the plugin: by the name of its cgroup, or from 26.05 by its slurmstepd. */
+static bool find_unregistered(uint32_t id, struct sf_place *place)
+{
+	SF_FREE struct sf_paths dirs = { 0 };
+	char top[SF_PATH], name[32];
+	struct sf_stepd_identity identity;
+
+	place->version = sf_cgroup_of(0, "freezer", top) ? 1 : 2;
+	if (place->version == 1 || sf_cgroup_of(0, "", top))
+		sf_cgroup_tree(top, &dirs);
+	SF_SET(name, "/job_%u", id);
+	SF_EACH(dir, dirs) {
+		const char *last = strrchr(dir->text, '/');
+		SF_FREE struct sf_pids stepds = { 0 };
+
+		SF_SET(place->job, "%s", dir->text);
+		if (!strstr(dir->text, "slurm"))
+			continue;
+		if (strcmp(last, name) == 0)
+			return true;
+		sf_cgroup_stepds(place, &stepds);
+		if (stepds.n && sf_stepd_identify(stepds.at[0], &identity) && identity.job == id)
+			return true;
+	}
+	return false;
+}
+
+static int choose_cgroup(const char *top, struct sf_capture *capture)
+{
+	SF_FREE struct sf_paths dirs = { 0 };
+
+	if (!sf_file_exists(top, "cgroup.procs"))
+		return sf_call_fail("%s is not a cgroup: it has no cgroup.procs", top);
+	sf_cgroup_tree(top, &dirs);
+	SF_EACH(dir, dirs)
+		sf_capture_cgroup(capture, dir->text, SF_SUBJECT);
+	return SF_EXIT_OK;
+}
+
+static int choose(const char *cgroup, int64_t job_id, int64_t pid, struct sf_job *job, struct sf_capture *capture)
+{
+	if (cgroup)
+		return choose_cgroup(cgroup, capture);
+	if (job_id) {
+		if (!find_registered((uint32_t)job_id, job) && !find_unregistered((uint32_t)job_id, &job->place))
+			return sf_call_fail("job %lld has no cgroup on this node", (long long)job_id);
+		sf_survey_job(capture, &job->place);
+	} else if (pid) {
+		if (!sf_proc_alive((pid_t)pid))
+			return sf_call_fail("there is no process %lld", (long long)pid);
+		sf_capture_family(capture, (pid_t)pid, SF_SUBJECT);
+	} else {
+		sf_capture_blocked(capture, SF_SUBJECT);
+	}
+	return SF_EXIT_OK;
+}
+
+static int run(const struct sf_call *call)
+{
+	SF_AUTO(sf_job_free) struct sf_job job = { 0 };
+	SF_FREE struct sf_buf text = { 0 };
+	const char *cgroup = sf_call_option(call, "cgroup");
+	int64_t job_id = 0, pid = 0, samples = 1, gap = (int64_t)SF_SAMPLE_GAP, seconds = DEFAULT_SECONDS;
+
+	if (!sf_call_number(call, "job", 1, UINT32_MAX, &job_id) || !sf_call_number(call, "pid", 1, INT32_MAX, &pid) ||
+	    !sf_call_number(call, "samples", 1, 2, &samples) || !sf_call_number(call, "interval", 1, 3600, &gap) ||
+	    !sf_call_number(call, "timeout", 1, 3600, &seconds))
+		return SF_EXIT_USAGE;
+
+	int selectors = (cgroup != NULL) + (job_id != 0) + (pid != 0);
+
+	if (selectors > 1)
+		return sf_call_misuse(call, "give only one of --job, --cgroup and --pid");
+
+	struct sf_sample sample = { .capture.deadline = sf_now() + (double)seconds };
+	int status = choose(cgroup, job_id, pid, &job, &sample.capture);
+	SF_JSON evidence =
+		status ? NULL : sf_survey(&sample, job.id ? &job : NULL, samples > 1 ? (double)gap : 0, selectors);
+
+	if (evidence && call->json) {
+		puts(sf_json_pretty(evidence));
+	} else if (evidence && sf_call_option(call, "raw")) {
+		sf_capture_print(&sample.capture, stdout);
+	} else if (evidence) {
+		sf_report_evidence(evidence, sf_call_option(call, "stacks"), &text);
+		fputs(sf_buf_text(&text), stdout);
+	}
+	sf_capture_free(&sample.capture);
+	return status;
+}
+
+const struct sf_command sf_command_capture = {
+	.name = "capture",
+	.operands = "",
+	.summary = "Take evidence now, and change nothing.\n"
+		   "With no selector, takes the node's blocked tasks. Needs no running Slurm, and root for the stacks.",
+	.run = run,
+	.options = { { "job", "ID", "a Slurm job on this node" },
+		     { "cgroup", "DIR", "a cgroup and those below it" },
+		     { "pid", "PID", "a process and its descendants" },
+		     { "samples", "N", "1, the default, or 2 to tell slow from stuck" },
+		     { "interval", "SECONDS", "between two samples (2)" },
+		     { "timeout", "SECONDS", "for reading the threads (15)" },
+		     { "stacks", NULL, "show every group's whole stack" },
+		     { "raw", NULL, "print each thread's wchan and stack, and nothing else" } },
+};

@@ -1,0 +1,48 @@
+/* stepfence explain */
+#include "cli/cli.h"
+
+#include "incident/evidence.h"
+#include "incident/report.h"
+#include "incident/trace.h"
+
+static int run(const struct sf_call *call)
+{
+	const char *path = call->count && strcmp(call->operands[0], "-") != 0 ? call->operands[0] : NULL;
+	const char *origin = path ? path : "the input";
+	SF_AUTO(sf_groups_free) struct sf_groups groups = { 0 };
+	SF_JSON evidence = sf_json_document();
+	SF_FREE struct sf_buf text = { 0 };
+	struct sf_err err;
+	FILE *in = path ? fopen(path, "re") : stdin;
+
+	if (!in)
+		return sf_call_fail("cannot read %s: %m", path);
+	if (!path && isatty(STDIN_FILENO))
+		fputs("Paste the stacks, and end with Ctrl-D.\n", stderr);
+
+	int status = sf_trace_read(in, &groups, &err);
+
+	fclose(in);
+	if (status < 0)
+		return sf_call_fail("cannot read %s: %s", origin, err.text);
+	if (!groups.threads)
+		return sf_call_fail("no kernel stack in %s: no line has a frame such as nfs_wb_all+0x22/0x120", origin);
+	sf_evidence_describe(evidence, NULL, &groups);
+	if (call->json)
+		sf_buf_printf(&text, "%s\n", sf_json_pretty(evidence));
+	else
+		sf_report_evidence(evidence, sf_call_option(call, "stacks"), &text);
+	fputs(sf_buf_text(&text), stdout);
+	return SF_EXIT_OK;
+}
+
+const struct sf_command sf_command_explain = {
+	.name = "explain",
+	.operands = "[FILE]",
+	.summary =
+		"Name the cause of kernel stacks in saved text.\n"
+		"Reads /proc/PID/stack, sysrq-w or hung-task output under any log prefix, from FILE or standard input.",
+	.most = 1,
+	.run = run,
+	.options = { { "stacks", NULL, "show every group's whole stack" } },
+};

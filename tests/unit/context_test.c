@@ -1,0 +1,104 @@
+/* What the lab cannot make: several servers, a user's own mount, Weka and GPUs. */
+#include "tests/unit/support.h"
+
+#include "incident/context.h"
+#include "incident/gpu.h"
+#include "incident/prune.h"
+#include "incident/report.h"
+#include "incident/where.h"
+
+#include <sys/syscall.h>
+
+TestSuite(context, .init = scratch_begin, .fini = scratch_end);
+
+#define MOUNTS                                               \
+	"20 1 0:40 / /home rw - nfs4 nfs3:/export/home rw\n" \
+	"21 1 0:41 / /apps rw - nfs nfs4:/apps rw\n"         \
+	"22 1 0:42 / /home/alice/secret rw - fuse.sshfs a@b: rw,user_id=1000\n"
+
+static struct sf_where find(const char *cause, const char *activity, const char *log)
+{
+	struct sf_where where;
+
+	put("proc/self/mountinfo", MOUNTS);
+	put("proc/9/mountinfo", MOUNTS);
+	sf_where_find(9, &(struct sf_diagnosis){ .cause = sf_cause_named(cause), .activity = activity }, log, &where);
+	return where;
+}
+
+Test(context, a_mount_is_named_only_on_evidence)
+{
+	cr_assert_str_empty(find("nfs", "", "").mount);
+	cr_assert_str_eq(find("nfs", "", "nfs: server nfs3 not responding, still trying\n").mount, "/home");
+	cr_assert_str_empty(find("nfs", "", "nfs: server nfs3 not responding\nnfs: server nfs3 OK\n").mount);
+
+	put("proc/9/syscall", "%d 0x5 0x0 0x0\n", SYS_write);
+	put("proc/9/fdinfo/5", "pos:\t0\nmnt_id:\t21\n");
+	cr_assert_str_eq(find("nfs", "", "").server, "nfs4");
+	cr_assert_str_empty(find("nfs", "fault", "").mount);
+	cr_assert_str_empty(find("lustre", "", "").mount);
+}
+
+Test(context, a_users_mount_is_in_the_report_and_not_in_the_reason)
+{
+	SF_JSON evidence = sf_json_document();
+	struct sf_where where = find("fuse", "", "");
+
+	sf_json_add_text(evidence, "cause", "fuse");
+	sf_where_store(&where, sf_json_add_object(evidence, "where"));
+	assert_has(sf_report_verdict(evidence).text, "/home/alice/secret");
+	cr_assert_null(strstr(sf_report_brief(evidence).text, "secret"));
+}
+
+Test(context, log_lines_bear_on_the_cause_and_do_not_repeat)
+{
+	SF_JSON lines = json_object_new_array();
+	char log[512];
+	double now = sf_now();
+
+	SF_SET(log,
+	       "[%f] nfs: server a not responding\n[%f] LustreError: evicted\n[%f] nfs: server a not responding\n"
+	       "[%f] NVRM: Xid 79\n[%f] usb 1-1: new device\n",
+	       now, now, now, now, now);
+	sf_context_log_lines(log, sf_cause_named("nfs"), lines);
+	cr_assert_eq(sf_json_length(lines), 2);
+	assert_has(sf_json_text(sf_json_at(lines, 0), NULL), "server a");
+	assert_has(sf_json_text(sf_json_at(lines, 1), NULL), "Xid 79");
+}
+
+Test(context, a_weka_client_without_rdma_is_noted)
+{
+	for (int reads = 0; reads < 2; reads++) {
+		SF_JSON evidence = sf_json_document();
+
+		put("proc/wekafs/stat", "read: 9 9\nrdma_read:    %d    0 (0 IOPS)\n", reads);
+		sf_context_add(evidence, &(struct sf_groups){ 0 }, "", sf_now() + 60);
+		cr_assert_eq(sf_json_length(sf_json_get(evidence, "notes")), !reads, "%s", sf_json_line(evidence));
+	}
+}
+
+Test(context, only_a_full_and_unused_gpu_is_idle)
+{
+	struct sf_gpus gpus;
+	struct sf_err err;
+
+	cr_assert_eq(sf_gpus_read(NVML_DOUBLE, &gpus, &err), 0, "%s", err.text);
+	cr_assert(gpus.count == 4 && gpus.idle == 1 && gpus.idle_mb == 70000);
+	cr_assert_eq(sf_gpus_read("libnothing.so", &gpus, &err), -1);
+}
+
+Test(context, pruning_takes_the_oldest_and_never_an_open_incident)
+{
+	struct sf_config config = { .report_mb = 1 };
+	char name[64];
+
+	SF_SET(config.report_dir, "%s", scratch("r"));
+	for (int i = 0; i < 4; i++) {
+		SF_SET(name, "r/2026010%dT000000-1/incident.json", i);
+		put(name, "{\"format\":1,\"cleared\":%d,\"working\":{\"settled\":true}}%400000s", i, "");
+	}
+	cr_assert_eq(sf_prune(&config, NULL), 0);
+	cr_assert(sf_file_exists(scratch("r/20260100T000000-1"), NULL));
+	cr_assert_not(sf_file_exists(scratch("r/20260101T000000-1"), NULL));
+	cr_assert(sf_file_exists(scratch("r/20260102T000000-1"), NULL));
+}

@@ -1,0 +1,91 @@
+#include "tests/unit/support.h"
+
+#include "watch/conditions.h"
+#include "watch/records.h"
+
+static struct sf_config config;
+static struct sf_job job = { .id = 812, .cpus = 224, .node = "n1", .limits.sessions_max = SF_UNSET };
+static struct sf_finding words;
+
+static struct sf_look look(void)
+{
+	sf_config_defaults(&config);
+	return (struct sf_look){ .job = &job, .config = &config, .host_cpus = 224, .memory = { -1, -1, -1, -1, -1 } };
+}
+
+Test(finding, a_thousand_loaders_on_224_cores_are_fanout_and_a_full_mpi_job_is_not)
+{
+	struct sf_look loader = look(), mpi = look();
+
+	loader.census = (struct sf_census){ .workers = 992, .blocked = 284 };
+	cr_assert(sf_is_fanout(&loader, &words) && sf_is_stall(&loader, &words));
+	mpi.census = (struct sf_census){ .workers = 232, .running = 224, .blocked = 8 };
+	mpi.cores_used = 220;
+	cr_assert_not(sf_is_fanout(&mpi, &words) || sf_is_stall(&mpi, &words));
+}
+
+Test(finding, a_quiet_job_is_not_walked)
+{
+	struct sf_look quiet = look();
+
+	job.holds = 4000;
+	cr_assert_not(sf_look_is_suspicious(&quiet, (struct sf_node_load){ 0.3, 1 }));
+	cr_assert(sf_look_is_suspicious(&quiet, (struct sf_node_load){ 280, 1 }));
+}
+
+Test(finding, a_short_node_is_not_the_users_to_fix)
+{
+	struct sf_look victim = look();
+
+	victim.faults_per_second = 500;
+	cr_assert_not(sf_is_thrashing(&victim, &words));
+	victim.node_memory = (struct sf_node_memory){ .total_kb = 1 << 20, .available_kb = 1000 };
+	cr_assert(sf_is_thrashing(&victim, &words));
+	assert_has(words.evidence, "the node is short of memory");
+	cr_assert_str_empty(words.message);
+}
+
+Test(finding, one_session_per_cpu_is_normal_use)
+{
+	struct sf_look sweep = look();
+
+	job.sessions = 224;
+	sweep.adopter.threads = 240;
+	cr_assert_not(sf_is_adoption(&sweep, &words));
+	job.sessions = 1;
+	cr_assert(sf_is_adoption(&sweep, &words));
+}
+
+Test(finding, opens_after_its_hold_and_forgives_one_miss)
+{
+	struct sf_hold hold = { 0 };
+
+	cr_assert_eq(sf_hold_update(&hold, true, 10, 120), SF_STAY);
+	cr_assert_eq(sf_hold_update(&hold, false, 70, 120), SF_STAY);
+	cr_assert_eq(sf_hold_update(&hold, true, 130, 120), SF_OPEN);
+	cr_assert_eq(sf_hold_update(&hold, false, 135, 120), SF_STAY);
+	cr_assert_eq(sf_hold_update(&hold, false, 140, 120), SF_SHUT);
+	cr_assert_eq(sf_hold_update(&hold, true, 145, 120), SF_STAY);
+}
+
+Test(records, stay_within_their_size, .init = scratch_begin, .fini = scratch_end)
+{
+	SF_FREE struct sf_names names = { 0 };
+	size_t bytes = 0;
+
+	sf_config_defaults(&config);
+	config.records_mb = 1;
+	SF_SET(config.report_dir, "%s", scratch("reports"));
+	for (int batch = 0; batch < 20; batch++) {
+		put("run/records.moving", "%100000d\n", batch);
+		cr_assert_eq(sf_records_move(&config, NULL), 0);
+	}
+	sf_dir_list(scratch("reports/jobs"), SF_FILES, &names);
+	SF_EACH(name, names) {
+		SF_FREE struct sf_buf text = { 0 };
+
+		sf_file_load(scratch("reports/jobs"), name->text, 1 << 30, &text, NULL);
+		bytes += text.length;
+	}
+	cr_assert(names.n == 2 && bytes > 1 << 19 && bytes <= 1 << 20);
+}

@@ -1,0 +1,59 @@
+/* Gives a stall finding its cause and context. That takes stacks, so a child does it, and the announcement waits. */
+#include "watch/watch.h"
+
+#include "common/child.h"
+#include "common/log.h"
+#include "incident/report.h"
+#include "incident/survey.h"
+
+#define CAPTURE_SECONDS 5
+
+static int enter(struct sf_job *job, void *data, struct sf_err *err)
+{
+	json_object *evidence = data;
+	struct sf_finding *finding = &job->findings[SF_STALL];
+	SF_FREE struct sf_buf text = { 0 };
+
+	(void)err;
+	if (finding->pending_until == 0)
+		return 0;
+	finding->pending_until = 0;
+	sf_buf_printf(&text, "%s", finding->evidence);
+	if (sf_json_int(evidence, "waiting")) {
+		SF_SET(finding->cause, "%s", sf_json_text(evidence, "cause"));
+		SF_SET(finding->advice, "%s", sf_report_advice(evidence).text);
+		sf_buf_printf(&text, "; waits in %s", sf_report_place(evidence).text);
+	}
+	if (sf_json_int(evidence, "elsewhere"))
+		sf_buf_printf(&text, "; so do %s outside the job",
+			      sf_counted(sf_json_int(evidence, "elsewhere"), "task").text);
+	sf_buf_printf(&text, "; node %s", sf_report_node(evidence).text);
+	SF_JSON_EACH(note, sf_json_get(evidence, "notes"))
+		sf_buf_printf(&text, "; %s", sf_json_text(note, NULL));
+	SF_SET(finding->evidence, "%s", sf_buf_text(&text));
+
+	/* The job's owner can read a finding, and may not be allowed to read the kernel's log. */
+	SF_JSON_EACH(line, sf_json_get(evidence, "kernel_log"))
+		sf_log(LOG_WARNING, "job %u's stall, from the kernel log: %s", job->id, sf_json_text(line, NULL));
+	return 0;
+}
+
+static int explain(void *data, struct sf_err *err)
+{
+	const struct sf_job *job = data;
+	struct sf_sample sample = { .capture.deadline = sf_now() + CAPTURE_SECONDS };
+
+	sf_survey_job(&sample.capture, &job->place);
+
+	SF_JSON evidence = sf_survey(&sample, job, 0, true);
+
+	return sf_job_update(sf_job_entry(job->id, job->node).text, 10, enter, evidence, err);
+}
+
+void sf_watch_explain_stall(struct sf_job *job)
+{
+	const unsigned seconds = 30;
+
+	if (sf_child_start(SF_POOL_ERRAND, seconds, explain, job, NULL) == 0)
+		job->findings[SF_STALL].pending_until = sf_now() + seconds;
+}
