@@ -17,6 +17,7 @@ include unkillable/module.am
 include watch/module.am
 include cli/module.am
 include adopt/module.am
+include jobacct_helper/module.am
 include tests/module.am
 
 # Nothing links against our modules, so libtool's notes about them are only litter.

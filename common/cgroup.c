@@ -169,6 +169,23 @@ void sf_cgroup_all_threads(const char *dir, struct sf_pids *tids)
 		sf_cgroup_threads(each->text, tids);
 }
 
+void sf_cgroup_all_processes(const char *dir, struct sf_pids *pids)
+{
+	SF_FREE struct sf_paths dirs = { 0 };
+
+	sf_cgroup_tree(dir, &dirs);
+	SF_EACH(each, dirs)
+		sf_cgroup_processes(each->text, pids);
+}
+
+int64_t sf_cgroup_count_processes(const struct sf_place *place, uint32_t step)
+{
+	SF_FREE struct sf_pids pids = { 0 };
+
+	sf_cgroup_all_processes(sf_cgroup_user(place, step).text, &pids);
+	return (int64_t)pids.n;
+}
+
 pid_t sf_cgroup_any_thread(const char *dir)
 {
 	SF_FREE struct sf_paths dirs = { 0 };

@@ -4,14 +4,11 @@
 
 struct sf_sessions sf_sessions_count(const struct sf_job *job)
 {
-	SF_FREE struct sf_paths dirs = { 0 };
 	SF_FREE struct sf_pids pids = { 0 };
 	struct sf_sessions sessions = { 0 };
 	struct sf_task task;
 
-	sf_cgroup_tree(sf_cgroup_user(&job->place, SF_STEP_EXTERN).text, &dirs);
-	SF_EACH(dir, dirs)
-		sf_cgroup_processes(dir->text, &pids);
+	sf_cgroup_all_processes(sf_cgroup_user(&job->place, SF_STEP_EXTERN).text, &pids);
 	SF_SORT(pids, sf_pid_order);
 	SF_EACH(pid, pids) {
 		if (!sf_task_status(*pid, &task) || task.state == 'Z' || SF_FIND(pids, &task.parent, sf_pid_order))

@@ -33,12 +33,13 @@ struct call {
 	};
 };
 
-const char *sf_slurm_series(void)
+const char *sf_slurm_version(void)
 {
-	static char series[16];
+	static char version[16];
 
-	SF_SET(series, "%d.%02d", SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER), SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER));
-	return series;
+	SF_SET(version, "%d.%02d.%d", SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER),
+	       SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER), SLURM_VERSION_MICRO(SLURM_VERSION_NUMBER));
+	return version;
 }
 
 int64_t sf_slurm_poll_interval(const char *frequency)

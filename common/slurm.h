@@ -47,8 +47,8 @@ struct sf_slurm_jobs {
 
 enum sf_slurm_change { SF_SLURM_DRAIN, SF_SLURM_DOWN, SF_SLURM_REASON, SF_SLURM_RESUME };
 
-/* The series that we were built for, such as "24.11". */
-const char *sf_slurm_series(void);
+/* The release that we were built for, such as "24.11.5". These sort as text, as far as the series. */
+const char *sf_slurm_version(void);
 
 int sf_slurm_site(const struct sf_slurm *slurm, struct sf_slurm_site *site, struct sf_err *err);
 int sf_slurm_node(const struct sf_slurm *slurm, struct sf_slurm_node *node, struct sf_err *err);

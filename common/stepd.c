@@ -4,6 +4,8 @@
 #include "common/file.h"
 #include "common/procfs.h"
 
+#include <time.h>
+
 #define SOCKET_TABLE_BYTES (64 << 20)
 #define POLLER_AMONG 100
 
@@ -109,6 +111,8 @@ static pid_t find_poller(pid_t stepd)
 bool sf_stepd_usage(pid_t stepd, struct sf_stepd_usage *usage)
 {
 	struct sf_task task;
+	struct timespec used;
+	clockid_t clock;
 
 	if (!sf_task_stat(stepd, &task) || strcmp(task.name, "slurmstepd") != 0)
 		return false;
@@ -120,6 +124,9 @@ bool sf_stepd_usage(pid_t stepd, struct sf_stepd_usage *usage)
 	usage->state = task.state;
 	usage->threads = task.threads;
 	usage->cpu = (double)task.cpu_ticks / (double)sysconf(_SC_CLK_TCK);
+	/* The same sum, threads that have ended included, and not rounded to ticks. */
+	if (clock_getcpuclockid(stepd, &clock) == 0 && clock_gettime(clock, &used) == 0)
+		usage->cpu = (double)used.tv_sec + (double)used.tv_nsec / 1e9;
 	usage->polling = SF_MAX(polling, usage->polling);
 	return true;
 }

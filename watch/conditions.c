@@ -91,9 +91,11 @@ bool sf_is_thrashing(const struct sf_look *look, struct sf_finding *words)
 	bool node_short = node->total_kb > 0 && node->available_kb < node->total_kb / 20;
 	bool faulting = look->faults_per_second >= (double)look->config->memory_faults;
 	SF_FREE struct sf_buf text = { 0 };
+	/* A job that reads a mapped file once faults too. Pressure counts only pages that are read back. */
+	bool rereading =
+		faulting && (memory->pressure < 0 || memory->pressure * 10 >= (double)look->config->memory_pressure);
 
-	if (memory->pressure >= 0 ? memory->pressure < (double)look->config->memory_pressure :
-				    !faulting || !(at_limit || node_short))
+	if (memory->pressure < (double)look->config->memory_pressure && !(rereading && (at_limit || node_short)))
 		return false;
 	sf_buf_printf(&text, "%s",
 		      at_limit   ? "the job thrashes at its memory limit" :

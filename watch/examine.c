@@ -117,14 +117,7 @@ static void judge_accounting(const struct sf_job *job, struct sf_track *track, s
 	news->turns[SF_ACCOUNTING] = SF_SHUT;
 	if (!sf_is_accounting(look, &news->words[SF_ACCOUNTING]))
 		return;
-
-	SF_FREE struct sf_paths dirs = { 0 };
-	SF_FREE struct sf_pids pids = { 0 };
-
-	sf_cgroup_tree(sf_cgroup_user(&job->place, look->poller.step).text, &dirs);
-	SF_EACH(dir, dirs)
-		sf_cgroup_processes(dir->text, &pids);
-	look->poller.tasks = (int64_t)pids.n;
+	look->poller.tasks = sf_cgroup_count_processes(&job->place, look->poller.step);
 	news->turns[SF_ACCOUNTING] = sf_is_accounting(look, &news->words[SF_ACCOUNTING]) ? SF_OPEN : SF_SHUT;
 }
 

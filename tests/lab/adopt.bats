@@ -4,7 +4,7 @@ load helpers
 
 # One login that leaves twelve sleeps ending three seconds apart, and one that outlasts the job.
 start_storm() {
-    as alice "ssh lab 'for i in \$(seq 12); do setsid sleep \$((3 * i)) & done; setsid sleep 999 &' </dev/null >/dev/null 2>&1 &"
+    as alice "ssh lab 'exec </dev/null >/dev/null 2>&1; for i in \$(seq 12); do setsid sleep \$((3 * i)) & done; setsid sleep 999 &'"
     wait_for 60 g "pgrep -fx 'sleep 999'"
 }
 

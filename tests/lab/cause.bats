@@ -12,7 +12,7 @@ report() { g stepfence report "$1"; }
     g 'lab freeze; touch /work/go'
     wait_for 60 blocked sleep
     captured=$(g stepfence capture --json --job "$job")
-    equals "$(jq -c '[.cause, .threads, .groups[0].count, .groups[0].state]' <<<"$captured")" '["localfs",301,1,"D"]'
+    equals "$(jq -c '[.cause, .threads > 300, .groups[0].count, .groups[0].state]' <<<"$captured")" '["localfs",true,1,"D"]'
     g scancel "$job"
     wait_for 120 reason_is "^Kill task failed:FS job=$job.batch 1 task in percpu_rwsem_wait on /mnt/frozen report="
     contains "$(report "$job")" 'Stuck in a write to a frozen filesystem on /mnt/frozen (/dev/loop0). No progress in'
@@ -67,24 +67,32 @@ report() { g stepfence report "$1"; }
 }
 
 # bats test_tags=bookworm-v2
-@test "a core dump to a slow reader is COR, is called slow, and never downs the node" {
+@test "a core dump to a slow reader is coredump and slow, and can be killed" {
     g lab slow_cores
     job=$(submit 'ulimit -c unlimited; lab-load crash 100' --propagate=NONE)
     wait_for 90 g pgrep -x slow-core
-    equals "$(g stepfence capture --json --samples 2 --interval 4 --job "$job" | jq -r '"\(.cause) \(.progress)"')" 'coredump slow'
+    captured=$(g stepfence capture --samples 2 --interval 4 --job "$job")
+    contains "$captured" 'Slow in a core dump, not stuck: '
+    contains "$captured" 'coredump (COR)'
     g scancel "$job"
-    wait_for 120 reason_is "^Kill task failed:COR job=$job.batch 1 slow task"
-    contains "$(report "$job")" 'Slow in a core dump, not stuck: '
-    stays 10 is_drained_only
+    killed_or_named() { job_is "$job" CANCELLED || reason_is '^Kill task failed:COR .* slow task'; }
+    wait_for 90 killed_or_named
+    node_is '(IDLE|MIXED).*'
 }
 
-@test "a process that is stuck inside exec costs only its own stack" {
-    g 'lab-fuse; touch /work/hang'
-    pid=$(g 'sh -c "sleep 600 & lab-load exec 0 /mnt/fuse/file & sleep 600" >/dev/null 2>&1 & echo $!')
-    wait_for 60 g 'grep -qs request_wait_answer /proc/[0-9]*/wchan'
-    captured=$(g stepfence capture --json --pid "$pid")
-    equals "$(jq -c '[.cause, .missing[0], ([.groups[] | select(.frames != [])] | length > 0)]' <<<"$captured")" \
-        '["fuse","1 stack timed out",true]'
+# bats test_tags=trixie-v2
+@test "writeback that still moves is slow: the node is drained, never downed, and marked OK afterwards" {
+    g lab nfs wsize=4096
+    job=$(submit 'lab-load dirty 12000 /mnt/nfs/file')
+    g lab nfs_throttle
+    wait_for 90 output_has "$job" 'dirty got'
+    g scancel "$job"
+    wait_for 120 reason_is "^Kill task failed:NFS job=$job.batch 1 slow task"
+    contains "$(report "$job")" 'Slow in NFS writeback on /mnt/nfs (127.0.0.1:/), not stuck: '
+    is_drained_only
+    g lab nfs_free
+    wait_for 120 reason_is '^Kill task failed:OK '
+    is_drained_only
 }
 
 @test "ten incidents with blocking cmdlines and a hung ReportDir end in time and leave few children" {

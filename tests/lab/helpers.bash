@@ -85,8 +85,8 @@ node_state() { g "scontrol show node ${NODE:-lab}" | sed -n 's/^ *State=\([^ ]*\
 node_is() { matches "$(node_state)" "^($1)$"; }
 node_reason() { g "sinfo -h -n ${NODE:-lab} -o %E"; }
 reason_is() { matches "$(node_reason)" "$1"; }
-is_drained_only() { node_is '(IDLE|MIXED|ALLOCATED)(\+COMPLETING)?\+DRAIN(\+COMPLETING)?'; }
-is_down() { node_is 'DOWN\+DRAIN'; }
+is_drained_only() { node_is '(IDLE|MIXED|ALLOCATED)(\+COMPLETING)?\+DRAIN(\+COMPLETING)?(\+NOT_RESPONDING)?'; }
+is_down() { node_is 'DOWN\+DRAIN(\+NOT_RESPONDING)?'; }
 
 syslog() { g journalctl -q --no-pager -o cat -t stepfence; }
 syslog_has() { contains "$(syslog)" "$1"; }

@@ -1,8 +1,8 @@
 #include "tests/unit/support.h"
 
 #include "common/child.h"
-#include "common/json.h"
 #include "common/lock.h"
+#include "incident/capture.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -82,4 +82,29 @@ Test(child, a_program_that_others_can_replace_is_not_trusted)
 	chmod(scratch("bin"), 0777);
 	cr_assert_eq(sf_path_trusted(scratch("bin/notify"), &err), -1);
 	assert_has(err.text, "/bin can be written by others");
+}
+
+/* A FIFO stands for the stack of a process that is stuck inside exec. */
+Test(child, a_stack_that_blocks_costs_only_its_own_process)
+{
+	struct sf_capture capture = { .deadline = sf_now() + 60 };
+
+	for (pid_t pid = 1; pid <= 3; pid++) {
+		char name[32];
+
+		SF_SET(name, "proc/%d/status", pid);
+		put(name, "Name:\tx\nState:\tD\nTgid:\t%d\nPid:\t%d\nThreads:\t1\n", pid, pid);
+		SF_SET(name, "proc/%d/stack", pid);
+		if (pid == 2)
+			mkfifo(scratch(name), 0600);
+		else
+			put(name, "[<0>] wait+0x1/0x2\n");
+		sf_roots.proc = scratch("proc");
+		sf_capture_process(&capture, pid, SF_SUBJECT);
+	}
+	sf_capture_read(&capture, false);
+	cr_assert_eq(sf_capture_find(&capture, 2)->read, SF_TIMED_OUT);
+	assert_has(sf_capture_find(&capture, 1)->stack, "wait");
+	assert_has(sf_capture_find(&capture, 3)->stack, "wait");
+	sf_capture_free(&capture);
 }

@@ -153,6 +153,17 @@ static void lock_memory_map(void)
 		mprotect(page, 4096, PROT_WRITE | (random() % 2 ? PROT_READ : 0));
 }
 
+/* Leaves that many KiB unwritten, for the process's exit to flush. */
+static int dirty(int kilobytes)
+{
+	static char block[1024];
+	int fd = open(path, O_WRONLY | O_CREAT, 0666), got = 0;
+
+	while (got < kilobytes && write(fd, block, sizeof(block)) > 0)
+		got++;
+	return got;
+}
+
 static void crash(int megabytes)
 {
 	size_t size = (size_t)megabytes << 20;
@@ -190,15 +201,11 @@ int main(int argc, char **argv)
 	} else if (!strcmp(kind, "thrash")) {
 		thrash();
 	} else if (!strcmp(kind, "dirty")) {
-		got = write_file(NULL) == NULL;
+		got = dirty(count);
 	} else if (!strcmp(kind, "mmlock")) {
 		lock_memory_map();
 	} else if (!strcmp(kind, "crash")) {
 		crash(count);
-	} else if (!strcmp(kind, "exec")) {
-		/* The kernel closes this file with the lock held that a reader of the stack needs. */
-		if (path && open(path, O_RDONLY | O_CLOEXEC) >= 0)
-			execl("/bin/true", "true", NULL);
 	} else if (!strcmp(kind, "needle")) {
 		/* One writer among sleepers, under a leader that has already gone. */
 		threads(count, idle);
