@@ -16,6 +16,7 @@ enum sf_pool {
 	SF_POOL_METRICS,
 	SF_POOL_ERRAND, /* children that only wait for children of the other pools */
 	SF_POOL_SITE,   /* the site's programs */
+	SF_POOL_DOCTOR,
 	SF_POOL_SYSRQ,
 	SF_POOL_DEVICE, /* hwloc, NVML and drivers' own files */
 };

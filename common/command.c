@@ -75,6 +75,20 @@ bool sf_call_number(const struct sf_call *call, const char *name, int64_t least,
 	return false;
 }
 
+bool sf_call_percent(const struct sf_call *call, const char *name, double most, double *value)
+{
+	const char *text = sf_call_option(call, name);
+	char *end;
+
+	if (!text)
+		return true;
+	*value = strtod(text, &end);
+	if ((!*end || strcmp(end, "%") == 0) && *value >= 0.001 && *value <= most)
+		return true;
+	sf_call_misuse(call, "--%s takes a percentage from 0.001 to %g, not \"%.40s\"", name, most, text);
+	return false;
+}
+
 static int command_help(const struct sf_command *command)
 {
 	char form[64];

@@ -35,6 +35,7 @@ int sf_command_main(const struct sf_command *const *commands, const char *summar
 const char *sf_call_option(const struct sf_call *call, const char *name);
 /* Leaves *value alone if the option was not given. Complains and returns false if it is out of range. */
 bool sf_call_number(const struct sf_call *call, const char *name, int64_t least, int64_t most, int64_t *value);
+bool sf_call_percent(const struct sf_call *call, const char *name, double most, double *value);
 
 /* These print the message and return the status to exit with. */
 int sf_call_misuse(const struct sf_call *call, const char *format, ...) SF_PRINTF(2, 3);

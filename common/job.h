@@ -50,6 +50,7 @@ struct sf_job {
 	int64_t cores, step_cpus, cpus, cap;
 	int64_t started, holds, peak, refusals, extern_refusals;
 	int64_t sessions, orphans; /* in the extern step */
+	bool adopted;              /* it has had either */
 	pid_t epilog;              /* set in an entry that stands only for a long epilog */
 	double exit_seconds;       /* the longest that a step took to go */
 	char shape[SF_NAME];       /* of its processes, when they were last looked at */

@@ -52,22 +52,39 @@ struct sf_node_memory sf_node_memory(void)
 	};
 }
 
+/* Linux 5.9 split the counter in two. */
+static void read_faults(const char *dir, const char *prefix, struct sf_job_load *load)
+{
+	static const char *const names[] = { "pgmajfault ", "workingset_refault ", "workingset_refault_file ",
+					     "workingset_refault_anon " };
+	int64_t values[SF_LEN(names)];
+	char text[8192], key[64];
+
+	sf_file_read(dir, "memory.stat", text, sizeof(text));
+	for (size_t i = 0; i < SF_LEN(names); i++) {
+		SF_SET(key, "%s%s", prefix, names[i]);
+		values[i] = sf_field_number(text, key);
+	}
+	load->major_faults = values[0];
+	load->refaults = values[2] < 0 ? values[1] : values[2] + SF_MAX(values[3], 0);
+}
+
 struct sf_job_load sf_job_load(const struct sf_job *job)
 {
-	struct sf_job_load load = { .at = sf_now(), .cpu = -1, .throttled = -1, .major_faults = -1 };
+	struct sf_job_load load = { .at = sf_now(), .cpu = -1, .throttled = -1, .major_faults = -1, .refaults = -1 };
 	char text[1024];
 
 	if (job->place.version == 2) {
 		sf_file_read(job->place.job, "cpu.stat", text, sizeof(text));
 		load.cpu = (double)sf_field_number(text, "usage_usec ") / 1e6;
 		load.throttled = (double)sf_field_number(text, "throttled_usec ") / 1e6;
-		load.major_faults = sf_file_field(job->place.job, "memory.stat", "pgmajfault ");
+		read_faults(job->place.job, "", &load);
 		return load;
 	}
 	if (job->cpu_dir[0])
 		load.cpu = (double)sf_file_number(job->cpu_dir, "cpuacct.usage") / 1e9;
 	if (job->memory_dir[0])
-		load.major_faults = sf_file_field(job->memory_dir, "memory.stat", "total_pgmajfault ");
+		read_faults(job->memory_dir, "total_", &load);
 	return load;
 }
 

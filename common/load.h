@@ -26,6 +26,7 @@ struct sf_job_load {
 	double at;
 	double cpu, throttled; /* seconds so far, slurmstepd's included on v2 */
 	int64_t major_faults;
+	int64_t refaults; /* pages that were dropped and needed again */
 };
 
 struct sf_job_load sf_job_load(const struct sf_job *job);

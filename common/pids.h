@@ -5,6 +5,9 @@
 #include "common/host.h"
 #include "common/job.h"
 
+/* False in a build without libcgroup. */
+bool sf_pids_supports_v1(void);
+
 /* Gives the step a cgroup that counts its tasks. */
 int sf_pids_prepare(struct sf_job *job, struct sf_step *step, struct sf_err *err);
 /* Makes sure that a task which has not run yet is counted. */

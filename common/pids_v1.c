@@ -47,6 +47,11 @@ static void close_group(struct cgroup **group)
 		cgroup_free(group);
 }
 
+bool sf_pids_supports_v1(void)
+{
+	return true;
+}
+
 int sf_pids_v1_create(struct sf_job *job, uint32_t step, struct sf_err *err)
 {
 	int code;

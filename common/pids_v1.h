@@ -2,7 +2,7 @@
 #ifndef SF_PIDS_V1_H
 #define SF_PIDS_V1_H
 
-#include "common/job.h"
+#include "common/pids.h"
 
 /* Also sets job->pids_dir. */
 int sf_pids_v1_create(struct sf_job *job, uint32_t step, struct sf_err *err);

@@ -1,6 +1,11 @@
 /* Takes the place of pids_v1.c in a build without libcgroup. */
 #include "common/pids_v1.h"
 
+bool sf_pids_supports_v1(void)
+{
+	return false;
+}
+
 int sf_pids_v1_create(struct sf_job *job, uint32_t step, struct sf_err *err)
 {
 	return sf_pids_v1_attach(job, step, NULL, err);

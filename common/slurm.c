@@ -89,12 +89,13 @@ static int read_site(void *data, struct sf_err *err)
 	site->contain = slurm_conf.prolog_flags & PROLOG_FLAG_CONTAIN;
 	site->kill_wait = slurm_conf.kill_wait;
 	site->unkillable_timeout = slurm_conf.unkillable_timeout;
-	site->message_timeout = slurm_conf.msg_timeout;
 	site->return_to_service = slurm_conf.ret2service;
 	SF_SET(site->path, "%s", or_empty(slurm_conf.slurm_conf));
 	SF_SET(site->hook, "%s", or_empty(slurm_conf.unkillable_program));
 	SF_SET(site->plugstack, "%s", or_empty(slurm_conf.plugstack));
 	SF_SET(site->plugin_dir, "%s", or_empty(slurm_conf.plugindir));
+	SF_SET(site->spool, "%s", or_empty(slurm_conf.slurmd_spooldir));
+	*strchrnul(site->spool, '%') = '\0';
 	SF_SET(site->proctrack, "%s", or_empty(slurm_conf.proctrack_type));
 	SF_SET(site->gather_type, "%s",
 	       slurm_conf.job_acct_gather_type ? slurm_conf.job_acct_gather_type : "jobacct_gather/none");
@@ -125,7 +126,7 @@ static int read_node(void *data, struct sf_err *err)
 
 	call->node.drain = node->node_state & (NODE_STATE_DRAIN | NODE_STATE_FAIL);
 	call->node.down = base == NODE_STATE_DOWN;
-	call->node.completing = node->node_state & NODE_STATE_COMPLETING;
+	call->node.rebooting = node->node_state & (NODE_STATE_REBOOT_REQUESTED | NODE_STATE_REBOOT_ISSUED);
 	call->node.empty = base == NODE_STATE_IDLE || base == NODE_STATE_DOWN;
 	call->node.memory_mb = (int64_t)node->real_memory;
 	call->node.reserved_mb = (int64_t)node->mem_spec_limit;

@@ -19,14 +19,15 @@ struct sf_slurm {
 /* From slurm.conf, with no RPC. */
 struct sf_slurm_site {
 	bool contain;
-	int64_t kill_wait, unkillable_timeout, message_timeout, return_to_service;
+	int64_t kill_wait, unkillable_timeout, return_to_service;
 	int64_t poll_interval; /* of task accounting; 0 if it is off */
 	char path[SF_PATH], hook[SF_PATH], plugstack[SF_PATH], plugin_dir[SF_PATH];
+	char spool[SF_PATH]; /* SlurmdSpoolDir, as far as it is the same for all nodes */
 	char proctrack[SF_NAME], gather_type[SF_NAME], gather_params[SF_NAME], gather_frequency[SF_NAME];
 };
 
 struct sf_slurm_node {
-	bool drain, down, completing;
+	bool drain, down, rebooting;
 	bool empty; /* it plainly has no CPU allocated */
 	bool reason_cut;
 	int64_t reserved_mb, memory_mb;

@@ -8,6 +8,7 @@
 
 #define SOCKET_TABLE_BYTES (64 << 20)
 #define POLLER_AMONG 100
+#define MOST_CONNECTIONS 4096
 
 bool sf_stepd_parse_socket(const char *path, struct sf_stepd_identity *identity)
 {
@@ -64,21 +65,26 @@ bool sf_stepd_identify(pid_t stepd, struct sf_stepd_identity *identity)
 	return false;
 }
 
-void sf_stepd_connections(struct sf_stepd_identities *steps)
+void sf_stepd_connections(const char *spool, struct sf_stepd_identities *steps)
 {
-	SF_FREE struct sf_buf sockets = { 0 };
-	struct sf_stepd_identity identity;
+	struct sf_stepd_identity identity, *slot;
+	char line[SF_PATH];
 
-	sf_file_load(sf_roots.proc, "net/unix", SOCKET_TABLE_BYTES, &sockets, NULL);
+	SF_SET(line, "%s/net/unix", sf_roots.proc);
+
+	FILE *sockets = fopen(line, "re");
+
 	/* Num: RefCount Protocol Flags Type St Inode Path. Flags marks the socket that only listens. */
-	for (char *rest = sockets.data, *line; (line = strsep(&rest, "\n"));) {
+	while (sockets && steps->n < MOST_CONNECTIONS && fgets(line, sizeof(line), sockets)) {
 		const char *path = strstr(line, " /");
-		struct sf_stepd_identity *slot;
 
-		if (path && !strstr(line, " 00010000 ") && sf_stepd_parse_socket(path + 1, &identity) &&
-		    (slot = SF_PUSH(*steps)))
+		*strchrnul(line, '\n') = '\0';
+		if (path && sf_starts(path + 1, spool) && !strstr(line, " 00010000 ") &&
+		    sf_stepd_parse_socket(path + 1, &identity) && (slot = SF_PUSH(*steps)))
 			*slot = identity;
 	}
+	if (sockets)
+		fclose(sockets);
 }
 
 double sf_thread_cpu(pid_t pid, pid_t tid)

@@ -17,7 +17,7 @@ bool sf_stepd_identify(pid_t stepd, struct sf_stepd_identity *identity);
 /* Appends the steps that have a connection open, as they do while slurmd waits for their answer. Users can forge these.
  */
 struct sf_stepd_identities SF_VEC(struct sf_stepd_identity);
-void sf_stepd_connections(struct sf_stepd_identities *steps);
+void sf_stepd_connections(const char *spool, struct sf_stepd_identities *steps);
 
 /* What a slurmstepd has used so far. */
 struct sf_stepd_usage {

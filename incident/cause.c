@@ -112,16 +112,20 @@ static void read_caller(const struct sf_frame *frame, bool rwsem, bool percpu, s
 	if (sf_starts(symbol, "sb_start_") || (percpu && sf_matches(freeze_waiters, symbol))) {
 		choose(diagnosis, sf_cause_named("localfs"), frame);
 		diagnosis->activity = "freeze";
-	} else if (rwsem && !frame->module[0] && takes_mmap_lock(symbol)) {
+	} else if (rwsem && !percpu && !frame->module[0] && takes_mmap_lock(symbol)) {
 		choose(diagnosis, sf_cause_named("mmlock"), frame);
+	} else if (!rwsem && strcmp(symbol, "exit_mm") == 0) {
+		/* Before Linux 5.16, where the other threads wait for one that dumps core. */
+		choose(diagnosis, sf_cause_named("coredump"), frame);
+		diagnosis->weight = SF_VICTIM;
 	}
 }
 
-static void read_owner(const struct sf_frame *frame, struct sf_diagnosis *diagnosis)
+static void read_owner(const struct sf_frame *frame, bool final, struct sf_diagnosis *diagnosis)
 {
 	const struct sf_cause *owner = owner_of(frame);
 	/* A page wait, or a module that we do not know, gives way to a filesystem or driver further out. */
-	bool open = diagnosis->cause == sf_causes || diagnosis->weight == SF_HINT;
+	bool open = !final && (diagnosis->cause == sf_causes || diagnosis->weight == SF_HINT);
 
 	if (!owner) {
 		if (open && frame->module[0] && !diagnosis->module[0] && !sf_matches(shared_modules, frame->module)) {
@@ -139,7 +143,7 @@ static void read_owner(const struct sf_frame *frame, struct sf_diagnosis *diagno
 /* Returns whether any reliable frame is more than a wait. */
 static bool read_reliable(const struct sf_stack *stack, struct sf_diagnosis *diagnosis)
 {
-	bool waiting = true, rwsem = false, percpu = false;
+	bool waiting = true, final = false, rwsem = false, percpu = false;
 
 	for (const struct sf_frame *frame = stack->at; frame < stack->at + stack->n; frame++) {
 		const char *symbol = bare(frame->symbol);
@@ -154,7 +158,10 @@ static bool read_reliable(const struct sf_stack *stack, struct sf_diagnosis *dia
 		if (waiting)
 			read_caller(frame, rwsem, percpu, diagnosis);
 		waiting = false;
-		read_owner(frame, diagnosis);
+		read_owner(frame, final, diagnosis);
+		/* Whoever touched the page, or opened the file that a scanner holds back, is not what is waited for. */
+		final = final || (diagnosis->weight == SF_HINT && sf_matches("do_fault handle_mm_fault", symbol)) ||
+			sf_matches("fanotify_handle_event fanotify_get_response", symbol);
 		if (sf_matches(mounting, symbol))
 			diagnosis->activity = "mounting";
 		else if (!*diagnosis->activity && sf_matches(writeback, symbol))

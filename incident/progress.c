@@ -14,7 +14,7 @@ enum sf_progress sf_progress_named(const char *name)
 	return SF_UNMEASURED;
 }
 
-/* Drivers and Lustre wake on a timer to look again, and that is not progress. */
+/* Drivers and some filesystems wake on a timer to look again, and that is not progress. Their page waits are. */
 static bool polls(const struct sf_thread *thread)
 {
 	static const char *const signs[] = {
@@ -23,7 +23,7 @@ static bool polls(const struct sf_thread *thread)
 	};
 
 	for (size_t i = 0; i < SF_LEN(signs); i++)
-		if (strstr(thread->stack, signs[i]))
+		if (memmem(thread->stack, strcspn(thread->stack, "\n"), signs[i], strlen(signs[i])))
 			return true;
 	return false;
 }

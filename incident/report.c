@@ -108,7 +108,7 @@ static void add_stacks(json_object *evidence, struct sf_buf *out)
 
 	SF_JSON_EACH(group, groups) {
 		json_object *frames = sf_json_get(group, "frames");
-		const char *whose = sf_json_is(group, "role", "bystander") ? ", in another step of the job" :
+		const char *whose = sf_json_is(group, "role", "bystander") ? ", a bystander" :
 				    sf_json_is(group, "role", "elsewhere") ? ", outside the job" :
 									     "";
 

@@ -76,6 +76,9 @@ static int finish(struct sf_visit *visit, const struct sf_config *config, const 
 	const char *against = objection(incident, config, visit->siblings.any_open);
 	char text[sizeof(struct sf_err) + 32];
 
+	/* A resume would call it off. */
+	if (!against && visit->node.rebooting)
+		against = "Not resumed: a reboot has been asked for.";
 	if (!against && !failed_check) {
 		if (sf_slurm_change(&visit->slurm, SF_SLURM_RESUME, NULL, err) < 0)
 			return -1;

@@ -95,9 +95,9 @@ enum sf_standing sf_spell_observe(struct sf_spell *spell, const char *incident_i
 			      in_service || (!node->reason_cut && node->reason[0]));
 		else if (!spell->id[0])
 			begin(spell, incident_id, "", false);
-		else if (stock && now - spell->read_at > TRUSTED_SECONDS)
-			spell->earlier_known = false;
 	}
+	if (stock && !in_service && now - spell->read_at > TRUSTED_SECONDS)
+		spell->earlier_known = false;
 	spell->read_at = now;
 	fence->earlier_known = spell->earlier_known;
 	SF_SET(fence->spell, "%s", spell->id);

@@ -68,6 +68,19 @@ static void set_name(struct sf_group *like, const char *start, const char *end)
 	sf_plain(like->name);
 }
 
+/* Before Linux 5.9: "NAME STATE [ADDRESS] FREE PID PARENT 0xFLAGS". Returns where the state stands, or NULL. */
+static const char *old_heading(const char *line)
+{
+	const char *flags = strstr(line, " 0x"), *at = flags;
+
+	if (!flags || strspn(flags + 3, "0123456789abcdef") != 8)
+		return NULL;
+	while (at > line && strchr("0123456789abcdef ", at[-1]))
+		at--;
+	return flags - at >= 6 && at - line >= 3 && *at == ' ' && at[-2] == ' ' && strchr("DSIRTZ", at[-1]) ? at - 1 :
+													      NULL;
+}
+
 /* Ends the stack under way if the line starts another task, and takes what it says of that task. */
 static bool read_heading(struct reader *reader, struct stream *stream, const char *line)
 {
@@ -93,6 +106,21 @@ static bool read_heading(struct reader *reader, struct stream *stream, const cha
 		stream->like.state = (char)(isalpha((unsigned char)mark[-1]) ? mark[-1] : 0);
 		if (name)
 			set_name(&stream->like, name + strlen(" name "), name + strlen(name));
+	} else if ((mark = old_heading(line))) {
+		const char *end = mark, *name;
+
+		while (end > line && end[-1] == ' ')
+			end--;
+		for (name = end; name > line && name[-1] != ' ';)
+			name--;
+		finish(reader, stream);
+		set_name(&stream->like, name, end);
+		stream->like.state = *mark;
+	} else if (strstr(line, "WARNING: CPU") || strstr(line, "invoked oom-killer") ||
+		   strstr(line, "page allocation failure")) {
+		/* The kernel reports in passing, perhaps days before anything hung. */
+		finish(reader, stream);
+		stream->like.role = SF_BYSTANDER;
 	} else if (strstr(line, "Call Trace") || strstr(line, "Call trace") || strstr(line, "</TASK>")) {
 		/* One frame before the heading is where a spinning task was caught. */
 		if (stream->stack.n > 1)
@@ -127,13 +155,13 @@ static void read_line(struct reader *reader, const char *line, size_t length)
 	const char *end = line + length, *first = memmem(line, length, "+0x", 3);
 	struct sf_frame frame;
 
-	if (!first) {
+	if (!first || strstr(line, "WARNING: CPU")) {
 		if (!read_heading(reader, stream, line) && line[strspn(line, "> ")])
 			stream->interrupted = true;
 		return;
 	}
 	/* These name a function, and are not part of a stack. */
-	if (strstr(line, "WARNING: ") || strstr(line, " at: ") || strstr(line, "lr : ") || strstr(line, "LR "))
+	if (strstr(line, "WARNING: at") || strstr(line, " at: ") || strstr(line, "lr : ") || strstr(line, "LR "))
 		return;
 	/* In a log, other messages fall between frames. Between copies of /proc/PID/stack, any line is a heading. */
 	if (stream->interrupted && stream->stack.n && memmem(line, (size_t)(first - line), "[<0>]", 5))
@@ -195,6 +223,13 @@ int sf_trace_read(FILE *in, struct sf_groups *groups, struct sf_err *err)
 	take_byte(reader, '\n');
 	for (size_t i = 0; i < STREAMS; i++)
 		finish(reader, &reader->streams[i]);
+
+	bool hung = false;
+
+	SF_EACH(group, groups->list)
+		hung = hung || group->role == SF_SUBJECT;
+	SF_EACH(group, groups->list)
+		group->role = hung ? group->role : SF_SUBJECT;
 	sf_groups_rank(groups);
 	return 0;
 }

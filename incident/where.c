@@ -96,6 +96,7 @@ static bool fits(const struct sf_cause *cause, const struct sf_mount *mount)
 	return cause == sf_cause_named("pagecache");
 }
 
+/* Returns whether the descriptor settles the matter. */
 static bool by_descriptor(pid_t tid, const struct sf_cause *cause, const char *mounts, struct sf_where *where)
 {
 	long fd = descriptor_in_use(tid);
@@ -127,7 +128,8 @@ static bool by_descriptor(pid_t tid, const struct sf_cause *cause, const char *m
 		where->public = where->device[0];
 		return where->public;
 	}
-	return false;
+	/* Its mount has been detached, and any that we could name would be the wrong one. */
+	return true;
 }
 
 /* Whether the kernel's last word on this NFS server is that it does not answer. */
@@ -180,6 +182,24 @@ static bool by_elimination(const struct sf_cause *cause, const char *mounts, con
 	return where->mount[0];
 }
 
+/* After "umount -l", the kernel still lists the NFS volume, and its FUSE connection still shows who waits. */
+static bool all_are_listed(const struct sf_cause *cause, const char *mounts)
+{
+	SF_FREE struct sf_buf volumes = { 0 };
+	char device[24], word[32];
+
+	if (cause == sf_cause_named("fuse"))
+		return false;
+	if (cause == sf_cause_named("nfs"))
+		sf_file_load(sf_roots.proc, "fs/nfsfs/volumes", MOUNTINFO_BYTES, &volumes, NULL);
+	/* NV SERVER PORT DEV FSID FSC */
+	for (char *rest = volumes.data, *line; (line = strsep(&rest, "\n"));)
+		if (sscanf(line, "v%*s %*s %*s %23s", device) == 1 && SF_SET(word, " %s ", device) &&
+		    !strstr(mounts, word))
+			return false;
+	return true;
+}
+
 void sf_where_find(pid_t tid, const struct sf_diagnosis *diagnosis, const char *log, struct sf_where *where)
 {
 	SF_FREE struct sf_buf mounts = { 0 };
@@ -197,8 +217,9 @@ void sf_where_find(pid_t tid, const struct sf_diagnosis *diagnosis, const char *
 	    by_descriptor(tid, cause, sf_buf_text(&mounts), where))
 		return;
 	/* A mount that is still being made is not in the list, and the ones that are would take the blame. */
-	if (cause->filesystems && strcmp(diagnosis->activity, "mounting") != 0 &&
-	    !by_elimination(cause, sf_buf_text(&mounts), NULL, where))
+	if (!cause->filesystems || strcmp(diagnosis->activity, "mounting") == 0)
+		return;
+	if (!all_are_listed(cause, sf_buf_text(&mounts)) || !by_elimination(cause, sf_buf_text(&mounts), NULL, where))
 		by_elimination(cause, sf_buf_text(&mounts), log, where);
 }
 

@@ -3,8 +3,9 @@
 
 #include <math.h>
 
-/* Advice aims this far below the budget, beyond the fit's own error, because polls vary. */
-#define MARGIN 1.25
+/* Advice aims this far below the budget, beyond the fit's own error, because polls vary, and rare ones find the caches
+ * cold. */
+#define MARGIN 1.5
 #define MOST_BASE 4096
 
 struct basis {

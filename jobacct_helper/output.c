@@ -4,16 +4,10 @@
 
 bool sf_output_budget(const struct sf_call *call, double *budget)
 {
-	const char *text = sf_call_option(call, "budget");
-	char *end = "";
-
-	*budget = text ? strtod(text, &end) : 10;
-	if (call->json && sf_call_option(call, "csv"))
-		sf_call_misuse(call, "give only one of --json and --csv");
-	else if ((*end && strcmp(end, "%") != 0) || !(*budget >= 0.001 && *budget <= 100))
-		sf_call_misuse(call, "--budget takes a percentage of one core, from 0.001 to 100, not \"%.20s\"", text);
-	else
-		return true;
+	*budget = 10;
+	if (!call->json || !sf_call_option(call, "csv"))
+		return sf_call_percent(call, "budget", 100, budget);
+	sf_call_misuse(call, "give only one of --json and --csv");
 	return false;
 }
 

@@ -95,6 +95,7 @@ void sf_step_start(spank_t spank, int argc, char **argv)
 		return;
 	}
 	self.entry = sf_job_entry(self.job.id, self.job.node);
+	sf_publish("node", self.job.node, NULL);
 	sf_host_read(&self.host);
 	if (sf_job_update(self.entry.text, LOCK_SECONDS, join, NULL, &err) == 0)
 		return;

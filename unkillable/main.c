@@ -27,10 +27,21 @@ static bool read_id(const char *variable, uint32_t *id)
 	return true;
 }
 
+/* A site's own script may stand between slurmstepd and us. A job's shell may not fence its node by a slip. */
+static pid_t find_stepd(void)
+{
+	struct sf_task task = { .parent = getppid() };
+
+	for (int level = 0; level < 4 && geteuid() == 0 && !getenv("SLURM_JOB_NAME"); level++)
+		if (sf_task_status(task.parent, &task) && task.uid == 0 && strcmp(task.name, "slurmstepd") == 0)
+			return task.pid;
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	double deadline = sf_now() + SECONDS;
-	struct sf_trigger trigger = { .kind = "hook", .process = getppid() };
+	struct sf_trigger trigger = { .kind = "hook" };
 	struct sf_stepd_identity stepd = { 0 };
 	struct sf_config config = { 0 };
 	struct sf_err err;
@@ -44,10 +55,8 @@ int main(int argc, char **argv)
 		return 2;
 	}
 
-	/* A job's shell has those variables too, and must not fence its node by a slip. */
-	struct sf_task parent;
-
-	if (!sf_task_status(trigger.process, &parent) || strcmp(parent.name, "slurmstepd") != 0 || geteuid() != 0) {
+	trigger.process = find_stepd();
+	if (!trigger.process) {
 		fputs(help, stderr);
 		return 2;
 	}

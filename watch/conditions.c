@@ -91,9 +91,9 @@ bool sf_is_thrashing(const struct sf_look *look, struct sf_finding *words)
 	bool node_short = node->total_kb > 0 && node->available_kb < node->total_kb / 20;
 	bool faulting = look->faults_per_second >= (double)look->config->memory_faults;
 	SF_FREE struct sf_buf text = { 0 };
-	/* A job that reads a mapped file once faults too. Pressure counts only pages that are read back. */
+	/* A job that reads a mapped file once faults too, but never for a page that it has had. */
 	bool rereading =
-		faulting && (memory->pressure < 0 || memory->pressure * 10 >= (double)look->config->memory_pressure);
+		faulting && (look->refaults_per_second < 0 || look->refaults_per_second * 4 >= look->faults_per_second);
 
 	if (memory->pressure < (double)look->config->memory_pressure && !(rereading && (at_limit || node_short)))
 		return false;
@@ -129,7 +129,8 @@ bool sf_is_adoption(const struct sf_look *look, struct sf_finding *words)
 	bool storm = look->adopter.threads > look->config->adopt_threads + 2 * job->sessions ||
 		     look->adopter.share * 100 >= (double)look->config->adopt_cpu;
 
-	if (!storm && job->sessions <= most)
+	/* As a step manager, the extern slurmstepd is busy without any ssh. */
+	if (!job->adopted || (!storm && job->sessions <= most))
 		return false;
 	SF_SET(words->evidence,
 	       "the extern step holds %s (limit %s) and %s; its slurmstepd has %s and uses %.0f%% of a core",

@@ -17,7 +17,7 @@ struct sf_look {
 	const struct sf_job *job;
 	const struct sf_config *config;
 	int64_t host_cpus, poll_interval;
-	double cores_used, throttled_share, faults_per_second;
+	double cores_used, throttled_share, faults_per_second, refaults_per_second;
 	double cpu_pressure, io_pressure;
 	struct sf_census census;
 	struct sf_job_memory memory;

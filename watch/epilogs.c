@@ -6,12 +6,13 @@
 #include <time.h>
 
 #define LOOKUP_SECONDS 1
+#define RETRY_SECONDS 30
 
 /* A child of slurmd. */
 struct child {
 	struct sf_epilog epilog; /* its job is 0 until we know it for an epilog */
-	double since;
-	bool looked_up, reported, raised;
+	double since, look_up_at;
+	bool reported, raised;
 };
 
 struct children SF_VEC(struct child);
@@ -41,7 +42,7 @@ static void look_up(struct child *child)
 {
 	struct sf_epilogs found;
 
-	child->looked_up = true;
+	child->look_up_at = sf_now() + RETRY_SECONDS;
 	if (sf_epilogs_find(&(struct sf_pids){ &child->epilog.pid, 1, 1 }, LOOKUP_SECONDS, &found, NULL) == 0 &&
 	    found.n && found.at[0].node[0] && !strchr(found.at[0].node, '/'))
 		child->epilog = found.at[0];
@@ -55,7 +56,7 @@ static void consider(const struct sf_watcher *watcher, struct child *child)
 
 	if (!too_long && (patience == 0 || age < patience))
 		return;
-	if (!child->looked_up)
+	if (!epilog->job && sf_now() >= child->look_up_at)
 		look_up(child);
 	if (!epilog->job)
 		return;

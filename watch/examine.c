@@ -24,6 +24,8 @@ struct sf_step_track *sf_track_step(struct sf_track *track, const struct sf_step
 
 	struct sf_step_track *added = SF_PUSH(track->steps);
 
+	/* A new step may belong to a new run of a requeued job. */
+	track->ended_at = 0;
 	if (added)
 		*added = (struct sf_step_track){ .stepd = step->stepd, .window_polling = -1 };
 	return added;
@@ -81,6 +83,7 @@ static void read_rates(const struct sf_job *job, struct sf_track *track, struct 
 	look->throttled_share = now.throttled < 0 ? -1 : (now.throttled - before.throttled) / elapsed;
 	look->faults_per_second =
 		now.major_faults < 0 ? -1 : (double)(now.major_faults - before.major_faults) / elapsed;
+	look->refaults_per_second = now.refaults < 0 ? -1 : (double)(now.refaults - before.refaults) / elapsed;
 	look->memory = (struct sf_job_memory){ -1, -1, -1, -1, -1 };
 	look->cpu_pressure = look->io_pressure = -1;
 }
@@ -149,6 +152,7 @@ static void count_sessions(struct sf_job *job, struct sf_track *track)
 	track->extern_tasks = tasks;
 	job->sessions = sessions.live;
 	job->orphans = sessions.orphans;
+	job->adopted |= sessions.live || sessions.orphans;
 }
 
 static bool is_suspended(const struct sf_job *job)

@@ -117,6 +117,7 @@ static int enter_news(struct sf_job *job, void *data, struct sf_err *err)
 		return 0;
 	job->sessions = visit->copy.sessions;
 	job->orphans = visit->copy.orphans;
+	job->adopted = visit->copy.adopted;
 	SF_EACH(seen, visit->copy.steps) {
 		struct sf_step *step = sf_job_step(job, seen->id);
 
@@ -164,16 +165,19 @@ static int tend(const struct sf_name *entry, struct visit *visit, struct sf_metr
 
 double sf_watch_jobs(struct sf_watcher *watcher, bool full, size_t *jobs)
 {
-	static double hurry_until, quiet_until;
+	static double hurry_until, quiet_until, connections_due;
 	SF_FREE struct sf_names entries = { 0 };
 	SF_AUTO(sf_metrics_free) struct sf_metrics metrics = { .wanted = full && watcher->config.metrics_file[0] };
 	struct sf_err err;
 
 	sf_job_list(&entries);
-	watcher->connections.n = 0;
-	if (full && entries.n) {
+	if (full && entries.n)
 		watcher->load = sf_node_load();
-		sf_stepd_connections(&watcher->connections);
+	/* The table grows with the jobs' own sockets, and a stuck step's connection stays for good. */
+	if (full && entries.n && sf_now() >= connections_due) {
+		connections_due = sf_now() + sf_watch_patience(watcher) / 3;
+		watcher->connections.n = 0;
+		sf_stepd_connections(watcher->site->spool, &watcher->connections);
 	}
 	SF_EACH(entry, entries) {
 		struct visit visit = { .watcher = watcher, .full = full };

@@ -17,7 +17,7 @@ accelerator() {
     fi
 }
 
-guest_alive() { [[ -s $GUEST/pid ]] && kill -0 "$(<"$GUEST/pid")" 2>/dev/null; }
+guest_alive() { [[ -s ${GUEST-}/pid ]] && kill -0 "$(<"$GUEST/pid")" 2>/dev/null; }
 
 # guest_monitor COMMAND: asks QEMU, and prints its answer.
 guest_monitor() {

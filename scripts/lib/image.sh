@@ -26,6 +26,10 @@ in_root() {
         mount --rbind /dev "$1/dev"
         mount --rbind /sys "$1/sys"
         mount --bind -o ro "$TOP" "$1/src"
+        if [[ -n ${LAB_SLURM-} ]]; then
+            mkdir -p "$1$LAB_SLURM"
+            mount --bind -o ro "$LAB_SLURM" "$1$LAB_SLURM"
+        fi
         root=$1
         shift
         exec chroot "$root" env -i PATH=/usr/sbin:/usr/bin HOME=/root "$@"' - "$root" "$@"
@@ -54,6 +58,6 @@ image_ensure() {
 image_build() {
     local suite=$1 dir
     dir=$(image_dir "$suite")
-    quietly "$dir/build.log" in_root "$suite" bash /src/tests/lab/guest/build "$TOP"
+    quietly "$dir/build.log" in_root "$suite" bash /src/tests/lab/guest/build "$TOP" "${LAB_SLURM-}"
     tar -C "$dir/root/stage" -cf "$2" .
 }

@@ -12,7 +12,7 @@ saved() {
     saved 1 '' >a.json
     shown=$(stepfence-jobacct show --json --budget 5% --svg plot.svg a.json)
     equals "$(jq -c '[.thresholds[] | [.processes, .extrapolated]]' <<<"$shown")" '[[916,false],[6180,false],[27015,true]]'
-    equals "$(jq -r '[.advice[].lines[]] | join(" ")' <<<"$shown")" 'JobAcctGatherFrequency=task=4,energy=60 PidsBase=1590 PidsPerCPU=23'
+    equals "$(jq -r '[.advice[].lines[]] | join(" ")' <<<"$shown")" 'JobAcctGatherFrequency=task=5,energy=60 PidsBase=1357 PidsPerCPU=20'
     contains "$(<plot.svg)" 'budget: 5% of a core'
     equals "$(grep -c '<circle' plot.svg)" 4
     contains "$(stepfence-jobacct show a.json)" '100% of a core at n = 27,015 (extrapolated)'

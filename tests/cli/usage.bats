@@ -12,7 +12,7 @@ load helpers
 }
 
 @test "the hook refuses to act outside slurmstepd" {
-    run -2 env SLURM_JOB_ID=1 SLURM_STEP_ID=0 stepfence-unkillable
+    run -2 env SLURM_JOB_ID=1 SLURM_STEP_ID=0 SLURM_JOB_NAME=shell stepfence-unkillable
     contains "$output" UnkillableStepProgram=
 }
 

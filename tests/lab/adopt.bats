@@ -12,7 +12,7 @@ stepd_threads() { g "ls /proc/\$(lab stepd $job.extern)/task | wc -l"; }
 
 # bats test_tags=trixie-v2
 @test "GNU parallel over ssh runs unrefused, and a login past the limit is refused with our message" {
-    g "lab adopt 'account requisite pam_stepfence.so'"
+    g lab adopt limited
     watch_closely AdoptSessionsMax=4
     put /home/alice/sweep "seq 8 | parallel --will-cite -j4 'ssh lab echo {}' | sort | xargs"
     job=$(submit 'sh /home/alice/sweep; sleep 600' -c 4)
@@ -29,7 +29,7 @@ stepd_threads() { g "ls /proc/\$(lab stepd $job.extern)/task | wc -l"; }
 }
 
 @test "ExternPidsMax bounds what ssh sessions hold" {
-    g "lab adopt 'account requisite pam_stepfence.so'"
+    g lab adopt limited
     watch_closely ExternPidsMax=30
     job=$(submit 'lab-load forks 60')
     wait_for 60 output_has "$job" 'forks got 60'

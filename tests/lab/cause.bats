@@ -16,7 +16,7 @@ report() { g stepfence report "$1"; }
     g scancel "$job"
     wait_for 120 reason_is "^Kill task failed:FS job=$job.batch 1 task in percpu_rwsem_wait on /mnt/frozen report="
     contains "$(report "$job")" 'Stuck in a write to a frozen filesystem on /mnt/frozen (/dev/loop0). No progress in'
-    matches "$(g sinfo -R)" 'Kill task failed:FS '
+    wait_for 30 g "sinfo -R | grep '^Kill task failed:FS '"
 }
 
 # bats test_tags=bookworm-v2
@@ -49,7 +49,7 @@ report() { g stepfence report "$1"; }
 
 # bats test_tags=bookworm-v1
 @test "a FUSE server that never answers is FUS with its mount" {
-    g lab-fuse
+    g 'lab-fuse; mountpoint -q /sys/fs/fuse/connections || mount -t fusectl none /sys/fs/fuse/connections'
     job=$(submit 'echo started; exec cat /mnt/fuse/hang')
     wait_for 60 g 'grep -qs request_wait_answer /proc/[0-9]*/wchan'
     g scancel "$job"

@@ -41,6 +41,10 @@ Test(cause, the_innermost_owned_frame_decides)
 		{ "pipe_write __kernel_write dump_emit elf_core_dump do_coredump", "coredump" },
 		{ "reclaim_throttle shrink_inactive_list __alloc_pages_slowpath nfs_readahead@nfs", "memory" },
 		{ "folio_wait_bit_common filemap_fault ?nfs_readpage@nfs __do_fault", "pagecache" },
+		{ "folio_wait_bit_common filemap_fault __do_fault __get_user_pages os_lock_user_pages@nvidia",
+		  "pagecache" },
+		{ "fanotify_handle_event fsnotify security_file_open nfs_atomic_open@nfs", "other" },
+		{ "rwsem_down_read_failed __percpu_down_read copy_process", "other" },
 		{ "schedule __mutex_lock ?nfs_permission@nfs path_openat", "nfs" },
 		{ "schedule ?blk_mq_sched_insert do_wait zap_pid_ns_processes", "other" },
 		{ "schedule fuse_dev_do_read@fuse fuse_dev_read@fuse", "other" },
@@ -89,6 +93,18 @@ Test(trace, one_culprit_outranks_a_crowd_of_victims)
 	cr_assert_str_eq(groups.list.at[0].diagnosis.cause->name, "lustre");
 	cr_assert_str_eq(groups.list.at[0].name, "a b");
 	cr_assert_eq(groups.threads, 3 * SF_MOST_GROUPS + 1);
+}
+
+Test(trace, an_old_warning_and_a_sleeper_rank_below_the_task_that_hangs)
+{
+	SF_AUTO(sf_groups_free) struct sf_groups groups = { 0 };
+
+	read_text("WARNING: CPU: 1 PID: 2 at a.c:3 f+0x1/0x2 [nvidia]\nCall Trace:\n f+0x1/0x2 [nvidia]\n g+0x1/0x2\n"
+		  "ll_ping         S ffff880036d8c000     0   100      2 0x00000080\nCall Trace:\n h+0x1/0x2 [ptlrpc]\n"
+		  "python          D    0   101      1 0x00000080\nCall Trace:\n nfs_wb_all+0x1/0x2 [nfs]\n",
+		  &groups);
+	cr_assert_str_eq(groups.list.at[0].diagnosis.cause->name, "nfs");
+	cr_assert_str_eq(groups.list.at[0].name, "python");
 }
 
 Test(trace, hosts_whose_lines_are_mixed_keep_their_own_stacks)

@@ -37,11 +37,16 @@ Test(context, a_mount_is_named_only_on_evidence)
 	cr_assert_str_eq(find("nfs", "", "").server, "nfs4");
 	cr_assert_str_empty(find("nfs", "fault", "").mount);
 	cr_assert_str_empty(find("lustre", "", "").mount);
+	put("proc/9/fdinfo/5", "mnt_id:\t99\n");
+	cr_assert_str_empty(find("nfs", "", "nfs: server nfs3 not responding\n").mount);
 }
 
 Test(context, a_users_mount_is_in_the_report_and_not_in_the_reason)
 {
 	SF_JSON evidence = sf_json_document();
+
+	put("sys/fs/fuse/connections/42/waiting", "1\n");
+
 	struct sf_where where = find("fuse", "", "");
 
 	sf_json_add_text(evidence, "cause", "fuse");

@@ -74,7 +74,7 @@ Test(incident, waking_on_a_timer_is_not_progress)
 {
 	struct sf_thread held = { .task = { .tid = 9, .state = 'D' },
 				  .read = SF_READ,
-				  .stack = "folio_wait_bit+0x1/0x2" };
+				  .stack = "folio_wait_bit+0x1/0x2\nll_fsync+0x1/0x2 [lustre]" };
 	struct sf_thread later = held;
 
 	cr_assert_eq(judge(held, later, 1), SF_STILL);

@@ -40,6 +40,8 @@ Test(finding, a_short_node_is_not_the_users_to_fix)
 	victim.faults_per_second = 500;
 	cr_assert_not(sf_is_thrashing(&victim, &words));
 	victim.node_memory = (struct sf_node_memory){ .total_kb = 1 << 20, .available_kb = 1000 };
+	cr_assert_not(sf_is_thrashing(&victim, &words), "a job that reads its data once");
+	victim.refaults_per_second = 400;
 	cr_assert(sf_is_thrashing(&victim, &words));
 	assert_has(words.evidence, "the node is short of memory");
 	cr_assert_str_empty(words.message);
@@ -50,6 +52,7 @@ Test(finding, one_session_per_cpu_is_normal_use)
 	struct sf_look sweep = look();
 
 	job.sessions = 224;
+	job.adopted = true;
 	sweep.adopter.threads = 240;
 	cr_assert_not(sf_is_adoption(&sweep, &words));
 	job.sessions = 1;

@@ -1,0 +1,32 @@
+/* The checks of "stepfence doctor". Each runs in a child with a deadline, and changes nothing. */
+#ifndef SF_DOCTOR_H
+#define SF_DOCTOR_H
+
+#include "common/slurm.h"
+
+enum sf_grade { SF_PASS, SF_WARN, SF_FAIL };
+
+struct sf_checkup {
+	const struct sf_config *config;
+	const struct sf_slurm_site *site;
+	/* The result: */
+	enum sf_grade grade;
+	char text[2 * SF_PATH], fix[2 * SF_PATH];
+};
+
+/* Sets the grade and the text. fix is the line to change, or NULL. */
+void sf_grade(struct sf_checkup *checkup, enum sf_grade grade, const char *fix, const char *format, ...)
+	SF_PRINTF(4, 5);
+
+typedef void sf_check(struct sf_checkup *checkup);
+
+/* doctor_slurm.c */
+sf_check sf_check_plugstack, sf_check_build, sf_check_hook, sf_check_proctrack, sf_check_contain, sf_check_timeouts,
+	sf_check_return, sf_check_memory;
+/* doctor_node.c */
+sf_check sf_check_config, sf_check_programs, sf_check_pids, sf_check_stacks, sf_check_sysrq, sf_check_report_dir,
+	sf_check_watcher;
+/* doctor_ssh.c */
+sf_check sf_check_pam_systemd, sf_check_storm;
+
+#endif

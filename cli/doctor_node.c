@@ -1,0 +1,155 @@
+/* doctor: our own settings, and what the kernel gives us. */
+#include "cli/doctor.h"
+
+#include "common/cgroup.h"
+#include "common/host.h"
+#include "common/lock.h"
+#include "common/pids.h"
+#include "common/procfs.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <sys/statvfs.h>
+
+#define LEAST_FREE_MB 64
+
+static char first_complaint[SF_PATH];
+
+static void remember(const char *text)
+{
+	if (!first_complaint[0])
+		SF_SET(first_complaint, "%s", text);
+}
+
+void sf_check_config(struct sf_checkup *checkup)
+{
+	struct sf_config config;
+	struct sf_err err;
+
+	sf_config_load(&config, remember);
+	if (config.problems)
+		sf_grade(checkup, SF_FAIL, "'stepfence config' lists every bad line", "%s", first_complaint);
+	else if (sf_file_exists(sf_roots.config, NULL) && sf_path_trusted(sf_roots.config, &err) < 0)
+		sf_grade(checkup, SF_WARN, "chown root, and chmod go-w, that path", "root obeys stepfence.conf, but %s",
+			 err.text);
+	else
+		sf_grade(checkup, SF_PASS, NULL, "CapMode=%s", sf_cap_modes[config.limits.mode]);
+}
+
+void sf_check_programs(struct sf_checkup *checkup)
+{
+	const char *const programs[] = { checkup->config->notify_program, checkup->config->resume_check_program };
+	const char *fix = "stepfence.conf: name an executable that only root can change";
+	struct sf_err err;
+
+	sf_grade(checkup, SF_PASS, NULL,
+		 *programs[0] || *programs[1] ? "the site's programs can be run" : "none are set");
+	for (size_t i = 0; i < SF_LEN(programs); i++) {
+		if (*programs[i] && sf_path_trusted(programs[i], &err) < 0)
+			sf_grade(checkup, SF_FAIL, fix, "%s will not be run: %s", programs[i], err.text);
+		else if (*programs[i] && access(programs[i], X_OK) < 0)
+			sf_grade(checkup, SF_FAIL, fix, "%s will not be run: %m", programs[i]);
+	}
+}
+
+void sf_check_watcher(struct sf_checkup *checkup)
+{
+	if (sf_file_exists(sf_roots.run, NULL) && access(sf_roots.run, W_OK) < 0)
+		sf_grade(checkup, SF_FAIL, "make it writable, and restart slurmd", "cannot write to %s: %m",
+			 sf_roots.run);
+	else if (sf_lock_is_held(SF_LOCK_WATCHER, 0))
+		sf_grade(checkup, SF_PASS, NULL, "a watcher runs");
+	else if (sf_host_slurmd())
+		sf_grade(checkup, SF_FAIL, "systemctl restart slurmd",
+			 "no watcher runs, so caps are not renewed and nothing is found");
+	else
+		sf_grade(checkup, SF_PASS, NULL, "none runs; the hook starts one when it needs it");
+}
+
+static void check_v1_pids(struct sf_checkup *checkup)
+{
+	char dir[SF_PATH];
+
+	if (!sf_pids_supports_v1())
+		sf_grade(checkup, SF_FAIL, "build with libcgroup, or boot with systemd.unified_cgroup_hierarchy=1",
+			 "this node uses cgroup v1, and stepfence was built --without-libcgroup");
+	else if (!sf_cgroup_of(0, "pids", dir))
+		sf_grade(checkup, SF_FAIL, "mount -t cgroup -o pids pids /sys/fs/cgroup/pids",
+			 "the pids controller is not mounted");
+	else
+		sf_grade(checkup, SF_PASS, NULL, "cgroup v1, at %s", dir);
+}
+
+void sf_check_pids(struct sf_checkup *checkup)
+{
+	char dir[SF_PATH] = "/sys/fs/cgroup", pattern[SF_PATH], controllers[256];
+	glob_t scopes;
+
+	if (checkup->config->limits.mode == SF_CAP_OFF) {
+		sf_grade(checkup, SF_PASS, NULL, "not needed with CapMode=off");
+		return;
+	}
+	if (sf_cgroup_of(0, "freezer", pattern)) {
+		check_v1_pids(checkup);
+		return;
+	}
+	sf_cgroup_of(0, "", dir);
+	SF_SET(pattern, "%s/*.slice/*slurmstepd.scope", dir);
+	if (glob(pattern, 0, NULL, &scopes) == 0) {
+		SF_SET(dir, "%s", scopes.gl_pathv[0]);
+		globfree(&scopes);
+	}
+	sf_file_read(dir, "cgroup.controllers", controllers, sizeof(controllers));
+	if (sf_list_has(controllers, ' ', "pids"))
+		sf_grade(checkup, SF_PASS, NULL, "cgroup v2, in %s", dir);
+	else
+		sf_grade(checkup, SF_FAIL, "write +pids to cgroup.subtree_control in each folder above it",
+			 "the pids controller is not available in %s, so jobs are not capped", dir);
+}
+
+void sf_check_stacks(struct sf_checkup *checkup)
+{
+	char text[256];
+
+	if (sf_task_read(getppid(), "stack", text, sizeof(text)) >= 0)
+		sf_grade(checkup, SF_PASS, NULL, "kernel stacks can be read");
+	else
+		sf_grade(checkup, SF_WARN, "it takes CAP_SYS_ADMIN, and a kernel with CONFIG_STACKTRACE",
+			 "cannot read /proc/PID/stack (%m), so causes will rest on wchan alone");
+}
+
+void sf_check_sysrq(struct sf_checkup *checkup)
+{
+	const char *fix = "stepfence.conf: SysrqW=no, if that cannot be changed";
+	SF_CLOSE int log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	/* kernel.sysrq governs only the keyboard. */
+	if (log < 0)
+		sf_grade(checkup, SF_WARN, NULL, "cannot read /dev/kmsg (%m), so incidents will lack the kernel's log");
+	else if (checkup->config->sysrq_w && access("/proc/sysrq-trigger", W_OK) < 0)
+		sf_grade(checkup, SF_WARN, fix, "cannot write to /proc/sysrq-trigger: %m");
+	else
+		sf_grade(checkup, SF_PASS, NULL,
+			 checkup->config->sysrq_w ? "sysrq-w can be sent and read" : "turned off");
+}
+
+void sf_check_report_dir(struct sf_checkup *checkup)
+{
+	const char *fix = "stepfence.conf: ReportDir=a folder on a local disk that only root can write";
+	struct statvfs disk;
+	struct sf_err err;
+	char dir[SF_PATH];
+
+	/* It is made when it is first needed. */
+	SF_SET(dir, "%s", checkup->config->report_dir);
+	for (char *slash; !sf_file_exists(dir, NULL) && (slash = strrchr(dir, '/'));)
+		slash[slash == dir] = '\0';
+	if (access(dir, W_OK) < 0 || statvfs(dir, &disk) < 0)
+		sf_grade(checkup, SF_FAIL, fix, "cannot write to %s: %m", dir);
+	else if (sf_path_trusted(dir, &err) < 0)
+		sf_grade(checkup, SF_FAIL, fix, "%s", err.text);
+	else if (disk.f_bfree * disk.f_frsize >> 20 < LEAST_FREE_MB)
+		sf_grade(checkup, SF_WARN, fix, "%s has under %d MB free", dir, LEAST_FREE_MB);
+	else
+		sf_grade(checkup, SF_PASS, NULL, "%s", checkup->config->report_dir);
+}

@@ -1,0 +1,209 @@
+/* doctor: Slurm's own settings. */
+#include "cli/doctor.h"
+
+#include "common/host.h"
+#include "common/load.h"
+
+#include <dlfcn.h>
+#include <glob.h>
+
+#define HOOK SF_SBINDIR "/stepfence-unkillable"
+#define MOST_INCLUDES 64
+
+struct plugstack_line {
+	char file[SF_PATH], plugin[SF_PATH];
+	bool required;
+};
+
+/* Relative names are relative to the folder of base. */
+static void add_matches(const char *pattern, const char *base, struct sf_paths *files)
+{
+	const char *slash = strrchr(base, '/');
+	char full[SF_PATH];
+	glob_t found;
+
+	SF_SET(full, "%.*s%s", *pattern == '/' || !slash ? 0 : (int)(slash - base) + 1, base, pattern);
+	if (glob(full, 0, NULL, &found) != 0)
+		return;
+	for (size_t i = 0; i < found.gl_pathc && files->n < MOST_INCLUDES; i++) {
+		struct sf_path *file = SF_PUSH(*files);
+
+		if (file)
+			SF_SET(file->text, "%s", found.gl_pathv[i]);
+	}
+	globfree(&found);
+}
+
+static bool find_line(const struct sf_slurm_site *site, struct plugstack_line *found)
+{
+	SF_FREE struct sf_paths files = { 0 };
+
+	add_matches(site->plugstack[0] ? site->plugstack : "plugstack.conf", site->path, &files);
+	for (size_t i = 0; i < files.n; i++) {
+		SF_FREE struct sf_buf text = { 0 };
+		char kind[16];
+
+		SF_SET(found->file, "%s", files.at[i].text);
+		sf_file_load(found->file, NULL, 1 << 20, &text, NULL);
+		for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
+			*strchrnul(line, '#') = '\0';
+			if (sscanf(line, "%15s %500s", kind, found->plugin) != 2)
+				continue;
+			found->required = strcmp(kind, "required") == 0;
+			if (strcmp(kind, "include") == 0)
+				add_matches(found->plugin, found->file, &files);
+			else if (strstr(found->plugin, "stepfence.so"))
+				return true;
+		}
+	}
+	return false;
+}
+
+void sf_check_plugstack(struct sf_checkup *checkup)
+{
+	const char *fix = "plugstack.conf: optional stepfence.so";
+	struct plugstack_line line;
+
+	if (!find_line(checkup->site, &line))
+		sf_grade(checkup, SF_WARN, fix,
+			 "the plugin is not in plugstack.conf, so jobs are neither capped nor watched");
+	else if (!sf_host_slurmd())
+		sf_grade(checkup, SF_FAIL, "systemctl restart slurmd, and read its log",
+			 "the plugin is in %s, but no running slurmd has loaded it", line.file);
+	else if (line.required)
+		sf_grade(checkup, SF_WARN, fix,
+			 "the plugin is required, so slurmd will not start after a Slurm upgrade without a rebuild");
+	else
+		sf_grade(checkup, SF_PASS, NULL, "slurmd has loaded the plugin");
+}
+
+/* Slurm loads a plugin only if the series in this symbol is its own. Returns -1 if the file cannot be loaded. */
+static int64_t series_of(const char *name, const char *dirs, struct sf_err *err)
+{
+	SF_FREE char *copy = strdup(*name == '/' ? "" : dirs);
+	char path[2 * SF_PATH];
+
+	for (char *rest = copy, *dir; (dir = strsep(&rest, ":"));) {
+		SF_SET(path, "%s%s%s", dir, *dir ? "/" : "", name);
+		if (!sf_file_exists(path, NULL))
+			continue;
+
+		void *plugin = sf_path_trusted(path, err) < 0 ? NULL : dlopen(path, RTLD_LAZY);
+		const uint32_t *version = plugin ? dlsym(plugin, "plugin_version") : NULL;
+		const char *failure = dlerror();
+
+		return version ? (int64_t)(*version >> 8) : failure ? sf_fail(err, "%s", failure) : -1;
+	}
+	return sf_fail(err, "there is no %s in %s", name, *name == '/' ? "that place" : dirs);
+}
+
+void sf_check_build(struct sf_checkup *checkup)
+{
+	const char *fix = "build stepfence with --with-slurm and --with-spank-dir for this Slurm";
+	struct plugstack_line line;
+	struct sf_err err;
+	char series[16];
+
+	/* libslurm has just loaded this Slurm's own plugins, so it is of the same series. */
+	if (!find_line(checkup->site, &line)) {
+		sf_grade(checkup, SF_PASS, NULL, "built for Slurm %s", sf_slurm_version());
+		return;
+	}
+
+	int64_t found = series_of(line.plugin, checkup->site->plugin_dir, &err);
+
+	SF_SET(series, "%d.%02d.", (int)(found >> 8), (int)(found & 0xff));
+	if (found < 0)
+		sf_grade(checkup, SF_FAIL, fix, "%s", err.text);
+	else if (!sf_starts(sf_slurm_version(), series))
+		sf_grade(checkup, SF_FAIL, fix, "%s was built for Slurm %sx, not %s", line.plugin, series,
+			 sf_slurm_version());
+	else
+		sf_grade(checkup, SF_PASS, NULL, "the plugin and the programs are built for Slurm %s",
+			 sf_slurm_version());
+}
+
+void sf_check_hook(struct sf_checkup *checkup)
+{
+	const char *hook = checkup->site->hook, *fix = "slurm.conf: UnkillableStepProgram=" HOOK;
+	struct sf_err err;
+
+	if (!*hook)
+		sf_grade(checkup, SF_WARN, fix,
+			 "there is no UnkillableStepProgram, so Slurm drains with no evidence taken first");
+	else if (access(hook, X_OK) < 0)
+		sf_grade(checkup, SF_FAIL, fix, "Slurm silently skips %s: %m", hook);
+	else if (sf_path_trusted(hook, &err) < 0)
+		sf_grade(checkup, SF_FAIL, "chown root, and chmod go-w, that path", "Slurm runs %s as root, but %s",
+			 hook, err.text);
+	else if (!strstr(hook, "stepfence-unkillable"))
+		sf_grade(checkup, SF_WARN, fix, "the hook is %s; it has to run " HOOK, hook);
+	else
+		sf_grade(checkup, SF_PASS, NULL, "%s", hook);
+}
+
+void sf_check_proctrack(struct sf_checkup *checkup)
+{
+	if (strstr(checkup->site->proctrack, "cgroup"))
+		sf_grade(checkup, SF_PASS, NULL, "%s", checkup->site->proctrack);
+	else
+		sf_grade(checkup, SF_FAIL, "slurm.conf: ProctrackType=proctrack/cgroup",
+			 "with %s, jobs have no cgroup to cap or watch", checkup->site->proctrack);
+}
+
+void sf_check_contain(struct sf_checkup *checkup)
+{
+	if (checkup->site->contain)
+		sf_grade(checkup, SF_PASS, NULL, "every job has an extern step");
+	else
+		sf_grade(checkup, SF_WARN, "slurm.conf: PrologFlags=Contain",
+			 "ssh sessions belong to no job, and downing a node costs slurmctld its whole job table");
+}
+
+void sf_check_timeouts(struct sf_checkup *checkup)
+{
+	long long timeout = checkup->site->unkillable_timeout;
+	char fix[64];
+
+	SF_SET(fix, "slurm.conf: UnkillableStepTimeout=%lld", timeout + 3);
+	/* proctrack/cgroup looks at 1, 3, 7, 15, 31, 63, 95... seconds, and the hook is due at the timeout plus one. */
+	if (timeout == 2 || timeout == 6 || timeout == 14 || timeout % 32 == 30)
+		sf_grade(checkup, SF_WARN, fix,
+			 "UnkillableStepTimeout=%lld races with proctrack's own wait, and the hook may be skipped",
+			 timeout);
+	else
+		sf_grade(checkup, SF_PASS, NULL, "UnkillableStepTimeout=%lld", timeout);
+}
+
+void sf_check_return(struct sf_checkup *checkup)
+{
+	if (checkup->site->return_to_service == 2)
+		sf_grade(checkup, SF_WARN, "slurm.conf: ReturnToService=1, if you want DOWN to last",
+			 "with ReturnToService=2 Slurm lifts DOWN by itself; the node stays drained");
+	else
+		sf_grade(checkup, SF_PASS, NULL, "a downed node stays down");
+}
+
+void sf_check_memory(struct sf_checkup *checkup)
+{
+	int64_t total = sf_node_memory().total_kb / 1024, wanted = SF_MIN(SF_MAX(total / 50, 256), 8192);
+	char name[SF_NAME] = "", fix[SF_PATH];
+	struct sf_slurm_node node;
+	struct sf_err err;
+
+	if (sf_file_read(sf_roots.run, "node", name, sizeof(name)) <= 0 && gethostname(name, sizeof(name) - 1) == 0)
+		*strchrnul(name, '.') = '\0';
+	if (sf_slurm_node(&(struct sf_slurm){ checkup->config, name, sf_now() + 8 }, &node, &err) < 0) {
+		sf_grade(checkup, SF_WARN, NULL, "not checked: %s", err.text);
+		return;
+	}
+
+	int64_t kept = total - (node.memory_mb - node.reserved_mb);
+
+	SF_SET(fix, "slurm.conf: NodeName=%s MemSpecLimit=%lld", name, (long long)(node.reserved_mb + wanted - kept));
+	if (kept < wanted)
+		sf_grade(checkup, SF_WARN, fix, "jobs may take %s MB of the node's %s, so the daemons can starve",
+			 sf_count(node.memory_mb - node.reserved_mb).text, sf_count(total).text);
+	else
+		sf_grade(checkup, SF_PASS, NULL, "%s MB are kept for the system", sf_count(kept).text);
+}

@@ -1,0 +1,52 @@
+# rpmbuild -tb stepfence-0.1.0.tar.gz. Enterprise Linux 9 has no libcgroup, so only 8 gets the cap on cgroup v1.
+%if 0%{?rhel} >= 9
+%bcond_with libcgroup
+%else
+%bcond_without libcgroup
+%endif
+
+# Slurm loads only plugins of its own series, such as 24.11.
+%global slurm_series %(rpm -q --qf '%%{VERSION}' slurm-devel | cut -d. -f1,2)
+# The plugin's Slurm symbols come from whichever program loads it.
+%undefine _hardened_build
+%undefine _strict_symbol_defs_build
+
+Name:           stepfence
+Version:        0.1.0
+Release:        1.slurm%{slurm_series}%{?dist}
+Summary:        Keeps one job from taking down a Slurm node
+License:        GPL-2.0-or-later
+Source0:        %{name}-%{version}.tar.gz
+
+BuildRequires:  gcc make pkgconfig slurm-devel hwloc-devel json-c-devel pam-devel
+%if %{with libcgroup}
+BuildRequires:  libcgroup-devel
+%endif
+Requires:       slurm >= %{slurm_series}, slurm < %{slurm_series}.999
+
+%description
+Caps and watches each job's processes and ssh sessions, and explains and
+fences a job that will not die. Installing it enables nothing.
+
+%prep
+%autosetup
+
+%build
+%configure --docdir=%{_docdir}/%{name} %{!?with_libcgroup:--without-libcgroup}
+%make_build
+
+%install
+%make_install
+
+%files
+%license COPYING
+%{_bindir}/stepfence
+%{_bindir}/stepfence-jobacct
+%{_sbindir}/stepfence-unkillable
+%{_libexecdir}/stepfence-subreaper
+%{_libdir}/slurm/stepfence.so
+%{_libdir}/security/pam_stepfence.so
+%{_datadir}/stepfence/
+%{_datadir}/bash-completion/completions/stepfence*
+%{_docdir}/%{name}/
+%{_mandir}/man[158]/*stepfence*

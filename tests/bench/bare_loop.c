@@ -1,0 +1,35 @@
+/* The least that a capture could do: read stat, wchan and stack of each thread of the processes listed in a file. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+int main(int argc, char **argv)
+{
+	static const char *const names[] = { "stat", "wchan", "stack" };
+	FILE *list = argc == 2 ? fopen(argv[1], "r") : NULL;
+	char pid[32], path[512], text[8192];
+	int failures = !list;
+
+	while (list && fgets(pid, sizeof(pid), list)) {
+		pid[strcspn(pid, "\n")] = '\0';
+		snprintf(path, sizeof(path), "/proc/%s/task", pid);
+
+		DIR *threads = opendir(path);
+
+		for (struct dirent *thread; threads && (thread = readdir(threads));) {
+			for (size_t i = 0; i < 3 && thread->d_name[0] != '.'; i++) {
+				snprintf(path, sizeof(path), "/proc/%s/task/%s/%s", pid, thread->d_name, names[i]);
+
+				int fd = open(path, O_RDONLY);
+
+				failures += read(fd, text, sizeof(text)) < 0;
+				close(fd);
+			}
+		}
+		if (threads)
+			closedir(threads);
+	}
+	return failures > 0;
+}

@@ -1,0 +1,27 @@
+#!/usr/bin/env bats
+load helpers
+
+# records COUNT: jobs of 1 to 50 CPUs that hold 20 + 8 per CPU, but for every hundredth, which runs away.
+records() {
+    mkdir -p site/n1/jobs
+    jq -nc --argjson count "$1" 'range(1; $count + 1) | (. % 50 + 1) as $cpus | {format: 1, job_id: ., uid: 7, cpus: $cpus,
+        pids_peak: (if . % 100 == 0 then 90000 else 20 + 8 * $cpus end), exit_seconds: (if . == 5 then 200 elif . == 6 then 9000 else 1 end)}' \
+        >site/n1/jobs/n1.jsonl
+}
+
+@test "advise finds the lowest cap, the jobs it hits, and a timeout that covers slow exits and not hangs" {
+    records 300
+    echo '{"format": 1, "job_' >>site/n1/jobs/n1.jsonl
+    advice=$(stepfence advise --json --share 1 site)
+    equals "$(jq -c '[.jobs, .damaged_records, .cap.PidsBase, .cap.PidsPerCPU, ([.cap.jobs_hit[].job_id] | sort), .UnkillableStepTimeout]' <<<"$advice")" \
+        '[300,1,20,8,[100,200,300],300]'
+    contains "$(stepfence advise --share 1% site)" 'job 100, uid 7: 90,000 on 1 CPU'
+}
+
+@test "advise says when there is too little data" {
+    records 40
+    run -0 stepfence advise site
+    contains "$output" 'No cap is advised. Too little data: a share of 0.1% takes at least 1000 jobs.'
+    contains "$output" 'No timeout is advised.'
+    run -1 stepfence advise nowhere
+}
