@@ -45,7 +45,8 @@ wait_for() {
             "$@"
             return
         fi
-        sleep 1
+        # Each look costs an emulated guest half a second of CPU.
+        sleep 2
     done
 }
 
@@ -55,7 +56,7 @@ stays() {
     shift
     while ((SECONDS < deadline)); do
         "$@" || return
-        sleep 2
+        sleep 3
     done
     "$@"
 }
