@@ -151,7 +151,6 @@ static int change_node(void *data, struct sf_err *err)
 	update.node_names = (char *)call->slurm->node;
 	update.node_state = states[call->change];
 	update.reason = (char *)call->text;
-	update.reason_uid = getuid();
 	return slurm_update_node(&update) == SLURM_SUCCESS ? 0 : refused("change the node", err);
 }
 

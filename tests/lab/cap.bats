@@ -4,6 +4,9 @@ load helpers
 
 cap_of_150() { configure PidsBase=150 PidsPerCPU=0 "$@"; }
 
+# Killing hundreds of emulated processes can take longer than the lab's short timeout.
+be_patient() { g lab set UnkillableStepTimeout=60; }
+
 cancels_cleanly() {
     g scancel "$@"
     wait_for 90 queue_is_empty
@@ -15,6 +18,7 @@ cancels_cleanly() {
 
 # bats test_tags=trixie-v2,bookworm-v2,bookworm-v1
 @test "400 forks stop at a cap of 150, the user is told once, and a second step gains nothing" {
+    be_patient
     cap_of_150
     job=$(submit 'lab-load forks 400')
     wait_for 60 output_has "$job" 'forks got'
@@ -31,6 +35,7 @@ cancels_cleanly() {
 
 # bats test_tags=trixie-v2,bookworm-v1
 @test "threads and a fork bomb stop at the cap while a neighbour forks freely" {
+    be_patient
     cap_of_150
     threads=$(submit 'lab-load threads 400')
     wait_for 60 output_has "$threads" 'reached its limit'
@@ -54,6 +59,7 @@ cancels_cleanly() {
 
 # bats test_tags=trixie-v2,bookworm-v1
 @test "an adopted ssh session counts against the job's cap" {
+    be_patient
     cap_of_150
     g lab adopt
     job=$(submit 'lab-load forks 60')
@@ -118,6 +124,7 @@ cancels_cleanly() {
 
 # bats test_tags=trixie-v2
 @test "eight steps that race stay within the documented bound" {
+    be_patient
     cap_of_150
     race() {
         g rm -f /work/go

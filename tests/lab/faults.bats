@@ -37,7 +37,7 @@ has_all_evidence() {
     g scontrol requeue "$job"
     wait_for 90 is_down
     reason_restored FS
-    g "scontrol update nodename=lab state=resume; systemctl restart slurmd; scontrol release $job; scontrol update jobid=$job starttime=now"
+    g "scontrol update nodename=lab state=resume; systemctl restart slurmd; scontrol release $job; scontrol update jobid=$job starttime=now; true"
     wait_for 200 blocked touch 2
     g scancel "$job"
     incidents_are() { equals "$(incident_count)" "$1"; }

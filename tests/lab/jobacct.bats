@@ -11,7 +11,7 @@ left_nothing() {
 
 agrees_with_schedstat() {
     for count in 60 180; do
-        in_background alice "stepfence-jobacct sweep --json --procs $count --polls 12 >/work/sweep.json"
+        in_background alice "stepfence-jobacct sweep --json --procs $count --polls 18 >/work/sweep.json"
         independent=$(g lab poll_cost "$count")
         left_nothing
         ours=$(g cat /work/sweep.json | jq '.points[0].poll_cpu_ms | round')
