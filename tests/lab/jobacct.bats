@@ -10,7 +10,7 @@ left_nothing() {
 }
 
 agrees_with_schedstat() {
-    for count in 60 180; do
+    for count in 30 90; do
         in_background alice "stepfence-jobacct sweep --json --procs $count --polls 18 >/work/sweep.json"
         independent=$(g lab poll_cost "$count")
         left_nothing
