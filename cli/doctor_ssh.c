@@ -26,10 +26,13 @@ static bool find_module(const char *module, char place[SF_PATH])
 				return sf_format(place, SF_PATH, "/etc/pam.d/%s:%d", files[i].text, number);
 			if (sscanf(line, "%127s %127s %127s", words[0], words[1], words[2]) < 2 || n == MOST_INCLUDES)
 				continue;
-			if (strcmp(words[0], "@include") == 0)
-				SF_SET(files[n++].text, "%s", words[1]);
-			else if (sf_list_has("include substack", ' ', words[1]))
-				SF_SET(files[n++].text, "%s", words[2]);
+
+			bool debian = strcmp(words[0], "@include") == 0;
+
+			if (!debian && !sf_list_has("include substack", ' ', words[1]))
+				continue;
+			SF_SET(files[n].text, "%s", words[debian ? 1 : 2]);
+			n++;
 		}
 	}
 	return false;

@@ -155,7 +155,7 @@ static int run(const struct sf_call *call)
 		if (sf_incidents_walk(call->operands[i], collect, &entries, skipped, &err) < 0)
 			status = sf_call_fail("%s", err.text);
 	SF_SORT(entries, entry_order);
-	for (size_t first = 0, end; first < entries.n; first = end) {
+	for (size_t first = 0, end; entries.at && first < entries.n; first = end) {
 		for (end = first + 1; end < entries.n && kind_order(&entries.at[first], &entries.at[end]) == 0 &&
 				      entries.at[end].opened - entries.at[end - 1].opened <= gap;)
 			end++;

@@ -140,7 +140,7 @@ static int64_t asked_for(const struct sf_job *job)
 
 static int set_step_limits(struct sf_job *job, const struct sf_path *dirs, int64_t ceiling, struct sf_err *err)
 {
-	SF_FREE struct sf_share *shares = calloc(job->steps.n, sizeof(*shares));
+	SF_FREE struct sf_share *shares = calloc(job->steps.n + 1, sizeof(*shares));
 	bool enforce = job->limits.mode == SF_CAP_ENFORCE;
 	int status = 0;
 

@@ -157,15 +157,14 @@ static void observe(struct course *course)
 		       (long long)incident->job, incident->step,
 		       sf_json_text(sf_incident_document(incident), "verdict"));
 		before = SF_GONE;
-	} else if (incident->partial || course->in_hook) {
-		return;
-	} else if (!sf_gather_any_survivor(incident)) {
-		clear(course);
-		return;
-	} else if (sf_now() >= schedule->sample_at) {
-		sf_gather_progress(incident);
 	} else {
-		return;
+		bool following = !incident->partial && !course->in_hook;
+
+		if (following && !sf_gather_any_survivor(incident))
+			clear(course);
+		if (!following || incident->cleared || sf_now() < schedule->sample_at)
+			return;
+		sf_gather_progress(incident);
 	}
 
 	enum sf_progress now = sf_progress_named(incident->progress);

@@ -144,7 +144,7 @@ void sf_groups_of_capture(struct sf_groups *groups, const struct sf_capture *cap
 	}
 	/* The capture keeps equal stacks once, so each is parsed once. */
 	SF_SORT(order, alike_order);
-	for (size_t i = 0; i < order.n;) {
+	for (size_t i = 0; order.at && i < order.n;) {
 		const struct sf_thread *const *first = &order.at[i];
 		struct sf_group like = { .role = (*first)->role,
 					 .state = (*first)->task.state,

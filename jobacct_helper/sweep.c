@@ -88,7 +88,7 @@ static void build_command(const struct sf_call *call, const struct sf_plan *plan
 		add(arguments, "--overlap");
 	} else {
 		add(arguments, "--mem=%lldM", (long long)sf_plan_megabytes(plan));
-		add(arguments, "--time=%lld", (long long)(10 + (int64_t)plan->n * plan->polls * interval / 30));
+		add(arguments, "--time=%lld", 10 + (long long)plan->n * plan->polls * interval / 30);
 	}
 	/* Later options win, so the user's come last. */
 	for (int i = 0; i < call->count; i++)

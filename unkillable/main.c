@@ -8,8 +8,8 @@
 #include "common/stepd.h"
 #include "incident/follow.h"
 
-/* One under the 20 that we promise. */
-#define SECONDS 19
+/* We promise 20, and on a sick node starting and ending take time too. */
+#define SECONDS 17
 
 static const char help[] = "usage: stepfence-unkillable\n\n"
 			   "Slurm runs this when a step will not end. Name it in slurm.conf:\n"

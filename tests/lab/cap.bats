@@ -171,6 +171,7 @@ cancels_cleanly() {
     runs_despite '/run/stepfence/locks: Read-only file system'
     g 'umount /run/stepfence'
 
-    g lab no_pids
+    # Slurm 22.05 overlooks whichever controller is listed last, which without pids is memory.
+    g 'sed -i s/RAMSpace=yes/RAMSpace=no/ /etc/slurm/cgroup.conf; lab restart; lab no_pids'
     runs_despite 'the pids controller is not'
 }

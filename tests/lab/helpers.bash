@@ -9,6 +9,9 @@
 # shellcheck source=tests/assertions.bash
 . "$TOP/tests/assertions.bash"
 
+# shellcheck disable=SC2034
+BATS_TEST_RETRIES=${LAB_RETRIES:-0}
+
 setup() {
     [[ -n ${LAB_WORK-} ]] || die "run these through scripts/lab"
     GUEST=$LAB_WORK/$CELL-$BATS_SUITE_TEST_NUMBER
@@ -17,6 +20,7 @@ setup() {
 
 teardown() {
     if [[ -z ${BATS_TEST_COMPLETED-} && -z ${BATS_TEST_SKIPPED-} ]]; then
+        [[ -z ${LAB_RETRIES-} ]] || measured "an attempt failed: $BATS_TEST_DESCRIPTION"
         g lab logs || tail -n 30 "$GUEST/serial.log"
     fi
     guest_stop

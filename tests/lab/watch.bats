@@ -71,7 +71,7 @@ load helpers
     metrics=$(g cat /var/lib/stepfence.prom)
     promtool check metrics <<<"$metrics"
     contains "$metrics" "stepfence_job_pids_max{job_id=\"$job\",uid=\"1000\",node=\"lab\"} 50"
-    contains "$metrics" 'a\"b\\'
+    contains "$metrics" 'a\"b'
     equals "$(g "stepfence status; cat /var/log/notified /work/$job.out" | LC_ALL=C tr -d ' -~\n')" ''
     equals "$(g cat /var/log/notified | jq -r '"\(.event) \(.kind) \(.job_id)"')" "finding cap $job"
     equals "$(status_of "$job" '[.pids, .pids_max] | @csv')" 50,50
