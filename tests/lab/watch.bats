@@ -15,7 +15,8 @@ load helpers
     lacks "$(job_output "$job")" stepfence
     g lab resume
     wait_for 60 output_has "$job" 'busy workers on 4 CPUs on lab: 8 python3 x 12 pt_data_worker'
-    wait_for 60 g '! stepfence status | grep -q "fanout\|stall"'
+    all_closed() { equals "$(status_of "$job" '.findings | length')" 0; }
+    wait_for 60 all_closed
     node_is MIXED
     equals "$(announced | sort | xargs)" "$job fanout $job stall"
 }
