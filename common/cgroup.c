@@ -2,6 +2,7 @@
 
 #include "common/procfs.h"
 
+#define MEMBERSHIP_BYTES 4096
 #define MOUNTINFO_BYTES (64 << 20)
 #define TASK_LIST_BYTES (64 << 20)
 
@@ -42,17 +43,24 @@ static bool find_mount(const char *controller, struct sf_mount *mount)
 	return false;
 }
 
-bool sf_cgroup_of(pid_t pid, const char *controller, char dir[SF_PATH])
+/* A node can have thousands of mounts, and this is where the folder nearly always is. */
+static bool in_usual_place(const char *path, char dir[SF_PATH])
 {
-	char text[4096], *rest = text, *controllers, *path;
+	return path[1] && sf_format(dir, SF_PATH, "%s/fs/cgroup%s", sf_roots.sys, path) &&
+	       sf_file_exists(dir, "cgroup.controllers");
+}
+
+static bool find_folder(const char *memberships, const char *controller, char dir[SF_PATH])
+{
+	SF_FREE char *copy = strdup(memberships);
+	char *rest = copy, *controllers, *path;
 	struct sf_mount mount;
 
-	if (pid == 0)
-		return find_mount(controller, &mount) && sf_format(dir, SF_PATH, "%s", mount.point);
-	sf_task_read(pid, "cgroup", text, sizeof(text));
 	while (next_membership(&rest, &controllers, &path)) {
 		if (*controller ? !sf_list_has(controllers, ',', controller) : *controllers != '\0')
 			continue;
+		if (!*controller && *path && in_usual_place(path, dir))
+			return true;
 		if (!find_mount(controller, &mount))
 			return false;
 		if (strcmp(mount.root, "/") != 0 && sf_starts(path, mount.root))
@@ -62,14 +70,26 @@ bool sf_cgroup_of(pid_t pid, const char *controller, char dir[SF_PATH])
 	return false;
 }
 
+bool sf_cgroup_of(pid_t pid, const char *controller, char dir[SF_PATH])
+{
+	char memberships[MEMBERSHIP_BYTES];
+	struct sf_mount mount;
+
+	if (pid == 0)
+		return find_mount(controller, &mount) && sf_format(dir, SF_PATH, "%s", mount.point);
+	sf_task_read(pid, "cgroup", memberships, sizeof(memberships));
+	return find_folder(memberships, controller, dir);
+}
+
 int sf_cgroup_locate(pid_t stepd, struct sf_place *place, struct sf_err *err)
 {
-	char *part;
+	char memberships[MEMBERSHIP_BYTES], *part;
 
-	if (sf_cgroup_of(stepd, "freezer", place->job) && (part = strstr(place->job, "/job_"))) {
+	sf_task_read(stepd, "cgroup", memberships, sizeof(memberships));
+	if (find_folder(memberships, "freezer", place->job) && (part = strstr(place->job, "/job_"))) {
 		*strchrnul(part + 1, '/') = '\0';
 		place->version = 1;
-	} else if (sf_cgroup_of(stepd, "", place->job) && (part = strstr(place->job, "/step_"))) {
+	} else if (find_folder(memberships, "", place->job) && (part = strstr(place->job, "/step_"))) {
 		*part = '\0';
 		place->version = 2;
 	} else {
@@ -261,7 +281,7 @@ int sf_cgroup_jobs(const struct sf_place *place, struct sf_paths *jobs)
 
 int sf_cgroup_leave(struct sf_err *err)
 {
-	char text[4096], *rest = text, *controllers, *path, dir[SF_PATH];
+	char text[MEMBERSHIP_BYTES], *rest = text, *controllers, *path, dir[SF_PATH];
 	struct sf_place place;
 	int status = 0;
 

@@ -55,18 +55,15 @@ int sf_file_load(const char *dir, const char *name, size_t limit, struct sf_buf 
 {
 	struct path path = join(dir, name);
 	SF_CLOSE int fd = open(path.text, O_RDONLY | O_CLOEXEC);
-	char chunk[16384];
-	size_t total = 0;
 	ssize_t length = -1;
 
-	while (fd >= 0 && (length = read(fd, chunk, sizeof(chunk))) > 0) {
+	for (size_t total = 0; fd >= 0 && (length = sf_buf_read(into, fd)) > 0;) {
 		total += (size_t)length;
 		if (total > limit) {
 			errno = EFBIG;
 			return sf_fail(err, "%s is larger than the limit of %s bytes", path.text,
 				       sf_count((int64_t)limit).text);
 		}
-		sf_buf_add(into, chunk, (size_t)length);
 	}
 	if (into->failed)
 		errno = ENOMEM;
@@ -129,9 +126,9 @@ int sf_file_replace(const char *dir, const char *name, const void *bytes, size_t
 	const char *slash = strrchr(path.text, '/');
 	int folder_length = slash ? (int)(slash - path.text) + 1 : 0;
 
-	SF_SET(draft.text, "%.*s" DRAFT "%d-XXXXXX", folder_length, path.text, getpid());
+	SF_SET(draft.text, "%.*s" DRAFT "%d-%lld", folder_length, path.text, getpid(), (long long)(sf_now() * 1e9));
 
-	SF_CLOSE int fd = mkostemp(draft.text, O_CLOEXEC);
+	SF_CLOSE int fd = open(draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	bool written = fd >= 0 && fchmod(fd, style.mode) == 0 && write_all(fd, bytes, length);
 
 	if (written && style.reader)

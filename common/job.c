@@ -3,6 +3,9 @@
 #include "common/lock.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
 
 #define HEAD_BYTES offsetof(struct sf_job, steps)
 #define ENTRY_BYTES (16 << 20)
@@ -48,67 +51,106 @@ uint32_t sf_job_entry_id(const char *entry)
 	return (uint32_t)strtoul(entry, NULL, 10);
 }
 
-static int load(const char *entry, struct sf_job *job, struct sf_buf *bytes, struct sf_err *err)
+static struct sf_path file_of(const char *entry)
 {
-	memset(job, 0, sizeof(*job));
-	if (sf_file_load(jobs_dir().text, entry, ENTRY_BYTES, bytes, err) < 0)
-		return -1;
-	if (bytes->length >= HEAD_BYTES)
-		memcpy(job, bytes->data, HEAD_BYTES);
-	errno = EPROTO;
-	if (job->layout != SF_JOB_LAYOUT || (bytes->length - HEAD_BYTES) % sizeof(struct sf_step))
-		return sf_fail(err, "%s/%s is damaged, or from another release", jobs_dir().text, entry);
-	for (size_t at = HEAD_BYTES; at < bytes->length; at += sizeof(struct sf_step)) {
-		struct sf_step *step = SF_PUSH(job->steps);
+	struct sf_path path;
 
-		if (!step)
-			return sf_fail(err, "no memory for the steps of %s", entry);
-		memcpy(step, bytes->data + at, sizeof(*step));
-	}
+	SF_SET(path.text, "%s/jobs/%s", sf_roots.run, entry);
+	return path;
+}
+
+/* *slots is how many steps the file has room for. A slot without a slurmstepd, or one half written, is empty. */
+static int load(int fd, const char *path, struct sf_job *job, size_t *slots, struct sf_err *err)
+{
+	struct stat about;
+
+	if (fd < 0 || fstat(fd, &about) < 0)
+		return sf_fail(err, "cannot read %s: %m", path);
+
+	size_t bytes = (size_t)about.st_size;
+
+	*slots = bytes < HEAD_BYTES || bytes > ENTRY_BYTES ? 0 : (bytes - HEAD_BYTES) / sizeof(struct sf_step);
+	job->steps.at = calloc(*slots + 1, sizeof(struct sf_step));
+	if (!job->steps.at)
+		return sf_fail(err, "no memory for the steps in %s", path);
+	job->steps.room = *slots + 1;
+
+	const struct iovec parts[] = { { job, HEAD_BYTES }, { job->steps.at, *slots * sizeof(struct sf_step) } };
+	ssize_t length = preadv(fd, parts, SF_LEN(parts), 0);
+
+	errno = EPROTO;
+	if (length < (ssize_t)HEAD_BYTES || bytes > ENTRY_BYTES || job->layout != SF_JOB_LAYOUT || !job->id)
+		return sf_fail(err, "%s is damaged, or from another release", path);
+	for (size_t i = 0; i < *slots; i++)
+		if (job->steps.at[i].stepd)
+			job->steps.at[job->steps.n++] = job->steps.at[i];
 	return 0;
 }
 
 int sf_job_read(const char *entry, struct sf_job *job, struct sf_err *err)
 {
-	SF_FREE struct sf_buf bytes = { 0 };
+	struct sf_path path = file_of(entry);
+	SF_CLOSE int fd = open(path.text, O_RDONLY | O_CLOEXEC);
+	size_t slots;
 
-	return load(entry, job, &bytes, err);
+	memset(job, 0, sizeof(*job));
+	return load(fd, path.text, job, &slots, err);
 }
 
-static int store(const char *entry, struct sf_job *job, const struct sf_buf *before, struct sf_err *err)
+static int create(const char *path, const struct sf_job *job, struct sf_err *err)
 {
-	SF_FREE struct sf_buf after = { 0 };
+	SF_FREE struct sf_buf bytes = { 0 };
 
-	if (!job->id) {
-		sf_file_remove(jobs_dir().text, entry);
-		return 0;
-	}
-	job->layout = SF_JOB_LAYOUT;
-	sf_buf_add(&after, (const char *)job, HEAD_BYTES);
+	sf_buf_add(&bytes, (const char *)job, HEAD_BYTES);
 	SF_EACH(step, job->steps)
-		sf_buf_add(&after, (const char *)step, sizeof(*step));
-	if (after.failed)
-		return sf_fail(err, "no memory to store %s", entry);
-	if (before->data && after.length == before->length && memcmp(after.data, before->data, after.length) == 0)
-		return 0;
-	if (!before->data && sf_dir_ensure(jobs_dir().text, 0755, err) < 0)
+		sf_buf_add(&bytes, (const char *)step, sizeof(*step));
+	if (bytes.failed)
+		return sf_fail(err, "no memory to store %s", path);
+	if (sf_dir_ensure(jobs_dir().text, 0755, err) < 0)
 		return -1;
-	return sf_file_replace(jobs_dir().text, entry, after.data, after.length,
+	return sf_file_replace(path, NULL, bytes.data, bytes.length,
 			       (struct sf_file_style){ .mode = 0600, .reader = job->uid }, err);
+}
+
+/* One write, which also empties the slots that are left over, so that a writer may die before it cuts them off. */
+static int overwrite(int fd, const char *path, struct sf_job *job, size_t slots, struct sf_err *err)
+{
+	size_t used = job->steps.n * sizeof(struct sf_step);
+	size_t spare = slots > job->steps.n ? slots * sizeof(struct sf_step) - used : 0;
+	const struct iovec parts[] = { { job, HEAD_BYTES }, { job->steps.at, used + spare } };
+
+	if (spare)
+		memset(job->steps.at + job->steps.n, 0, spare);
+	errno = ENOSPC;
+	if (pwritev(fd, parts, SF_LEN(parts), 0) != (ssize_t)(HEAD_BYTES + used + spare) ||
+	    (spare && ftruncate(fd, (off_t)(HEAD_BYTES + used)) < 0))
+		return sf_fail(err, "cannot write %s: %m", path);
+	return 0;
 }
 
 int sf_job_update(const char *entry, double wait, sf_job_change *change, void *data, struct sf_err *err)
 {
 	SF_CLOSE int lock = sf_lock(SF_LOCK_JOB, sf_job_entry_id(entry), wait, err);
-	SF_AUTO(sf_job_free) struct sf_job job = { 0 };
-	SF_FREE struct sf_buf before = { 0 };
 
-	if (lock < 0 || (load(entry, &job, &before, err) < 0 && errno != ENOENT))
+	if (lock < 0)
+		return -1;
+
+	struct sf_path path = file_of(entry);
+	SF_AUTO(sf_job_free) struct sf_job job = { 0 };
+	SF_CLOSE int fd = open(path.text, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+	size_t slots = 0;
+
+	if ((fd >= 0 || errno != ENOENT) && load(fd, path.text, &job, &slots, err) < 0)
 		return -1;
 
 	int status = change(&job, data, err);
 
-	return store(entry, &job, &before, err) < 0 ? -1 : status;
+	job.layout = SF_JOB_LAYOUT;
+	if (!job.id)
+		sf_file_remove(path.text, NULL);
+	else if ((fd < 0 ? create(path.text, &job, err) : overwrite(fd, path.text, &job, slots, err)) < 0)
+		return -1;
+	return status;
 }
 
 struct sf_step *sf_job_step(const struct sf_job *job, uint32_t id)

@@ -1,6 +1,7 @@
 /*
  * The register of jobs on this node: one file each in the run folder, shared by the job's slurmstepds
- * and the watcher. A writer holds the job's lock. A reader needs none, and the job's owner may be one.
+ * and the watcher. A writer holds the job's lock. A reader needs none, and the job's owner may be one. Files are
+ * written in place, so a reader may get parts of two versions: enough to show a job, but not to act on it.
  */
 #ifndef SF_JOB_H
 #define SF_JOB_H
@@ -74,7 +75,7 @@ int sf_job_read(const char *entry, struct sf_job *job, struct sf_err *err);
 typedef int sf_job_change(struct sf_job *job, void *data, struct sf_err *err);
 
 /*
- * Runs change under the job's lock, waiting at most wait seconds for it, and stores the job if it is different.
+ * Runs change under the job's lock, waiting at most wait seconds for it, and stores the job.
  * A job that is not there arrives zeroed, and one that is left with an id of 0 is removed.
  */
 int sf_job_update(const char *entry, double wait, sf_job_change *change, void *data, struct sf_err *err);

@@ -2,8 +2,8 @@
 
 #include "common/cap.h"
 #include "common/pids_v1.h"
-#include "common/procfs.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 static struct sf_path counter_dir(const struct sf_job *job, uint32_t step)
@@ -16,20 +16,28 @@ static struct sf_path counter_dir(const struct sf_job *job, uint32_t step)
 	return dir;
 }
 
-/* Slurm passes the controller down only if told to, and only from 25.05. The scope is ours to change: it is delegated.
- */
+#define PASS_DOWN "cgroup.subtree_control"
+
+/* Slurm passes the controller down only if told to, and only from 25.05. The scope is delegated: we may change it. */
 static int enable_v2(const struct sf_job *job, uint32_t step, struct sf_err *err)
 {
 	struct sf_path own = sf_cgroup_step(&job->place, step);
-	char controllers[256];
+	bool further = false;
 
-	sf_file_read(job->place.job, "../cgroup.controllers", controllers, sizeof(controllers));
-	if (!sf_list_has(controllers, ' ', "pids"))
-		return sf_fail(err, "the pids controller is not available above %s", job->place.job);
-	if (sf_file_set(job->place.job, "../cgroup.subtree_control", "+pids", err) < 0 ||
-	    sf_file_set(job->place.job, "cgroup.subtree_control", "+pids", err) < 0)
-		return -1;
-	return sf_file_set(own.text, "cgroup.subtree_control", "+pids", err);
+	SF_EACH(other, job->steps)
+		further = further || other->counted;
+	/* The kernel refuses a folder whose parent lacks the controller, so we go up only as far as is needed. */
+	if (further && sf_file_set(own.text, PASS_DOWN, "+pids", NULL) == 0)
+		return 0;
+	if (sf_file_set(job->place.job, PASS_DOWN, "+pids", NULL) < 0) {
+		if (sf_file_set(job->place.job, "../" PASS_DOWN, "+pids", err) < 0)
+			return errno == ENOENT ?
+				       sf_fail(err, "the pids controller is not available above %s", job->place.job) :
+				       -1;
+		if (sf_file_set(job->place.job, PASS_DOWN, "+pids", err) < 0)
+			return -1;
+	}
+	return sf_file_set(own.text, PASS_DOWN, "+pids", err);
 }
 
 int sf_pids_prepare(struct sf_job *job, struct sf_step *step, struct sf_err *err)
@@ -133,7 +141,7 @@ static int64_t asked_for(const struct sf_job *job)
 	int64_t asked = 0;
 
 	SF_EACH(step, job->steps)
-		if (step->asked)
+		if (step->asked && (!step->ended || step->holds))
 			asked = step->asked;
 	return asked;
 }
@@ -205,10 +213,8 @@ void sf_pids_retire(struct sf_job *job)
 	size_t kept = 0;
 
 	SF_EACH(step, job->steps) {
-		/* A slurmstepd that is killed, or gives up on a task, never tells us. */
-		if (!step->ended && !sf_proc_alive(step->stepd))
-			step->ended = true;
-		if (!step->ended || sf_cgroup_any_thread(sf_cgroup_user(&job->place, step->id).text)) {
+		/* The counter includes zombies, which are in no cgroup's list. */
+		if (!step->ended || (step->holds && sf_cgroup_any_thread(sf_cgroup_user(&job->place, step->id).text))) {
 			job->steps.at[kept++] = *step;
 			continue;
 		}

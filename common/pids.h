@@ -17,7 +17,7 @@ void sf_pids_follow_adoptions(const struct sf_job *job);
 
 /* Reads the counters into the job, works out its cap, and sets the limits. */
 int sf_pids_balance(struct sf_job *job, const struct sf_host *host, struct sf_err *err);
-/* Forgets the steps that have ended and hold no task, and removes what we made for them. */
+/* After a balance: forgets the steps that have ended and hold no task, and removes what we made for them. */
 void sf_pids_retire(struct sf_job *job);
 
 #endif

@@ -5,6 +5,8 @@
 #include <stdarg.h>
 #include <time.h>
 
+#define READ_BYTES ((size_t)1024)
+
 static bool reserve(struct sf_buf *buf, size_t extra)
 {
 	if (buf->failed)
@@ -30,6 +32,18 @@ void sf_buf_add(struct sf_buf *buf, const char *bytes, size_t length)
 	memcpy(buf->data + buf->length, bytes, length);
 	buf->length += length;
 	buf->data[buf->length] = '\0';
+}
+
+ssize_t sf_buf_read(struct sf_buf *buf, int fd)
+{
+	if (!reserve(buf, READ_BYTES))
+		return -1;
+
+	ssize_t length = read(fd, buf->data + buf->length, SF_MIN(buf->room - buf->length - 1, 64 * READ_BYTES));
+
+	buf->length += (size_t)SF_MAX(length, 0);
+	buf->data[buf->length] = '\0';
+	return length;
 }
 
 void sf_buf_printf(struct sf_buf *buf, const char *format, ...)

@@ -12,6 +12,8 @@ struct sf_buf {
 };
 
 void sf_buf_add(struct sf_buf *buf, const char *bytes, size_t length);
+/* Appends what one read gives, and returns what read does. */
+ssize_t sf_buf_read(struct sf_buf *buf, int fd);
 void sf_buf_printf(struct sf_buf *buf, const char *format, ...) SF_PRINTF(2, 3);
 /* Never NULL. */
 const char *sf_buf_text(const struct sf_buf *buf);

@@ -10,10 +10,14 @@ static bool tasks_exist;
 
 static void log_to_slurmd(int priority, const char *line)
 {
-	if (priority <= LOG_ERR && !tasks_exist)
-		slurm_error("stepfence: %s", line);
-	else
+	if (priority > LOG_ERR) {
 		slurm_info("stepfence: %s", line);
+	} else if (tasks_exist) {
+		slurm_info("stepfence: error: %s", line);
+		sf_log_to_syslog(priority, line);
+	} else {
+		slurm_error("stepfence: %s", line);
+	}
 }
 
 int slurm_spank_init(spank_t spank, int argc, char **argv)

@@ -82,6 +82,10 @@ static int join(struct sf_job *job, void *data, struct sf_err *err)
 	return sf_pids_balance(job, &self.host, err) < 0 ? -1 : status;
 }
 
+/*
+ * The first change to cgroups after a pause sleeps through an RCU grace period, and those that follow do not. Slurm has
+ * just made one, and is about to make more, so this is the time for ours.
+ */
 void sf_step_start(spank_t spank, int argc, char **argv)
 {
 	struct sf_config config;
@@ -149,7 +153,8 @@ void sf_step_task_forked(spank_t spank)
 		task = 0;
 	if (task && self.counted && sf_pids_attach(&self.job, self.id, task, &err) < 0)
 		sf_log(LOG_ERR, "%s; task %d runs without a cap", err.text, task);
-	if (!task || ++self.forked == self.tasks)
+	/* On v2 Slurm has put the tasks under the limit itself, and the watcher counts them within a second. */
+	if ((self.late || self.job.place.version == 1) && (!task || ++self.forked == self.tasks))
 		update(count_tasks, &task, self.late ? LATE_LOCK_SECONDS : LOCK_SECONDS, "may pass its cap");
 }
 
@@ -206,13 +211,15 @@ static int leave(struct sf_job *job, void *data, struct sf_err *err)
 	(void)data;
 	if (!step || step->stepd != self.stepd)
 		return 0;
-	sf_pids_balance(job, &self.host, NULL);
 	step->ended = true;
+
+	int status = sf_pids_balance(job, &self.host, err);
+
 	sf_pids_retire(job);
 	/* The watcher writes the job's record and then removes the entry. */
 	if (!job->steps.n && !sf_lock_is_held(SF_LOCK_WATCHER, 0))
 		job->id = 0;
-	return sf_pids_balance(job, &self.host, err);
+	return status;
 }
 
 void sf_step_end(void)

@@ -64,12 +64,15 @@ static int keep_cap(struct sf_job *job, void *data, struct sf_err *err)
 	int64_t held = job->holds;
 	int status = 0;
 
-	if (visit->full)
-		sf_pids_retire(job);
+	/* A slurmstepd that is killed, or gives up on a task, never tells us. */
+	SF_EACH(step, job->steps)
+		step->ended = step->ended || (visit->full && !sf_proc_alive(step->stepd));
 	if (visit->full || job->limits.mode != SF_CAP_OFF) {
 		sf_pids_follow_adoptions(job);
 		status = sf_pids_balance(job, &visit->watcher->host, err);
 	}
+	if (visit->full)
+		sf_pids_retire(job);
 	visit->racing |= job->place.version == 2 && job->steps.n > 1 && job->holds - held >= RACING_GROWTH;
 	memcpy(&visit->copy, job, offsetof(struct sf_job, steps));
 	SF_EACH(step, job->steps) {

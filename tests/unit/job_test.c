@@ -1,0 +1,90 @@
+/* The register of jobs. */
+#include "tests/unit/support.h"
+
+#include "common/job.h"
+
+#include <sys/stat.h>
+
+#define HEAD offsetof(struct sf_job, steps)
+
+TestSuite(job, .init = scratch_begin, .fini = scratch_end);
+
+/* Leaves the job with that many steps, numbered from 0, and removes it for -1. */
+static int resize(struct sf_job *job, void *data, struct sf_err *err)
+{
+	int wanted = *(int *)data;
+
+	(void)err;
+	job->id = wanted < 0 ? 0 : 7;
+	job->steps.n = SF_MIN(job->steps.n, (size_t)SF_MAX(wanted, 0));
+	for (int id = (int)job->steps.n; id < wanted; id++) {
+		struct sf_step *step = SF_PUSH(job->steps);
+
+		cr_assert(step);
+		*step = (struct sf_step){ .id = id, .stepd = 100 + id };
+	}
+	return 0;
+}
+
+static void set_steps(int count)
+{
+	struct sf_err err;
+
+	cr_assert_eq(sf_job_update("7.n1", 1, resize, &count, &err), 0, "%s", err.text);
+}
+
+static void expect_steps(size_t count)
+{
+	SF_AUTO(sf_job_free) struct sf_job job = { 0 };
+
+	cr_assert_eq(sf_job_read("7.n1", &job, NULL), 0);
+	cr_assert_eq(job.steps.n, count);
+	for (size_t i = 0; i < count; i++)
+		cr_assert_eq(job.steps.at[i].stepd, 100 + (pid_t)i);
+}
+
+Test(job, steps_come_and_go_and_the_file_follows)
+{
+	struct stat about;
+
+	for (int round = 0; round < 200; round++) {
+		size_t count = pick(100);
+
+		set_steps((int)count);
+		expect_steps(count);
+		cr_assert_eq(stat(scratch("run/jobs/7.n1"), &about), 0);
+		cr_assert_eq((size_t)about.st_size, HEAD + count * sizeof(struct sf_step));
+	}
+	set_steps(-1);
+	cr_assert_not(sf_file_exists(scratch("run/jobs/7.n1"), NULL));
+}
+
+Test(job, a_writer_that_died_before_it_cut_the_file_leaves_no_step_behind)
+{
+	set_steps(2);
+	cr_assert_eq(truncate(scratch("run/jobs/7.n1"), HEAD + 4 * sizeof(struct sf_step) + 9), 0);
+	expect_steps(2);
+	set_steps(3);
+	expect_steps(3);
+}
+
+Test(job, a_damaged_entry_is_refused_and_kept)
+{
+	struct sf_err err;
+
+	put("run/jobs/7.n1", "damaged");
+	cr_assert_eq(sf_job_update("7.n1", 1, resize, &(int){ 1 }, &err), -1);
+	assert_has(err.text, "damaged, or from another release");
+	cr_assert_str_eq(content("run/jobs/7.n1"), "damaged");
+}
+
+/* Steps that run through an upgrade keep the old plugin, and share their entries with the new watcher. */
+Test(job, layout_1_stays_as_released)
+{
+	if (sizeof(long) != 8)
+		cr_skip_test("the figures are for 64-bit machines");
+	cr_assert_eq(SF_JOB_LAYOUT, 1);
+	cr_assert_eq(HEAD, 16576);
+	cr_assert_eq(sizeof(struct sf_step), 56);
+	cr_assert_eq(offsetof(struct sf_step, asked), 16);
+}
