@@ -17,6 +17,10 @@ accelerator() {
     fi
 }
 
+# Emulation slows some work far more than other work, and the kernel's timers not at all. For measuring, LAB_COUNTED
+# makes each instruction take one nanosecond of the guest's time, whatever it costs the host.
+clock_options() { [[ -z ${LAB_COUNTED-} || $(accelerator) == kvm ]] || printf '%s\n' -icount shift=0; }
+
 guest_alive() { [[ -s ${GUEST-}/pid ]] && kill -0 "$(<"$GUEST/pid")" 2>/dev/null; }
 
 # guest_monitor COMMAND: asks QEMU, and prints its answer.
@@ -34,14 +38,15 @@ guest_ssh() {
 # guest_launch BACKING FORMAT [QEMU OPTION...]
 # The second hardware thread stays offline until a scenario wants it.
 guest_launch() {
-    local root command_line='root=/dev/vda rw console=ttyS0 loglevel=4 net.ifnames=0 mitigations=off nosmt'
+    local root clock command_line='root=/dev/vda rw console=ttyS0 loglevel=4 net.ifnames=0 mitigations=off nosmt'
     root=$(cell_image)/root
     command_line+=' nowatchdog tsc=reliable no_timer_check cryptomgr.notests log_buf_len=2M'
     [[ $CELL == *-v1 ]] && command_line+=' systemd.unified_cgroup_hierarchy=0'
     mkdir -p "$GUEST"
     qemu-img create -q -f qcow2 -b "$1" -F "$2" "$GUEST/disk.qcow2"
     shift 2
-    qemu-system-x86_64 -accel "$(accelerator)" -cpu Nehalem -smp 2,threads=2 -m 1536 -nodefaults -display none \
+    mapfile -t clock < <(clock_options)
+    qemu-system-x86_64 -accel "$(accelerator)" "${clock[@]}" -cpu Nehalem -smp 2,threads=2 -m 1536 -nodefaults -display none \
         -kernel "$root/vmlinuz" -initrd "$root/initrd.img" -append "$command_line" -rtc clock=vm \
         -drive "file=$GUEST/disk.qcow2,if=virtio,cache=unsafe" -device virtio-rng-pci \
         -nic user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:0-:22 \
@@ -100,7 +105,7 @@ guest_stop() {
 # The cached state of a cell just after boot. It holds for one QEMU, accelerator and version of this file.
 booted_dir() {
     local recipe
-    recipe=$({ qemu-system-x86_64 --version; accelerator; declare -f guest_launch; } | sha256sum)
+    recipe=$({ qemu-system-x86_64 --version; accelerator; clock_options; declare -f guest_launch; } | sha256sum)
     echo "$(cell_image)/$CELL-${recipe:0:10}"
 }
 
