@@ -30,7 +30,7 @@ static bool find_unregistered(uint32_t id, struct sf_place *place)
 
 	place->version = sf_cgroup_of(0, "freezer", top) ? 1 : 2;
 	if (place->version == 1 || sf_cgroup_of(0, "", top))
-		sf_cgroup_tree(top, &dirs);
+		sf_dir_tree(top, &dirs);
 	SF_SET(name, "/job_%u", id);
 	SF_EACH(dir, dirs) {
 		const char *last = strrchr(dir->text, '/');
@@ -54,7 +54,7 @@ static int choose_cgroup(const char *top, struct sf_capture *capture)
 
 	if (!sf_file_exists(top, "cgroup.procs"))
 		return sf_call_fail("%s is not a cgroup: it has no cgroup.procs", top);
-	sf_cgroup_tree(top, &dirs);
+	sf_dir_tree(top, &dirs);
 	SF_EACH(dir, dirs)
 		sf_capture_cgroup(capture, dir->text, SF_SUBJECT);
 	return SF_EXIT_OK;

@@ -5,9 +5,11 @@
 #include "common/child.h"
 #include "common/detach.h"
 
+#include <errno.h>
 #include <stdarg.h>
 
 #define CHECK_SECONDS 10
+#define SITE_FILE_BYTES (1 << 20)
 
 enum need { NOTHING, SLURM_CONF, CONTROLLER };
 
@@ -51,12 +53,22 @@ void sf_grade(struct sf_checkup *checkup, enum sf_grade grade, const char *fix, 
 	SF_SET(checkup->fix, "%s", fix ? fix : "");
 }
 
+void sf_checkup_load(struct sf_checkup *checkup, const char *dir, const char *name, struct sf_buf *text)
+{
+	struct sf_err err;
+
+	if (sf_file_load(dir, name, SITE_FILE_BYTES, text, &err) < 0 && errno != ENOENT)
+		checkup->unread = err;
+}
+
 static int run_check(void *data, struct sf_err *err)
 {
 	struct visit *visit = data;
 
 	(void)err;
 	visit->check->run(&visit->checkup);
+	if (visit->checkup.unread.text[0])
+		sf_grade(&visit->checkup, SF_WARN, NULL, "not checked: %s", visit->checkup.unread.text);
 	return 0;
 }
 

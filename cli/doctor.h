@@ -2,6 +2,7 @@
 #ifndef SF_DOCTOR_H
 #define SF_DOCTOR_H
 
+#include "common/file.h"
 #include "common/slurm.h"
 
 enum sf_grade { SF_PASS, SF_WARN, SF_FAIL };
@@ -12,11 +13,15 @@ struct sf_checkup {
 	/* The result: */
 	enum sf_grade grade;
 	char text[2 * SF_PATH], fix[2 * SF_PATH];
+	struct sf_err unread; /* why a file that the check needed was passed over; it then only warns of that */
 };
 
 /* Sets the grade and the text. fix is the line to change, or NULL. */
 void sf_grade(struct sf_checkup *checkup, enum sf_grade grade, const char *fix, const char *format, ...)
 	SF_PRINTF(4, 5);
+
+/* Loads one of the site's files. One that is missing is empty. */
+void sf_checkup_load(struct sf_checkup *checkup, const char *dir, const char *name, struct sf_buf *text);
 
 typedef void sf_check(struct sf_checkup *checkup);
 

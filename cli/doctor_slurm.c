@@ -1,6 +1,7 @@
 /* doctor: Slurm's own settings. */
 #include "cli/doctor.h"
 
+#include "cli/site_lines.h"
 #include "common/host.h"
 #include "common/load.h"
 
@@ -34,25 +35,24 @@ static void add_matches(const char *pattern, const char *base, struct sf_paths *
 	globfree(&found);
 }
 
-static bool find_line(const struct sf_slurm_site *site, struct plugstack_line *found)
+static bool find_line(struct sf_checkup *checkup, struct plugstack_line *found)
 {
+	const struct sf_slurm_site *site = checkup->site;
 	SF_FREE struct sf_paths files = { 0 };
 
 	add_matches(site->plugstack[0] ? site->plugstack : "plugstack.conf", site->path, &files);
 	for (size_t i = 0; i < files.n; i++) {
 		SF_FREE struct sf_buf text = { 0 };
-		char kind[16];
 
 		SF_SET(found->file, "%s", files.at[i].text);
-		sf_file_load(found->file, NULL, 1 << 20, &text, NULL);
+		sf_checkup_load(checkup, found->file, NULL, &text);
 		for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
-			*strchrnul(line, '#') = '\0';
-			if (sscanf(line, "%15s %500s", kind, found->plugin) != 2)
-				continue;
-			found->required = strcmp(kind, "required") == 0;
-			if (strcmp(kind, "include") == 0)
+			enum sf_line_kind kind = sf_plugstack_line(line, found->plugin);
+
+			found->required = kind == SF_LINE_REQUIRED;
+			if (kind == SF_LINE_INCLUDE)
 				add_matches(found->plugin, found->file, &files);
-			else if (strstr(found->plugin, "stepfence.so"))
+			else if (kind != SF_LINE_OTHER && strstr(found->plugin, "stepfence.so"))
 				return true;
 		}
 	}
@@ -64,7 +64,7 @@ void sf_check_plugstack(struct sf_checkup *checkup)
 	const char *fix = "plugstack.conf: optional stepfence.so";
 	struct plugstack_line line;
 
-	if (!find_line(checkup->site, &line))
+	if (!find_line(checkup, &line))
 		sf_grade(checkup, SF_WARN, fix,
 			 "the plugin is not in plugstack.conf, so jobs are neither capped nor watched");
 	else if (!sf_host_slurmd())
@@ -105,7 +105,7 @@ void sf_check_build(struct sf_checkup *checkup)
 	char series[16];
 
 	/* libslurm has just loaded this Slurm's own plugins, so it is of the same series. */
-	if (!find_line(checkup->site, &line)) {
+	if (!find_line(checkup, &line)) {
 		sf_grade(checkup, SF_PASS, NULL, "built for Slurm %s", sf_slurm_version());
 		return;
 	}

@@ -1,14 +1,14 @@
 /* doctor: how ssh sessions come into jobs. */
 #include "cli/doctor.h"
 
-#include "common/file.h"
+#include "cli/site_lines.h"
 
 #include <glob.h>
 
 #define MOST_INCLUDES 32
 
 /* Finds "FILE:LINE" of a module in sshd's PAM stack or the files that it includes. */
-static bool find_module(const char *module, char place[SF_PATH])
+static bool find_module(struct sf_checkup *checkup, const char *module, char place[SF_PATH])
 {
 	struct sf_name files[MOST_INCLUDES] = { { "sshd" } };
 
@@ -16,23 +16,16 @@ static bool find_module(const char *module, char place[SF_PATH])
 		SF_FREE struct sf_buf text = { 0 };
 		int number = 0;
 
-		sf_file_load("/etc/pam.d", files[i].text, 1 << 20, &text, NULL);
+		sf_checkup_load(checkup, "/etc/pam.d", files[i].text, &text);
 		for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
-			char words[3][SF_NAME] = { "", "", "" };
+			struct sf_name included;
+			bool includes = sf_pam_line_includes(line, included.text);
 
 			number++;
-			*strchrnul(line, '#') = '\0';
 			if (strstr(line, module))
 				return sf_format(place, SF_PATH, "/etc/pam.d/%s:%d", files[i].text, number);
-			if (sscanf(line, "%127s %127s %127s", words[0], words[1], words[2]) < 2 || n == MOST_INCLUDES)
-				continue;
-
-			bool debian = strcmp(words[0], "@include") == 0;
-
-			if (!debian && !sf_list_has("include substack", ' ', words[1]))
-				continue;
-			SF_SET(files[n].text, "%s", words[debian ? 1 : 2]);
-			n++;
+			if (includes && n < MOST_INCLUDES)
+				files[n++] = included;
 		}
 	}
 	return false;
@@ -42,9 +35,9 @@ void sf_check_pam_systemd(struct sf_checkup *checkup)
 {
 	char place[SF_PATH], fix[2 * SF_PATH];
 
-	if (!find_module("pam_slurm_adopt.so", place)) {
+	if (!find_module(checkup, "pam_slurm_adopt.so", place)) {
 		sf_grade(checkup, SF_PASS, NULL, "sshd does not adopt sessions into jobs");
-	} else if (find_module("pam_systemd.so", place)) {
+	} else if (find_module(checkup, "pam_systemd.so", place)) {
 		SF_SET(fix, "%s: comment out pam_systemd.so", place);
 		sf_grade(checkup, SF_FAIL, fix,
 			 "pam_systemd takes adopted sessions back out of their job, and so out of its cap");
@@ -54,7 +47,7 @@ void sf_check_pam_systemd(struct sf_checkup *checkup)
 }
 
 /* The kernel does not show whether another process is a subreaper, so we go by sshd's unit. */
-static bool has_subreaper(void)
+static bool has_subreaper(struct sf_checkup *checkup)
 {
 	bool found = false;
 	glob_t units;
@@ -64,7 +57,7 @@ static bool has_subreaper(void)
 	for (size_t i = 0; i < units.gl_pathc; i++) {
 		SF_FREE struct sf_buf text = { 0 };
 
-		sf_file_load(units.gl_pathv[i], NULL, 1 << 20, &text, NULL);
+		sf_checkup_load(checkup, units.gl_pathv[i], NULL, &text);
 		for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));)
 			found = found || (sf_starts(line, "ExecStart=") && strstr(line, "stepfence-subreaper"));
 	}
@@ -76,9 +69,9 @@ void sf_check_storm(struct sf_checkup *checkup)
 {
 	char place[SF_PATH];
 
-	if (!find_module("pam_slurm_adopt.so", place) || strcmp(sf_slurm_version(), "25.05") > 0)
+	if (!find_module(checkup, "pam_slurm_adopt.so", place) || strcmp(sf_slurm_version(), "25.05") > 0)
 		sf_grade(checkup, SF_PASS, NULL, "this set-up has no re-adoption storm");
-	else if (has_subreaper())
+	else if (has_subreaper(checkup))
 		sf_grade(checkup, SF_PASS, NULL, "sshd starts through stepfence-subreaper");
 	else
 		sf_grade(checkup, SF_WARN, "start sshd through stepfence-subreaper; see stepfence-subreaper(8)",

@@ -1,7 +1,7 @@
 #include "cli/history.h"
 
 #include "cli/cli.h"
-#include "common/cgroup.h"
+#include "common/config.h"
 
 #define LINE_BYTES 32768
 /* What takes longer than this to go was hung, and no timeout should wait for it. */
@@ -16,7 +16,7 @@ static void note_exit(struct sf_history *history, double seconds)
 	history->slowest_exit = SF_MAX(history->slowest_exit, seconds);
 }
 
-static void note_record(const char *line, struct sf_history *history)
+void sf_history_add_record(const char *line, struct sf_history *history)
 {
 	SF_JSON record = sf_json_parse(line, strlen(line), "", NULL);
 	int64_t cpus = sf_json_int(record, "cpus"), peak = sf_json_int(record, "pids_peak");
@@ -38,8 +38,10 @@ static int read_records(const char *path, struct sf_history *history, struct sf_
 
 	if (!in)
 		return sf_fail(err, "cannot read %s: %m", path);
-	while (fgets(line, sizeof(line), in))
-		note_record(line, history);
+	/* An overlong line comes in pieces, and counts once. */
+	for (bool first = true; fgets(line, sizeof(line), in); first = strchr(line, '\n'))
+		if (first)
+			sf_history_add_record(line, history);
 	fclose(in);
 	return 0;
 }
@@ -65,7 +67,7 @@ int sf_history_read(const char *dir, struct sf_history *history, struct sf_err *
 		return read_records(dir, history, err);
 	if (sf_incidents_walk(dir, note_incident, history, NULL, err) < 0)
 		return -1;
-	sf_cgroup_tree(dir, &dirs);
+	sf_dir_tree(dir, &dirs);
 	SF_EACH(each, dirs) {
 		SF_FREE struct sf_names names = { 0 };
 

@@ -16,6 +16,8 @@ struct sf_history {
 	double slowest_exit;
 };
 
+/* Takes in one line of a *.jsonl file, or counts it as damaged. */
+void sf_history_add_record(const char *line, struct sf_history *history);
 /* Reads every *.jsonl and incident in dir and below it. */
 int sf_history_read(const char *dir, struct sf_history *history, struct sf_err *err);
 

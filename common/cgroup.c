@@ -127,34 +127,6 @@ struct sf_path sf_cgroup_user(const struct sf_place *place, uint32_t step)
 	return user;
 }
 
-static void add_path(struct sf_paths *paths, const char *dir, const char *name)
-{
-	struct sf_path *path = SF_PUSH(*paths);
-
-	if (path && !SF_SET(path->text, "%s%s%s", dir, *name ? "/" : "", name))
-		paths->n--;
-}
-
-static int add_folders(struct sf_paths *paths, struct sf_path dir)
-{
-	SF_FREE struct sf_names names = { 0 };
-	int status = sf_dir_list(dir.text, SF_FOLDERS, &names);
-
-	SF_EACH(name, names)
-		add_path(paths, dir.text, name->text);
-	return status;
-}
-
-void sf_cgroup_tree(const char *dir, struct sf_paths *dirs)
-{
-	size_t next = dirs->n;
-
-	if (*dir)
-		add_path(dirs, dir, "");
-	for (; next < dirs->n; next++)
-		add_folders(dirs, dirs->at[next]);
-}
-
 static int read_list(const char *dir, const char *name, struct sf_pids *pids)
 {
 	SF_FREE struct sf_buf text = { 0 };
@@ -184,7 +156,7 @@ void sf_cgroup_all_threads(const char *dir, struct sf_pids *tids)
 {
 	SF_FREE struct sf_paths dirs = { 0 };
 
-	sf_cgroup_tree(dir, &dirs);
+	sf_dir_tree(dir, &dirs);
 	SF_EACH(each, dirs)
 		sf_cgroup_threads(each->text, tids);
 }
@@ -193,7 +165,7 @@ void sf_cgroup_all_processes(const char *dir, struct sf_pids *pids)
 {
 	SF_FREE struct sf_paths dirs = { 0 };
 
-	sf_cgroup_tree(dir, &dirs);
+	sf_dir_tree(dir, &dirs);
 	SF_EACH(each, dirs)
 		sf_cgroup_processes(each->text, pids);
 }
@@ -210,7 +182,7 @@ pid_t sf_cgroup_any_thread(const char *dir)
 {
 	SF_FREE struct sf_paths dirs = { 0 };
 
-	sf_cgroup_tree(dir, &dirs);
+	sf_dir_tree(dir, &dirs);
 	SF_EACH(each, dirs) {
 		int64_t tid = sf_file_number(each->text, "cgroup.threads");
 
@@ -248,13 +220,26 @@ void sf_cgroup_stepds(const struct sf_place *place, struct sf_pids *stepds)
 	SF_FREE struct sf_pids pids = { 0 };
 	struct sf_task task;
 
-	sf_cgroup_tree(place->job, &dirs);
+	sf_dir_tree(place->job, &dirs);
 	SF_EACH(dir, dirs)
 		if (sf_cgroup_is_daemons(place, dir->text))
 			sf_cgroup_processes(dir->text, &pids);
 	SF_EACH(pid, pids)
 		if (sf_task_status(*pid, &task) && strcmp(task.name, "slurmstepd") == 0)
 			sf_pids_add(stepds, *pid);
+}
+
+pid_t sf_cgroup_stepd(const struct sf_place *place, uint32_t step)
+{
+	SF_FREE struct sf_pids pids = { 0 };
+	struct sf_task task;
+
+	read_list(sf_cgroup_step(place, step).text, "slurm/cgroup.procs", &pids);
+	/* What it forks has the same name at first, and one thread. */
+	SF_EACH(pid, pids)
+		if (sf_task_status(*pid, &task) && strcmp(task.name, "slurmstepd") == 0 && task.threads > 1)
+			return *pid;
+	return 0;
 }
 
 static struct sf_path parent_of(const char *dir)
@@ -271,11 +256,11 @@ int sf_cgroup_jobs(const struct sf_place *place, struct sf_paths *jobs)
 	SF_FREE struct sf_paths users = { 0 };
 
 	if (place->version != 1)
-		return add_folders(jobs, parent_of(place->job));
-	if (add_folders(&users, parent_of(parent_of(place->job).text)) < 0)
+		return sf_dir_folders(parent_of(place->job), jobs);
+	if (sf_dir_folders(parent_of(parent_of(place->job).text), &users) < 0)
 		return -1;
 	SF_EACH(user, users)
-		add_folders(jobs, *user);
+		sf_dir_folders(*user, jobs);
 	return 0;
 }
 

@@ -17,11 +17,6 @@ struct sf_place {
 	char job[SF_PATH];
 };
 
-struct sf_path {
-	char text[SF_PATH];
-};
-struct sf_paths SF_VEC(struct sf_path);
-
 /* The folder of a process in the hierarchy of a v1 controller, or in v2's for "". A pid of 0 means its root. */
 bool sf_cgroup_of(pid_t pid, const char *controller, char dir[SF_PATH]);
 /* The job that a slurmstepd, or a child of it, lives in. */
@@ -30,8 +25,6 @@ int sf_cgroup_locate(pid_t stepd, struct sf_place *place, struct sf_err *err);
 struct sf_path sf_cgroup_step(const struct sf_place *place, uint32_t step);
 struct sf_path sf_cgroup_user(const struct sf_place *place, uint32_t step);
 
-/* Appends dir and every folder below it. */
-void sf_cgroup_tree(const char *dir, struct sf_paths *dirs);
 /* Appends the threads, or the processes, of that one folder. */
 void sf_cgroup_threads(const char *dir, struct sf_pids *tids);
 void sf_cgroup_processes(const char *dir, struct sf_pids *pids);
@@ -48,6 +41,8 @@ bool sf_cgroup_is_frozen(const char *dir);
 bool sf_cgroup_is_daemons(const struct sf_place *place, const char *dir);
 /* Appends the job's live slurmstepds. */
 void sf_cgroup_stepds(const struct sf_place *place, struct sf_pids *stepds);
+/* On v2, the slurmstepd of one step, or 0. */
+pid_t sf_cgroup_stepd(const struct sf_place *place, uint32_t step);
 /* Appends the folders of all jobs on the same node, this one and stale ones included. */
 int sf_cgroup_jobs(const struct sf_place *place, struct sf_paths *jobs);
 

@@ -220,6 +220,34 @@ int sf_dir_list(const char *path, enum sf_entry_kind kind, struct sf_names *name
 	return 0;
 }
 
+static void add_path(struct sf_paths *paths, const char *dir, const char *name)
+{
+	struct sf_path *path = SF_PUSH(*paths);
+
+	if (path && !SF_SET(path->text, "%s%s%s", dir, *name ? "/" : "", name))
+		paths->n--;
+}
+
+int sf_dir_folders(struct sf_path dir, struct sf_paths *paths)
+{
+	SF_FREE struct sf_names names = { 0 };
+	int status = sf_dir_list(dir.text, SF_FOLDERS, &names);
+
+	SF_EACH(name, names)
+		add_path(paths, dir.text, name->text);
+	return status;
+}
+
+void sf_dir_tree(const char *dir, struct sf_paths *dirs)
+{
+	size_t next = dirs->n;
+
+	if (*dir)
+		add_path(dirs, dir, "");
+	for (; next < dirs->n; next++)
+		sf_dir_folders(dirs->at[next], dirs);
+}
+
 static int every_part_trusted(const char *path, struct sf_err *err)
 {
 	struct path part = join(path, NULL);

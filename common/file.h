@@ -50,6 +50,16 @@ enum sf_entry_kind { SF_FILES, SF_FOLDERS };
 /* Appends, sorted, the entries of one kind whose names start with no dot. */
 int sf_dir_list(const char *path, enum sf_entry_kind kind, struct sf_names *names);
 
+struct sf_path {
+	char text[SF_PATH];
+};
+struct sf_paths SF_VEC(struct sf_path);
+
+/* Appends the folders in dir. */
+int sf_dir_folders(struct sf_path dir, struct sf_paths *paths);
+/* Appends dir and every folder below it. */
+void sf_dir_tree(const char *dir, struct sf_paths *dirs);
+
 /* Fails if anyone but root, or the caller, could change what the path leads to. */
 int sf_path_trusted(const char *path, struct sf_err *err);
 

@@ -94,7 +94,7 @@ static int64_t v1_oom_kills(const char *top)
 	SF_FREE struct sf_paths dirs = { 0 };
 	int64_t sum = 0;
 
-	sf_cgroup_tree(top, &dirs);
+	sf_dir_tree(top, &dirs);
 	SF_EACH(dir, dirs) {
 		int64_t kills = sf_file_field(dir->text, "memory.oom_control", "oom_kill ");
 

@@ -99,7 +99,7 @@ static int64_t read_refusals(const struct sf_job *job, const struct sf_step *ste
 	int64_t own = sf_file_field(dir, "pids.events", "max "), below = 0;
 
 	if (job->place.version == 2 && step->limit >= 0 && step->holds + step->holds / 10 >= step->limit)
-		sf_cgroup_tree(dir, &dirs);
+		sf_dir_tree(dir, &dirs);
 	for (size_t i = 1; i < dirs.n; i++) {
 		int64_t refusals = sf_file_field(dirs.at[i].text, "pids.events", "max ");
 

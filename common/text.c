@@ -116,22 +116,12 @@ struct sf_word sf_utc(int64_t epoch, const char *format)
 	return word;
 }
 
-static char *plain_but(char *text, char kept)
-{
-	for (char *at = text; *at; at++)
-		if ((*at < ' ' || *at > '~') && *at != kept)
-			*at = '?';
-	return text;
-}
-
 char *sf_plain(char *text)
 {
-	return plain_but(text, ' ');
-}
-
-char *sf_plain_lines(char *text)
-{
-	return plain_but(text, '\n');
+	for (char *at = text; *at; at++)
+		if (*at < ' ' || *at > '~')
+			*at = '?';
+	return text;
 }
 
 /* FNV-1a. */

@@ -31,8 +31,6 @@ struct sf_word sf_utc(int64_t epoch, const char *format);
 
 /* Replaces every byte that is not printable ASCII with '?', in place. */
 char *sf_plain(char *text);
-/* The same, but keeps newlines. */
-char *sf_plain_lines(char *text);
 
 uint64_t sf_hash(const char *bytes, size_t length);
 bool sf_starts(const char *text, const char *prefix);

@@ -62,7 +62,7 @@ static void choose_threads(const struct sf_incident *incident, struct sf_capture
 	json_object *steps = sf_json_get(incident->document, "steps");
 	SF_FREE struct sf_paths dirs = { 0 };
 
-	sf_cgroup_tree(incident->place.job, &dirs);
+	sf_dir_tree(incident->place.job, &dirs);
 	SF_EACH(dir, dirs)
 		if (is_stuck_steps(incident, dir->text))
 			sf_capture_cgroup(capture, dir->text, SF_SUBJECT);

@@ -20,8 +20,7 @@ static int open_log(struct sf_err *err)
 	return fd < 0 ? sf_fail(err, "cannot read the kernel log: %m") : fd;
 }
 
-/* A record is "LEVEL,SEQUENCE,MICROSECONDS,FLAGS;TEXT\n", with TEXT already escaped to printable ASCII. */
-static void add_record(const char *record, struct sf_buf *log)
+void sf_kernel_log_add(const char *record, struct sf_buf *log)
 {
 	const char *text = strchr(record, ';'), *comma = strchr(record, ',');
 
@@ -49,7 +48,7 @@ static void read_records(int fd, struct sf_buf *log)
 		if (length <= 0)
 			break;
 		record[length] = '\0';
-		add_record(record, log);
+		sf_kernel_log_add(record, log);
 		if (log->length > 2 * KEPT_BYTES) {
 			const char *kept = strchrnul(log->data + log->length - KEPT_BYTES, '\n');
 

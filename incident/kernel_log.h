@@ -4,6 +4,8 @@
 
 #include "common/text.h"
 
+/* A record is "LEVEL,SEQUENCE,MICROSECONDS,FLAGS;TEXT\n", with TEXT already escaped to printable ASCII. */
+void sf_kernel_log_add(const char *record, struct sf_buf *log);
 /* Appends the log as dmesg prints it; at most its last few megabytes. */
 int sf_kernel_log_read(struct sf_buf *log, struct sf_err *err);
 

@@ -9,7 +9,7 @@ void sf_survey_job(struct sf_capture *capture, const struct sf_place *place)
 {
 	SF_FREE struct sf_paths dirs = { 0 };
 
-	sf_cgroup_tree(place->job, &dirs);
+	sf_dir_tree(place->job, &dirs);
 	SF_EACH(dir, dirs)
 		sf_capture_cgroup(capture, dir->text,
 				  sf_cgroup_is_daemons(place, dir->text) ? SF_BYSTANDER : SF_SUBJECT);

@@ -25,3 +25,9 @@ records() {
     contains "$output" 'No timeout is advised.'
     run -1 stepfence advise nowhere
 }
+
+@test "a record past 32 KiB counts as one damaged record, and spoils no other" {
+    records 300
+    printf '{"format":1,"cpus":1,"pids_peak":5,%200000s"job_id":9999}\n{"format":1,"cpus":1,"pids_peak":5,"job_id":999}\n' '' >>site/n1/jobs/n1.jsonl
+    equals "$(stepfence advise --json site | jq -c '[.jobs, .damaged_records]')" '[301,1]'
+}

@@ -35,3 +35,8 @@ saved() {
     run -1 stepfence-jobacct show empty.json
     contains "$output" 'empty.json is not a sweep'
 }
+
+@test "a JSON file past 32 MiB is refused without being read to its end" {
+    run -1 timeout 60 stepfence-jobacct show /dev/zero
+    contains "$output" 'larger than the limit of 33,554,432 bytes'
+}

@@ -1,11 +1,17 @@
 /* libFuzzer targets for our parsers. scripts/fuzz builds this once, and FUZZ_TARGET picks the parser. */
+#include "cli/history.h"
+#include "cli/site_lines.h"
 #include "common/config.h"
+#include "common/load.h"
 #include "common/stepd.h"
+#include "incident/context.h"
 #include "incident/decide.h"
 #include "incident/evidence.h"
 #include "incident/incident.h"
+#include "incident/kernel_log.h"
 #include "incident/report.h"
 #include "incident/trace.h"
+#include "incident/where.h"
 #include "jobacct_helper/daemons.h"
 #include "jobacct_helper/jobacct.h"
 #include "jobacct_helper/model.h"
@@ -44,15 +50,67 @@ static void fuzz_trace(char *text, size_t length)
 	require_plain(&report);
 }
 
+/* Makes every file of that list, in the folder FUZZ_DIR, hold the text. That folder stands for /proc, /sys and /run. */
+static void fill(const char *const *names, const void *text, size_t length)
+{
+	static int fd = -1;
+	char path[SF_PATH], target[64];
+
+	if (fd < 0) {
+		fd = memfd_create("input", 0);
+		sf_roots.proc = sf_roots.sys = sf_roots.run = getenv("FUZZ_DIR");
+		SF_SET(target, "/proc/self/fd/%d", fd);
+		for (; *names; names++) {
+			SF_SET(path, "%s/%s", sf_roots.run, *names);
+			*strrchr(path, '/') = '\0';
+			sf_dir_ensure(path, 0700, NULL);
+			SF_SET(path, "%s/%s", sf_roots.run, *names);
+			if (symlink(target, path) < 0)
+				abort();
+		}
+	}
+	if (pwrite(fd, text, length, 0) < 0 || ftruncate(fd, (off_t)length) < 0)
+		abort();
+}
+
+/* The parsers that open the kernel's files themselves. */
+static void read_kernel_files(const char *text, size_t length)
+{
+	static const char *const names[] = { "9/cgroup",          "9/syscall",   "9/fdinfo/5",     "9/mountinfo",
+					     "9/task/9/children", "net/unix",    "self/mountinfo", "fs/nfsfs/volumes",
+					     "loadavg",           "pressure/io", "cgroup.threads", NULL };
+	SF_FREE struct sf_stepd_identities connections = { 0 };
+	SF_FREE struct sf_pids pids = { 0 };
+	struct sf_place place;
+	struct sf_where where;
+
+	fill(names, text, length);
+	sf_cgroup_locate(9, &place, NULL);
+	sf_cgroup_threads(sf_roots.proc, &pids);
+	sf_slurmd_children(9, &pids);
+	sf_stepd_connections("/", &connections);
+	sf_node_load();
+	sf_node_pressure("io");
+	sf_where_find(9, &(struct sf_diagnosis){ .cause = sf_cause_named(length % 2 ? "nfs" : "fuse"), .activity = "" },
+		      text, &where);
+}
+
 /* The short texts that the kernel and Slurm hand us. */
 static void fuzz_kernel(char *text, size_t length)
 {
 	struct sf_stepd_identity identity;
 	struct sf_daemon daemon;
 	struct sf_mount mount;
+	struct sf_stack stack;
 	struct sf_task task;
+	SF_FREE struct sf_buf log = { 0 };
+	SF_JSON lines = json_object_new_array();
 
-	(void)length;
+	read_kernel_files(text, length);
+	sf_stack_parse(text, &stack);
+	sf_kernel_log_add(text, &log);
+	sf_context_log_lines(text, sf_cause_named("nfs"), lines);
+	sf_sysrq_would_flood(text, 7, 300);
 	sf_task_parse_stat(text, &task);
 	sf_task_parse_status(text, &task);
 	for (const char *at = text; sf_mount_next(&at, &mount);)
@@ -62,6 +120,49 @@ static void fuzz_kernel(char *text, size_t length)
 	sf_daemon_parse_title(text, &daemon);
 	sf_slurm_poll_interval(text);
 	sf_reason_is_stock(text);
+}
+
+/* The site's own files, which doctor reads. */
+static void fuzz_site(char *text, size_t length)
+{
+	char name[SF_PATH];
+
+	(void)length;
+	for (char *line; (line = strsep(&text, "\n"));)
+		if ((sf_plugstack_line(line, name) != SF_LINE_OTHER && !*name) ||
+		    (sf_pam_line_includes(line, name) && !*name))
+			abort();
+}
+
+/* A job's records, and its entry in the register. Of that, the input gives what follows the findings. */
+static void fuzz_records(char *text, size_t length)
+{
+	static const char *const names[] = { "jobs/1.n", NULL };
+	const struct sf_job head = { .layout = SF_JOB_LAYOUT, .id = 1 };
+	SF_AUTO(sf_job_free) struct sf_job job = { 0 };
+	SF_FREE struct sf_history history = { 0 };
+	SF_FREE struct sf_buf entry = { 0 };
+	SF_JSON advice = sf_json_document();
+
+	sf_buf_add(&entry, (const char *)&head, offsetof(struct sf_job, spare));
+	sf_buf_add(&entry, text, length);
+	fill(names, entry.data, entry.length);
+	if (sf_job_read("1.n", &job, NULL) == 0)
+		SF_EACH(step, job.steps)
+			if (!step->stepd || !sf_job_step(&job, step->id))
+				abort();
+	for (char *line; (line = strsep(&text, "\n"));)
+		sf_history_add_record(line, &history);
+	/* Advice takes a hundred jobs. */
+	for (size_t i = 0; history.jobs.n && history.jobs.n < 120; i++) {
+		struct sf_past_job *copy = SF_PUSH(history.jobs);
+
+		if (!copy)
+			break;
+		*copy = history.jobs.at[i];
+		copy->id++;
+	}
+	sf_history_advise_cap(&history, 5, advice);
 }
 
 static void fuzz_incident(char *text, size_t length)
@@ -97,10 +198,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 	static const struct {
 		const char *name;
 		void (*run)(char *text, size_t length);
-	} targets[] = { { "config", fuzz_config },
-			{ "trace", fuzz_trace },
-			{ "kernel", fuzz_kernel },
-			{ "incident", fuzz_incident },
+	} targets[] = { { "config", fuzz_config }, { "trace", fuzz_trace },     { "kernel", fuzz_kernel },
+			{ "site", fuzz_site },     { "records", fuzz_records }, { "incident", fuzz_incident },
 			{ "sweep", fuzz_sweep } };
 	const char *wanted = getenv("FUZZ_TARGET");
 	SF_FREE char *text = calloc(1, length + 1);

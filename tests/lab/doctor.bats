@@ -34,10 +34,12 @@ slurm_conf() { g "sed -i '/^${1%%=*}=/d; 1a$1' /etc/slurm/slurm.conf"; }
     g "rm /run/stepfence/slurmd; echo 'optional /nowhere/stepfence.so' >/etc/slurm/plugstack.conf"
     sees plugstack fail 'the plugin is in /etc/slurm/plugstack.conf, but no running slurmd has loaded it'
     sees build fail 'there is no /nowhere/stepfence.so'
+    g 'truncate -s 20G /etc/slurm/plugstack.conf'
+    sees plugstack warn 'not checked: /etc/slurm/plugstack.conf is larger than the limit of 1,048,576 bytes'
     g 'echo SlurmConf=/nowhere >/etc/slurm/stepfence.conf'
     sees slurm.conf fail libslurm
 
-    slurm_before 25.05
+    slurm_is_before 25.05 || { sees storm pass 'this set-up has no' && return; }
     sees storm warn 'on Slurm'
     g lab subreaper
     sees storm pass 'sshd starts through'

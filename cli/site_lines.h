@@ -1,0 +1,14 @@
+/* Lines of the site's plugstack.conf and PAM files, as far as doctor needs them. Nothing here reads a file. */
+#ifndef SF_SITE_LINES_H
+#define SF_SITE_LINES_H
+
+#include "common/util.h"
+
+enum sf_line_kind { SF_LINE_OTHER, SF_LINE_INCLUDE, SF_LINE_OPTIONAL, SF_LINE_REQUIRED };
+
+/* name is the plugin, or the pattern of the files to include. Both of these cut off the line's comment. */
+enum sf_line_kind sf_plugstack_line(char *line, char name[SF_PATH]);
+/* Whether the line includes another file of /etc/pam.d, and which. */
+bool sf_pam_line_includes(char *line, char name[SF_NAME]);
+
+#endif
