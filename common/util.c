@@ -113,3 +113,10 @@ double sf_jitter(void)
 		random = (uint16_t)((uint64_t)(sf_now() * 1e6) & 0xffff);
 	return 1 + random / 262144.0;
 }
+
+double sf_back_off(double first, int64_t earlier, double longest)
+{
+	double pause = first * (double)(1 << SF_MIN(SF_MAX(earlier, 0), 20));
+
+	return SF_MIN(pause, longest) * sf_jitter();
+}

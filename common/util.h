@@ -65,6 +65,9 @@ void sf_sleep(double seconds);
 /* A factor from 1 to 1.25 for pauses, so that the nodes which one fault has hit do not ask in step. */
 double sf_jitter(void);
 
+/* The pause after that many earlier ones: first, doubled each time up to longest, with jitter. */
+double sf_back_off(double first, int64_t earlier, double longest);
+
 /* Where the kernel's files and ours are. Only tests change it. */
 extern struct sf_roots {
 	const char *proc, *sys, *run, *config;

@@ -64,25 +64,35 @@ static int ask_node(struct inquiry *inquiry, struct sf_err *err)
  */
 static int needs_table(struct inquiry *inquiry, bool *needed, struct sf_err *err)
 {
+	const struct sf_incident *incident = inquiry->visit->incident;
+	struct sf_siblings siblings;
 	struct sf_slurm_site site;
 
 	if (sf_slurm_site(&inquiry->visit->slurm, &site, err) < 0)
 		return -1;
-	*needed = !site.contain || !inquiry->visit->incident->place.version || inquiry->visit->siblings.any_open;
+	sf_siblings_read(incident, &siblings);
+	*needed = !site.contain || !incident->place.version || siblings.any_open;
 	return 0;
 }
 
-/* Stops at the first answer against DOWN, and starts with the question that had one last time. */
+/*
+ * Stops at the first answer against DOWN, and starts with the question that had one last time. Otherwise the node comes
+ * last, so that its reading is still fresh when we change it.
+ */
 static int inquire(struct inquiry *inquiry, struct sf_err *err)
 {
 	struct sf_incident *incident = inquiry->visit->incident;
+	const struct sf_schedule *schedule = &incident->schedule;
 	bool needed = false;
 
 	if (sf_decide(&inquiry->facts) == SF_JOB_RUNS && ask_job(inquiry, err) < 0)
 		return -1;
-	if (down_is_possible(inquiry) && incident->schedule.held_by_table && ask_table(inquiry, err) < 0)
+	if (down_is_possible(inquiry) && needs_table(inquiry, &needed, err) < 0)
 		return -1;
-	if (down_is_possible(inquiry) && sf_now() - incident->schedule.sampled_at > SAMPLE_AGE) {
+	if (down_is_possible(inquiry) && (schedule->held_by_table || (needed && !schedule->held_by_node)) &&
+	    ask_table(inquiry, err) < 0)
+		return -1;
+	if (down_is_possible(inquiry) && sf_now() - schedule->sampled_at > SAMPLE_AGE) {
 		sf_gather_progress(incident);
 		inquiry->facts.progress = sf_progress_named(incident->progress);
 	}
@@ -91,11 +101,10 @@ static int inquire(struct inquiry *inquiry, struct sf_err *err)
 	if (ask_node(inquiry, err) < 0)
 		return -1;
 	inquiry->facts.neighbours = !inquiry->visit->node.empty;
-	if (down_is_possible(inquiry) && !inquiry->table_read &&
-	    (needs_table(inquiry, &needed, err) < 0 || (needed && ask_table(inquiry, err) < 0)))
+	if (down_is_possible(inquiry) && !inquiry->table_read && (needed || inquiry->visit->siblings.any_open) &&
+	    ask_table(inquiry, err) < 0)
 		return -1;
-	if (down_is_possible(inquiry) && needed && sf_now() - inquiry->node_read > NODE_AGE &&
-	    ask_node(inquiry, err) < 0)
+	if (down_is_possible(inquiry) && sf_now() - inquiry->node_read > NODE_AGE && ask_node(inquiry, err) < 0)
 		return -1;
 	inquiry->facts.confirmed = inquiry->visit->node.empty;
 	return 0;

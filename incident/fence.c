@@ -59,6 +59,7 @@ int sf_visit_begin(struct sf_visit *visit, struct sf_err *err)
 	sf_spell_save(incident->node, &visit->spell);
 	if (standing != SF_OURS)
 		release(visit, standing);
+	incident->schedule.held_by_node = !visit->node.empty;
 	visit->stock = sf_reason_is_stock(visit->node.reason);
 	sf_siblings_read(incident, &visit->siblings);
 	return 0;

@@ -22,13 +22,16 @@
 
 /* slurmstepd sees within a second that the hook has ended, and then overwrites the reason. */
 #define OVERWRITE_DELAY 3.0
+#define LAST_OVERWRITE_DELAY 8.0
 #define OVERWRITE_CHECKS 4
 /* Lets the controller hear that a step has gone before we ask. */
 #define SETTLING_DELAY 3.0
-#define FRESH_SECONDS 2.0
+/* Hooks that come within this time of a reading of the node are one burst, and share it. */
+#define BURST_SECONDS 10.0
 /* A slurmstepd may wait over a minute for its step's other nodes, and is not stuck for that. */
 #define DAEMON_RESAMPLE 180.0
 #define SLOW_RESAMPLE 20.0
+#define FIRST_RETRY 4.0
 #define PUBLISH_RETRY 60.0
 
 struct course {
@@ -43,10 +46,9 @@ static void back_off(struct course *course, const struct sf_err *err)
 {
 	struct sf_incident *incident = course->incident;
 	struct sf_schedule *schedule = &incident->schedule;
-	double pause = SF_MIN((double)(4 << SF_MIN(schedule->failures, 20)), (double)course->config->recheck_interval);
 
-	schedule->failures++;
-	schedule->ask_at = sf_now() + pause * sf_jitter();
+	schedule->ask_at =
+		sf_now() + sf_back_off(FIRST_RETRY, schedule->failures++, (double)course->config->recheck_interval);
 	if (incident->cleared || incident->fence.downed)
 		sf_log(LOG_ERR, "incident %s: %s; will try again", incident->id, err->text);
 	else
@@ -88,31 +90,50 @@ static void notify(struct course *course, const char *event, bool *told)
 		json_object_object_del(course->incident->document, "event");
 }
 
+/* With several steps, the first stock reason that we see may not be the last, so we give them all time. */
 static void expect_overwrite(struct sf_incident *incident)
 {
-	incident->schedule.overwrite_at = sf_now() + OVERWRITE_DELAY;
+	bool several = sf_json_length(sf_json_get(incident->document, "steps")) > 1;
+
+	incident->schedule.overwrite_at = sf_now() + (several ? LAST_OVERWRITE_DELAY : OVERWRITE_DELAY);
 	incident->schedule.overwrite_checks = OVERWRITE_CHECKS;
 }
 
-/* Looks again at growing intervals until Slurm's reason has come, and once more if there was more than one step. */
+/* Looks again at growing intervals until Slurm's reason has come. */
 static void after_overwrite_check(struct sf_incident *incident, bool stock)
 {
 	struct sf_schedule *schedule = &incident->schedule;
-	bool several = sf_json_length(sf_json_get(incident->document, "steps")) > 1;
 
-	schedule->overwrite_checks = stock ? several : schedule->overwrite_checks - 1;
-	schedule->overwrite_at = sf_now() + (stock ? 10 : (double)(128 >> (2 * SF_MAX(schedule->overwrite_checks, 0))));
+	schedule->overwrite_checks = stock ? 0 : schedule->overwrite_checks - 1;
+	schedule->overwrite_at = sf_now() + (double)(128 >> (2 * SF_MAX(schedule->overwrite_checks, 0)));
 }
 
-/* A later hook reads the node too: in a moment Slurm will wipe out whatever the administrator has done. */
+/*
+ * A later hook reads the node too: in a moment Slurm will wipe out whatever the administrator has done. That reading
+ * takes the place of the next regular one, so a stream of hooks gets only one in each RecheckInterval.
+ */
 static bool must_look(const struct course *course)
 {
+	struct sf_incident *incident = course->incident;
+	struct sf_schedule *schedule = &incident->schedule;
+	double interval = (double)course->config->recheck_interval;
 	struct sf_spell spell;
 
+	if (!incident->fence.drained)
+		return course->in_hook || sf_now() >= schedule->ask_at;
 	if (!course->in_hook)
-		return !course->incident->fence.drained && sf_now() >= course->incident->schedule.ask_at;
-	sf_spell_load(course->incident, &spell);
-	return !course->incident->fence.drained || sf_now() - spell.read_at > FRESH_SECONDS;
+		return false;
+	sf_spell_load(incident, &spell);
+	if (sf_now() - spell.read_at <= BURST_SECONDS)
+		return false;
+	if (sf_now() < schedule->look_at) {
+		incident->fence.overlooked = true;
+		return false;
+	}
+	schedule->look_at = sf_now() + interval;
+	if (!schedule->failures && schedule->ask_at > sf_now())
+		schedule->ask_at += interval;
+	return true;
 }
 
 static void drain(struct course *course, double seconds)
@@ -156,7 +177,6 @@ static void observe(struct course *course)
 		sf_log(LOG_ERR, "incident %s on %s: job %lld.%s: %s", incident->id, incident->node,
 		       (long long)incident->job, incident->step,
 		       sf_json_text(sf_incident_document(incident), "verdict"));
-		before = SF_GONE;
 	} else {
 		bool following = !incident->partial && !course->in_hook;
 
@@ -193,8 +213,10 @@ static void decide(struct course *course)
 		bool any = neighbours.jobs.n || neighbours.unknown;
 
 		if (!any && !schedule->failures &&
-		    (schedule->had_neighbours || (schedule->had_steps && !neighbours.own_steps)))
+		    (schedule->had_neighbours || (schedule->had_steps && !neighbours.own_steps))) {
 			schedule->ask_at = SF_MIN(schedule->ask_at, sf_now() + SETTLING_DELAY);
+			schedule->held_by_node = false;
+		}
 		course->changed |= any != schedule->had_neighbours || neighbours.own_steps != schedule->had_steps;
 		schedule->had_neighbours = any;
 		schedule->had_steps = neighbours.own_steps;

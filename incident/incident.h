@@ -16,8 +16,9 @@ struct sf_fence {
 	char spell[48]; /* see spell.h; empty until we have read the node */
 	bool drained;   /* by us */
 	bool downed;
-	bool released; /* the administrator has taken over */
-	bool settled;  /* nothing more will be done */
+	bool released;   /* the administrator has taken over */
+	bool settled;    /* nothing more will be done */
+	bool overlooked; /* Slurm has overwritten a reason that we had not just read */
 	bool job_ended;
 	bool earlier_known;
 	char earlier[SF_REASON_BYTES];
@@ -26,9 +27,9 @@ struct sf_fence {
 
 /* When to look again, in seconds since boot. */
 struct sf_schedule {
-	double ask_at, sample_at, publish_at, overwrite_at, captured_at, sampled_at;
+	double ask_at, look_at, sample_at, publish_at, overwrite_at, captured_at, sampled_at;
 	int64_t failures, overwrite_checks, captures;
-	bool had_neighbours, had_steps, held_by_table;
+	bool had_neighbours, had_steps, held_by_table, held_by_node;
 	bool told_opened, told_cleared, unpublished;
 };
 

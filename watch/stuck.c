@@ -64,8 +64,8 @@ static void start_asking(const struct sf_watcher *watcher, const struct sf_job *
 	if (!track->answer || sf_child_start(SF_POOL_ERRAND, ASK_SECONDS + 5, ask,
 					     &(struct question){ &watcher->config, job, track->answer }, NULL) < 0)
 		return;
-	track->ask_pause = SF_MIN(SF_MAX(track->ask_pause * 2, FIRST_PAUSE), (double)watcher->config.recheck_interval);
-	track->ask_at = sf_now() + track->ask_pause * sf_jitter();
+	track->ask_at =
+		sf_now() + sf_back_off(FIRST_PAUSE, track->questions++, (double)watcher->config.recheck_interval);
 }
 
 static void take_answer(struct sf_track *track)

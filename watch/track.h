@@ -27,7 +27,8 @@ struct sf_track {
 	bool walked_idle;
 	double refused_at;
 	int64_t refusals;
-	double ask_at, ask_pause, ended_at;
+	double ask_at, ended_at;
+	int64_t questions;        /* to slurmctld so far */
 	struct sf_answer *answer; /* shared with the child that asks slurmctld */
 	struct SF_VEC(struct sf_step_track) steps;
 };

@@ -33,11 +33,7 @@ stepd_threads() { g "ls /proc/\$(lab stepd $job.extern)/task | wc -l"; }
     watch_closely ExternPidsMax=30
     job=$(submit 'lab-load forks 60')
     wait_for 60 output_has "$job" 'forks got 60'
-    in_background alice "ssh lab 'echo in; LOAD_AFTER=/work/go lab-load threads 400'"
-    wait_for 60 output_has alice in
-    wait_for 20 g 'grep -E "^(0:|[0-9]+:pids):.*step_extern" /proc/$(pgrep -nx lab-load)/cgroup'
-    g touch /work/go
-    wait_for 60 output_has alice 'threads got'
+    threads_over_ssh
     between "$(got alice threads)" 22 29
     wait_for 30 output_has "$job" 'reached its limit of 30 processes and threads in ssh sessions'
 }

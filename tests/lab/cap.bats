@@ -64,11 +64,7 @@ cancels_cleanly() {
     g lab adopt
     job=$(submit 'lab-load forks 60')
     wait_for 60 output_has "$job" 'forks got 60'
-    in_background alice "ssh lab 'echo in; LOAD_AFTER=/work/go lab-load threads 400'"
-    wait_for 60 output_has alice in
-    wait_for 20 g 'grep -E "^(0:|[0-9]+:pids):.*step_extern" /proc/$(pgrep -nx lab-load)/cgroup'
-    g touch /work/go
-    wait_for 60 output_has alice 'threads got'
+    threads_over_ssh
     between "$(got alice threads)" 75 88
     cancels_cleanly "$job"
 }

@@ -104,6 +104,18 @@ start_idle_salloc() {
     lacks "$(g cat /var/log/slurm/slurmctld.log)" 'Kill task failed:OK'
 }
 
+@test "a resume is noticed even though a later hook makes Slurm drain the node again" {
+    g lab freeze
+    job=$(submit 'srun --overlap lab-strand /work/go & until pgrep -x lab-strand; do :; done; srun --overlap lab-strand; sleep 600')
+    reason_restored
+    g 'scontrol update nodename=lab state=resume; sleep 3; touch /work/go'
+    wait_for 90 action_is "$job" 'Someone has since resumed it'
+    g scancel "$job"
+    wait_for 60 reason_is '^Kill task failed( \(.*\))?$'
+    stays 20 reason_is '^Kill task failed( \(.*\))?$'
+    is_drained_only
+}
+
 @test "someone else's reason is left alone" {
     neighbour=$(neighbour_job)
     job=$(stuck_job)
@@ -141,8 +153,7 @@ start_idle_salloc() {
 # bats test_tags=trixie-v2
 @test "a step that leaves a stuck child in a job that still runs only drains the node" {
     g lab freeze
-    job=$(submit "srun sh -c 'touch /mnt/frozen/file >/dev/null 2>&1 & until grep -q ^State:.D /proc/\$!/status; do :; done'
-        LOAD_AFTER=/work/release LOAD_EXIT=1 lab-load forks 1")
+    job=$(submit 'srun lab-strand; LOAD_AFTER=/work/release LOAD_EXIT=1 lab-load forks 1')
     reason_restored
     reason_is "job=$job.0 "
     stays 8 is_drained_only

@@ -117,12 +117,26 @@ neighbour_job() {
     echo "$job"
 }
 
+# Logs alice in to her job, and tries for 400 threads once the session is counted. They report to alice.out.
+threads_over_ssh() {
+    in_background alice "ssh lab 'echo in; LOAD_AFTER=/work/go lab-load threads 400'"
+    wait_for 60 output_has alice in
+    wait_for 20 g 'grep -E "^(0:|[0-9]+:pids):.*step_extern" /proc/$(pgrep -nx lab-load)/cgroup'
+    g touch /work/go
+    wait_for 60 output_has alice 'threads got'
+}
+
 # incident JOB JQ-FILTER
 incident() { g "stepfence report --json $1" | jq -r "$2"; }
 incident_has() { equals "$(incident "$1" "$2")" true; }
 action_is() { contains "$(incident "$1" .action_text)" "$2"; }
 incident_count() { g stepfence report --json | jq '.incidents | length'; }
 incident_file() { g "cat /var/log/stepfence/*-$1/$2"; }
+
+has_all_evidence() {
+    wait_for 60 g "jq -e '.partial | not' /var/log/stepfence/*-$1/incident.json"
+    contains "$(incident_file "$1" threads.txt)" percpu_rwsem_wait
+}
 
 # Waits until Slurm has overwritten our reason and the watcher has put it back.
 reason_restored() {
@@ -143,9 +157,9 @@ evidence_of() { status_of "$1" ".findings[] | select(.kind == \"$2\") | .evidenc
 # Every finding that was announced, as "JOB KIND".
 announced() { syslog | sed -nE 's/^job ([0-9]+) \(uid [0-9]+\) on [a-z0-9]+: ([a-z]+):.*/\1 \2/p'; }
 
+slurm_series() { g sinfo --version | grep -oE '[0-9]+\.[0-9]+' | head -n 1; }
+slurm_is_before() { [[ $(slurm_series) < $1 ]]; }
+
 # slurm_before SERIES: skips the scenario on that Slurm series and later ones.
-slurm_before() {
-    local series
-    series=$(g sinfo --version | grep -oE '[0-9]+\.[0-9]+' | head -n 1)
-    [[ $series < $1 ]] || skip "Slurm $series does not have this fault"
-}
+slurm_before() { slurm_is_before "$1" || skip "Slurm $(slurm_series) does not have this fault"; }
+slurm_since() { ! slurm_is_before "$1" || skip "Slurm $(slurm_series) does not have this feature"; }

@@ -108,3 +108,22 @@ Test(child, a_stack_that_blocks_costs_only_its_own_process)
 	assert_has(sf_capture_find(&capture, 3)->stack, "wait");
 	sf_capture_free(&capture);
 }
+
+Test(util, retries_double_up_to_a_limit_and_are_not_in_step)
+{
+	const double expected[] = { 4, 8, 16, 32, 64, 128, 256, 300, 300 };
+	double least = 1e9, most = 0;
+
+	for (size_t i = 0; i < SF_LEN(expected); i++) {
+		double pause = sf_back_off(4, (int64_t)i, 300);
+
+		cr_assert(pause >= expected[i] && pause <= expected[i] * 1.25, "pause %zu is %f", i, pause);
+	}
+	for (int node = 0; node < 1000; node++) {
+		double pause = sf_back_off(4, INT64_MAX, 300);
+
+		least = SF_MIN(least, pause);
+		most = SF_MAX(most, pause);
+	}
+	cr_assert(least < 315 && most > 360 && most <= 375);
+}
