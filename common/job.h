@@ -25,6 +25,9 @@ struct sf_finding {
 	char evidence[1024], advice[256], message[640];
 };
 
+/* Stands for a slurmstepd that does not know its id on the host, until the watcher has looked it up. */
+#define SF_STEPD_UNKNOWN (-1)
+
 struct sf_step {
 	uint32_t id;
 	pid_t stepd;

@@ -87,6 +87,13 @@ void sf_stepd_connections(const char *spool, struct sf_stepd_identities *steps)
 		fclose(sockets);
 }
 
+bool sf_stepd_is_init(void)
+{
+	char name[SF_COMM];
+
+	return sf_task_read(1, "comm", name, sizeof(name)) > 0 && strcmp(name, "slurmstepd\n") == 0;
+}
+
 double sf_thread_cpu(pid_t pid, pid_t tid)
 {
 	char name[48], text[1024];

@@ -19,6 +19,9 @@ bool sf_stepd_identify(pid_t stepd, struct sf_stepd_identity *identity);
 struct sf_stepd_identities SF_VEC(struct sf_stepd_identity);
 void sf_stepd_connections(const char *spool, struct sf_stepd_identities *steps);
 
+/* Whether we are in a job's own PID namespace, where namespace/linux starts all its steps but the extern one. */
+bool sf_stepd_is_init(void);
+
 /* What a slurmstepd has used so far. */
 struct sf_stepd_usage {
 	char state;

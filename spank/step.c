@@ -5,6 +5,7 @@
 #include "common/log.h"
 #include "common/pids.h"
 #include "common/refusal.h"
+#include "common/stepd.h"
 
 #include <errno.h>
 #include <time.h>
@@ -93,7 +94,7 @@ void sf_step_start(spank_t spank, int argc, char **argv)
 
 	sf_settings_load(&config, argc, argv);
 	self.job.limits = config.limits;
-	self.stepd = getpid();
+	self.stepd = sf_stepd_is_init() ? SF_STEPD_UNKNOWN : getpid();
 	if (describe(spank, &self.job, &err) < 0) {
 		sf_log(LOG_ERR, "%s; job %u runs without a cap", err.text, self.job.id);
 		return;
@@ -209,7 +210,7 @@ static int leave(struct sf_job *job, void *data, struct sf_err *err)
 	struct sf_step *step = sf_job_step(job, self.id);
 
 	(void)data;
-	if (!step || step->stepd != self.stepd)
+	if (!step || (step->stepd != self.stepd && self.stepd != SF_STEPD_UNKNOWN))
 		return 0;
 	step->ended = true;
 

@@ -7,6 +7,7 @@
 #include "common/procfs.h"
 #include "common/stepd.h"
 #include "incident/follow.h"
+#include "unkillable/confined.h"
 
 /* We promise 20, and on a sick node starting and ending take time too. */
 #define SECONDS 17
@@ -27,12 +28,12 @@ static bool read_id(const char *variable, uint32_t *id)
 	return true;
 }
 
-/* A site's own script may stand between slurmstepd and us. A job's shell may not fence its node by a slip. */
+/* A site's own script may stand between slurmstepd and us. */
 static pid_t find_stepd(void)
 {
 	struct sf_task task = { .parent = getppid() };
 
-	for (int level = 0; level < 4 && geteuid() == 0 && !getenv("SLURM_JOB_NAME"); level++)
+	for (int level = 0; level < 4; level++)
 		if (sf_task_status(task.parent, &task) && task.uid == 0 && strcmp(task.name, "slurmstepd") == 0)
 			return task.pid;
 	return 0;
@@ -50,9 +51,19 @@ int main(int argc, char **argv)
 		return fputs(help, stdout) < 0;
 	if (argc == 2 && strcmp(argv[1], "--version") == 0)
 		return puts("stepfence " PACKAGE_VERSION) < 0;
-	if (argc > 1 || !read_id("SLURM_JOB_ID", &trigger.job) || !read_id("SLURM_STEP_ID", &trigger.step)) {
+	/* A job's shell has the ids too, and may not fence its node by a slip. */
+	if (argc > 1 || geteuid() != 0 || getenv("SLURM_JOB_NAME") || !read_id("SLURM_JOB_ID", &trigger.job) ||
+	    !read_id("SLURM_STEP_ID", &trigger.step)) {
 		fputs(help, stderr);
 		return 2;
+	}
+	if (sf_is_confined()) {
+		sf_detach();
+		if (sf_hand_over(trigger.job, trigger.step, deadline, &err) < 0)
+			sf_log(LOG_ERR,
+			       "job %u will not end, and the hook can do nothing from inside its namespaces: %s",
+			       trigger.job, err.text);
+		return 0;
 	}
 
 	trigger.process = find_stepd();

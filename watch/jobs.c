@@ -58,15 +58,25 @@ static void forget_unseen(void)
 	tracks.n = kept;
 }
 
+static void find_daemon(const struct sf_job *job, struct sf_step *step, bool full)
+{
+	pid_t found = step->stepd == SF_STEPD_UNKNOWN ? sf_cgroup_stepd(&job->place, step->id) : 0;
+
+	if (found)
+		step->stepd = found;
+	/* One that is killed, or gives up on a task, never tells us. */
+	step->ended = full && !sf_proc_alive(step->stepd);
+}
+
 static int keep_cap(struct sf_job *job, void *data, struct sf_err *err)
 {
 	struct visit *visit = data;
 	int64_t held = job->holds;
 	int status = 0;
 
-	/* A slurmstepd that is killed, or gives up on a task, never tells us. */
 	SF_EACH(step, job->steps)
-		step->ended = step->ended || (visit->full && !sf_proc_alive(step->stepd));
+		if (!step->ended)
+			find_daemon(job, step, visit->full);
 	if (visit->full || job->limits.mode != SF_CAP_OFF) {
 		sf_pids_follow_adoptions(job);
 		status = sf_pids_balance(job, &visit->watcher->host, err);
