@@ -80,6 +80,13 @@ guest_restore() {
     guest_connect
 }
 
+# As a power cycle would.
+guest_reset() {
+    guest_ssh -O exit 2>/dev/null
+    guest_monitor system_reset >/dev/null
+    guest_connect
+}
+
 guest_save() {
     local deadline=$((SECONDS + 180))
     guest_ssh 'sync'

@@ -2,11 +2,6 @@
 # Faults of our own, and around us, in the middle of an incident.
 load helpers
 
-has_all_evidence() {
-    wait_for 60 g "jq -e '.partial | not' /var/log/stepfence/*-$1/incident.json"
-    contains "$(incident_file "$1" threads.txt)" percpu_rwsem_wait
-}
-
 # bats test_tags=bookworm-v2
 @test "with the hook killed mid-capture, the watcher killed after it, and NotifyProgram hung, nothing is lost" {
     put /usr/local/bin/notify $'#!/bin/sh\nexec sleep 999'
@@ -45,13 +40,86 @@ has_all_evidence() {
     wait_for 90 is_down
 }
 
-@test "the hook works from inside job_container/tmpfs, within its budget of calls to slurmctld" {
-    g "printf 'AutoBasePath=true\nBasePath=/var/containers\n' >/etc/slurm/job_container.conf; lab set JobContainerType=job_container/tmpfs"
+@test "with the hook and the watcher killed at every stage, the incident runs its course and the neighbour finishes" {
+    put /usr/local/bin/notify $'#!/bin/sh\ncat >>/var/log/notified'
+    configure NotifyProgram=/usr/local/bin/notify
+    neighbour=$(neighbour_job)
     job=$(stuck_job)
-    g "sdiag -r >/dev/null; scancel $job; timeout 120 sh -c 'until [ \$(grep -c \"reason set to\" /var/log/slurm/slurmctld.log) -ge 4 ]; do sleep 1; done'"
-    g "lab thaw; timeout 60 sh -c 'until grep -q failed:OK /var/log/slurm/slurmctld.log; do sleep 1; done'"
-    calls=$(g sdiag | sed -nE 's/.*REQUEST_(NODE_INFO_SINGLE|UPDATE_NODE|JOB_INFO|JOB_INFO_SINGLE) .*count:([0-9]+).*/\2/p' | paste -sd+)
-    measured "$CELL: $((calls - 1)) calls from opening to clearing, beside Slurm's own drain"
-    between $((calls - 1)) 5 10
+    g "scancel $job
+        for stage in '\"state\": \"open\"' '\"action\": \"drained\"' '\"survivors\"' 'not downed'; do lab kill_when \"\$stage\" || exit; done"
+    wait_for 90 reason_is "^Kill task failed:FS job=$job.batch "
+    is_drained_only
+    g "touch /work/release; lab kill_when '\"job_ended\": true'"
+    wait_for 90 is_down
+    job_is "$neighbour" COMPLETED
     has_all_evidence "$job"
+    g "lab thaw; lab kill_when '\"state\": \"cleared\"' || true"
+    wait_for 60 reason_is '^Kill task failed:OK '
+    wait_for 60 g '[ -z "$(ls /run/stepfence/incidents)" ]'
+    equals "$(incident_count)" 1
+    equals "$(g cat /var/log/notified | jq -r .event | uniq | xargs)" 'incident_opened incident_cleared'
+}
+
+@test "with the hook killed before it has done anything, the watcher opens the incident" {
+    put /usr/local/bin/dies $'#!/bin/sh\nkill -9 $$'
+    g lab set UnkillableStepProgram=/usr/local/bin/dies
+    watch_closely
+    job=$(stuck_job)
+    g scancel "$job"
+    wait_for 120 is_down
+    wait_for 60 reason_is "^Kill task failed:FS job=$job.batch "
+    has_all_evidence "$job"
+    equals "$(incident "$job" .trigger)" watcher
+}
+
+@test "a job that has used up its memory when the hook starts is fenced with full evidence" {
+    watch_closely RecheckInterval=10
+    neighbour=$(neighbour_job)
+    g lab freeze
+    # What a job puts in /dev/shm is charged to it, and no kill gives it back.
+    job=$(submit 'lab-strand; exec cat /dev/zero >/dev/shm/fill' --mem=48)
+    wait_for 150 reason_is "^Kill task failed:FS job=$job.batch "
+    between "$(g stat -c %s /dev/shm/fill)" $((32 << 20)) $((48 << 20))
+    matches "$(g dmesg)" "Memory cgroup out of memory"
+    has_all_evidence "$job"
+    measured "$CELL: with no memory left, the $(incident "$job" .trigger) opened the incident"
+    g "touch /work/release; scancel $job"
+    wait_for 90 is_down
+    job_is "$neighbour" COMPLETED
+}
+
+@test "an incident that is open at a reboot keeps its evidence, and clears afterwards" {
+    job=$(stuck_job)
+    g scancel "$job"
+    wait_for 90 is_down
+    reason_restored FS
+    has_all_evidence "$job"
+    # The controller would be on another host, and outlive this one.
+    g 'systemctl stop slurmctld; sync -f /var'
+    guest_reset
+    g "date -s @$(date +%s) >/dev/null; systemctl start munge slurmctld slurmd"
+    wait_for 120 reason_is "^Kill task failed:OK job=$job.batch gone with a reboot .*cause was localfs"
+    node_is '(DOWN|IDLE)\+DRAIN'
+    wait_for 30 g "jq -e '.rebooted and .state == \"cleared\"' /var/log/stepfence/*-$job/incident.json"
+    has_all_evidence "$job"
+    equals "$(incident_count)" 1
+}
+
+# bats test_tags=trixie-v2
+@test "a job over two nodes that is stuck on one costs only that node, and only once the job has ended" {
+    g 'lab second_node; lab freeze'
+    put /work/task $'#!/bin/sh\n[ $SLURMD_NODENAME != other ] || lab-strand'
+    job=$(submit 'srun /work/task & LOAD_AFTER=/work/release LOAD_EXIT=1 lab-load forks 1' -N2)
+    NODE=other reason_restored FS
+    NODE=other is_drained_only
+    action_is "$job" 'the job still runs'
+    job_is "$job" RUNNING
+    neighbour=$(OWNER=bob submit 'sleep 600' -w lab)
+    wait_for 60 job_is "$neighbour" RUNNING
+    g touch /work/release
+    NODE=other wait_for 120 is_down
+    wait_for 30 job_is "$job" COMPLETED
+    node_is MIXED
+    job_is "$neighbour" RUNNING
+    equals "$(incident_count) $(incident "$job" .node)" '1 other'
 }

@@ -68,3 +68,17 @@ slow_epilog() {
     job_is "$job" RUNNING
     action_is "$job" 'the job still runs'
 }
+
+@test "a cancelled job whose own task is in D is fenced and explained, with or without the hook" {
+    watch_closely
+    g lab freeze
+    job=$(submit 'exec touch /mnt/frozen/file')
+    wait_for 60 blocked touch
+    g scancel "$job"
+    wait_for 150 is_down
+    wait_for 60 reason_is "^Kill task failed:FS job=$job.batch 1 task in percpu_rwsem_wait "
+    has_all_evidence "$job"
+    wait_for 30 queue_is_empty
+    measured "Slurm $(slurm_series): the $(incident "$job" .trigger) opened the incident"
+    slurm_is_before 26.05 || equals "$(incident "$job" .trigger)" watcher
+}
