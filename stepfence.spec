@@ -1,18 +1,18 @@
-# rpmbuild -tb stepfence-0.1.0.tar.gz. Enterprise Linux 9 has no libcgroup, so only 8 gets the cap on cgroup v1.
+# Build with "rpmbuild -tb". Enterprise Linux 9 has no libcgroup, so only 8 gets the cap on cgroup v1.
 %if 0%{?rhel} >= 9
 %bcond_with libcgroup
 %else
 %bcond_without libcgroup
 %endif
 
-# Slurm loads only plugins of its own series, such as 24.11.
-%global slurm_series %(rpm -q --qf '%%{VERSION}' slurm-devel | cut -d. -f1,2)
+# Slurm loads only plugins of its own series, such as 24.11. Define slurm_series where no package holds the headers.
+%{!?slurm_series:%global slurm_series %(rpm -q --qf '%%{VERSION}' slurm-devel | cut -d. -f1,2)}
 # The plugin's Slurm symbols come from whichever program loads it.
 %undefine _hardened_build
 %undefine _strict_symbol_defs_build
 
 Name:           stepfence
-Version:        0.1.0
+Version:        0.2.0
 Release:        1.slurm%{slurm_series}%{?dist}
 Summary:        Keeps one job from taking down a Slurm node
 License:        GPL-2.0-or-later
