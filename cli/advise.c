@@ -6,8 +6,7 @@
 #define LEAST_EXITS 100
 #define MOST_SHOWN 10
 
-/* A quarter more than the slowest, in whole minutes, which never race with proctrack's wait, and at least Slurm's
- * default. */
+/* A quarter more than the slowest, in whole minutes, which never race with proctrack's wait. */
 static void advise_timeout(const struct sf_history *history, json_object *advice)
 {
 	int64_t minutes = (int64_t)(history->slowest_exit * 1.25 / 60) + 1;
@@ -45,7 +44,8 @@ static void print(json_object *advice)
 	printf("From the records of %s.\n\n", sf_counted(sf_json_int(advice, "jobs"), "job").text);
 	print_cap(advice);
 	if (sf_json_get(advice, "UnkillableStepTimeout"))
-		printf("\nThe slowest of %s took %s. To cover it, in slurm.conf:\n  UnkillableStepTimeout=%lld\n",
+		printf("\nThe slowest of %s took %s. To cover it, in slurm.conf:\n  UnkillableStepTimeout=%lld\n"
+		       "Take 5 x MessageTimeout instead, if that is more.\n",
 		       sf_counted(sf_json_int(advice, "exits"), "exit").text,
 		       sf_span(sf_json_real(advice, "slowest_exit_seconds")).text,
 		       (long long)sf_json_int(advice, "UnkillableStepTimeout"));
@@ -56,7 +56,7 @@ static void print(json_object *advice)
 static int run(const struct sf_call *call)
 {
 	SF_JSON advice = sf_json_document();
-	SF_FREE struct sf_history history = { 0 };
+	SF_AUTO(sf_history_free) struct sf_history history = { 0 };
 	struct sf_config config;
 	struct sf_err err;
 	double percent = 0.1;
@@ -75,6 +75,7 @@ static int run(const struct sf_call *call)
 	sf_json_add_real(advice, "share_percent", percent);
 	sf_json_add_int(advice, "damaged_records", history.damaged);
 	sf_history_advise_cap(&history, percent, advice);
+	sf_history_count_exits(&history);
 	advise_timeout(&history, advice);
 	if (call->json)
 		puts(sf_json_pretty(advice));

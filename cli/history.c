@@ -7,6 +7,13 @@
 /* What takes longer than this to go was hung, and no timeout should wait for it. */
 #define LONGEST_EXIT 900
 #define MOST_LISTED 100
+#define MOST_PER_CPU 4096
+
+void sf_history_free(struct sf_history *history)
+{
+	free(history->jobs.at);
+	free(history->hung.at);
+}
 
 static void note_exit(struct sf_history *history, double seconds)
 {
@@ -26,9 +33,14 @@ void sf_history_add_record(const char *line, struct sf_history *history)
 	history->damaged += !job && line[strspn(line, " \t\r\n")];
 	if (!job)
 		return;
-	*job = (struct sf_past_job){ sf_json_int(record, "job_id"), sf_json_int(record, "uid"), cpus, peak,
-				     sf_json_int(record, "refusals") > 0 };
-	note_exit(history, sf_json_real(record, "exit_seconds"));
+	*job = (struct sf_past_job){
+		.id = sf_json_int(record, "job_id"),
+		.uid = sf_json_int(record, "uid"),
+		.cpus = cpus,
+		.peak = peak,
+		.capped = sf_json_int(record, sf_json_get(record, "site_refusals") ? "site_refusals" : "refusals") > 0,
+		.exit_seconds = sf_json_real(record, "exit_seconds"),
+	};
 }
 
 static int read_records(const char *path, struct sf_history *history, struct sf_err *err)
@@ -49,13 +61,19 @@ static int read_records(const char *path, struct sf_history *history, struct sf_
 /* One that never moved was a hang that someone ended, however soon. */
 static void note_incident(json_object *incident, const char *dir, void *data)
 {
+	struct sf_history *history = data;
 	int64_t since = sf_json_int(incident, sf_json_int(incident, "killed") ? "killed" : "opened");
 
 	(void)dir;
-	if (sf_json_int(incident, "cleared") && !sf_json_bool(incident, "rebooted") &&
-	    !sf_json_is(incident, "trigger", "epilog") &&
-	    !sf_json_is(sf_json_get(incident, "evidence"), "progress", "stuck"))
-		note_exit(data, (double)(sf_json_int(incident, "cleared") - since));
+	if (sf_json_is(sf_json_get(incident, "evidence"), "progress", "stuck")) {
+		int64_t *id = SF_PUSH(history->hung);
+
+		if (id)
+			*id = sf_json_int(incident, "job_id");
+	} else if (sf_json_int(incident, "cleared") && !sf_json_bool(incident, "rebooted") &&
+		   !sf_json_is(incident, "trigger", "epilog")) {
+		note_exit(history, (double)(sf_json_int(incident, "cleared") - since));
+	}
 }
 
 int sf_history_read(const char *dir, struct sf_history *history, struct sf_err *err)
@@ -81,6 +99,20 @@ int sf_history_read(const char *dir, struct sf_history *history, struct sf_err *
 		}
 	}
 	return 0;
+}
+
+static int id_order(const void *a, const void *b)
+{
+	return SF_ORDER(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+void sf_history_count_exits(struct sf_history *history)
+{
+	SF_SORT(history->hung, id_order);
+	SF_EACH(job, history->jobs)
+		if (!history->hung.n ||
+		    !bsearch(&job->id, history->hung.at, history->hung.n, sizeof(job->id), id_order))
+			note_exit(history, job->exit_seconds);
 }
 
 static int job_order(const void *a, const void *b)
@@ -136,15 +168,49 @@ static void add_cap(const struct need *needs, size_t allowed, int64_t per_cpu, j
 	sf_json_add_int(cap, "hit", count);
 }
 
+static double average_cap(const struct sf_history *history, size_t allowed, struct need *needs, int64_t per_cpu,
+			  double cpus)
+{
+	rank_needs(history, per_cpu, needs);
+	return (double)SF_MAX(needs[allowed].base, 0) + (double)per_cpu * cpus;
+}
+
+/*
+ * Of the pairs that do, the lowest is the one that gives the average job least. Tries 0 and the powers of two for
+ * PidsPerCPU, and then closes in around the best.
+ */
+static int64_t best_per_cpu(const struct sf_history *history, size_t allowed, struct need *needs)
+{
+	double cpus = 0;
+	int64_t best = 0;
+
+	SF_EACH(job, history->jobs)
+		cpus += (double)job->cpus / (double)history->jobs.n;
+
+	double lowest = average_cap(history, allowed, needs, 0, cpus);
+
+	for (int64_t per_cpu = 1; per_cpu <= MOST_PER_CPU; per_cpu *= 2) {
+		double average = average_cap(history, allowed, needs, per_cpu, cpus);
+
+		best = average < lowest ? per_cpu : best;
+		lowest = SF_MIN(lowest, average);
+	}
+	for (int64_t stride = best / 2; stride; stride /= 2)
+		for (int64_t middle = best, per_cpu = middle - stride; per_cpu <= middle + stride;
+		     per_cpu += 2 * stride) {
+			double average = average_cap(history, allowed, needs, per_cpu, cpus);
+
+			best = average < lowest ? per_cpu : best;
+			lowest = SF_MIN(lowest, average);
+		}
+	return best;
+}
+
 void sf_history_advise_cap(struct sf_history *history, double percent, json_object *advice)
 {
 	SF_FREE struct need *needs = calloc(history->jobs.n + 1, sizeof(*needs));
-	double cpus = 0, lowest = 0;
-	int64_t best = -1;
 
 	SF_SORT(history->jobs, job_order);
-	SF_EACH(job, history->jobs)
-		cpus += (double)job->cpus / (double)history->jobs.n;
 
 	size_t jobs = needs ? rank_needs(history, 0, needs) : 0,
 	       allowed = (size_t)((double)jobs * percent / 100 + 1e-9);
@@ -164,17 +230,9 @@ void sf_history_advise_cap(struct sf_history *history, double percent, json_obje
 				 percent);
 		return;
 	}
-	/* Of the pairs that do, the lowest is the one that gives the average job least. */
-	for (int64_t per_cpu = 0; per_cpu <= 4096; per_cpu = SF_MAX(per_cpu * 2, 1)) {
-		rank_needs(history, per_cpu, needs);
 
-		double average = (double)SF_MAX(needs[allowed].base, 0) + (double)per_cpu * cpus;
+	int64_t best = best_per_cpu(history, allowed, needs);
 
-		if (best < 0 || average < lowest) {
-			best = per_cpu;
-			lowest = average;
-		}
-	}
 	rank_needs(history, best, needs);
 	add_cap(needs, allowed, best, advice);
 }

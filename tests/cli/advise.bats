@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
 load helpers
 
-# records COUNT: jobs of 1 to 50 CPUs that hold 20 + 8 per CPU, but for every hundredth, which runs away.
+# records COUNT: jobs of 1 to 50 CPUs that hold 20 + 11 per CPU, but for every hundredth, which runs away.
 records() {
     mkdir -p site/n1/jobs
     jq -nc --argjson count "$1" 'range(1; $count + 1) | (. % 50 + 1) as $cpus | {format: 1, job_id: ., uid: 7, cpus: $cpus,
-        pids_peak: (if . % 100 == 0 then 90000 else 20 + 8 * $cpus end), exit_seconds: (if . == 5 then 200 elif . == 6 then 9000 else 1 end)}' \
+        pids_peak: (if . % 100 == 0 then 90000 else 20 + 11 * $cpus end), exit_seconds: (if . == 5 then 200 elif . == 6 then 9000 else 1 end)}' \
         >site/n1/jobs/n1.jsonl
 }
 
@@ -14,7 +14,7 @@ records() {
     echo '{"format": 1, "job_' >>site/n1/jobs/n1.jsonl
     advice=$(stepfence advise --json --share 1 site)
     equals "$(jq -c '[.jobs, .damaged_records, .cap.PidsBase, .cap.PidsPerCPU, ([.cap.jobs_hit[].job_id] | sort), .UnkillableStepTimeout]' <<<"$advice")" \
-        '[300,1,20,8,[100,200,300],300]'
+        '[300,1,20,11,[100,200,300],300]'
     contains "$(stepfence advise --share 1% site)" 'job 100, uid 7: 90,000 on 1 CPU'
 }
 
@@ -30,4 +30,20 @@ records() {
     records 300
     printf '{"format":1,"cpus":1,"pids_peak":5,%200000s"job_id":9999}\n{"format":1,"cpus":1,"pids_peak":5,"job_id":999}\n' '' >>site/n1/jobs/n1.jsonl
     equals "$(stepfence advise --json site | jq -c '[.jobs, .damaged_records]')" '[301,1]'
+}
+
+@test "a hang that ended within minutes does not lengthen the timeout" {
+    records 300
+    mkdir site/n1/20261225T031407-5
+    jq -n '{format: 1, id: "20261225T031407-5", job_id: 5, node: "n1", state: "cleared", opened: 1000, cleared: 1200, evidence: {progress: "stuck"}}' \
+        >site/n1/20261225T031407-5/incident.json
+    equals "$(stepfence advise --json site | jq -c '[.exits, .UnkillableStepTimeout]')" '[298,60]'
+}
+
+@test "only refusals at the site's own cap hide what a job wanted" {
+    records 300
+    jq -c '.refusals = 9' site/n1/jobs/n1.jsonl >site/old.jsonl
+    contains "$(stepfence advise --share 1 site/old.jsonl)" "Today's cap has refused more than 1%"
+    jq -c '.site_refusals = 0' site/old.jsonl >site/new.jsonl
+    contains "$(stepfence advise --share 1 site/new.jsonl)" PidsPerCPU=11
 }
