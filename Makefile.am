@@ -8,7 +8,7 @@ AM_LDFLAGS = -Wl,--as-needed -Wl,--gc-sections
 
 bin_PROGRAMS =
 noinst_LTLIBRARIES =
-EXTRA_DIST = autogen.sh README.md debian docs stepfence.spec scripts tests .clang-format .clang-tidy .shellcheckrc
+EXTRA_DIST = autogen.sh README.md debian stepfence.spec scripts tests .clang-format .clang-tidy .shellcheckrc
 
 include common/module.am
 include incident/module.am
@@ -18,6 +18,7 @@ include watch/module.am
 include cli/module.am
 include adopt/module.am
 include jobacct_helper/module.am
+include docs/module.am
 include man/module.am
 include etc/module.am
 include tests/module.am
