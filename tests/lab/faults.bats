@@ -2,14 +2,24 @@
 # Faults of our own, and around us, in the middle of an incident.
 load helpers
 
+# The node is only drained while this job runs, and downed once it has finished.
+neighbour_finishes() {
+    wait_for 90 reason_is '^Kill task failed:FS '
+    is_drained_only
+    g touch /work/release
+    wait_for 120 is_down
+    job_is "$1" COMPLETED
+}
+
 # bats test_tags=bookworm-v2
 @test "with the hook killed mid-capture, the watcher killed after it, and NotifyProgram hung, nothing is lost" {
     put /usr/local/bin/notify $'#!/bin/sh\nexec sleep 999'
     configure NotifyProgram=/usr/local/bin/notify
+    neighbour=$(neighbour_job)
     job=$(stuck_job)
     g "scancel $job; timeout 120 sh -c 'until ls /run/stepfence/incidents/*/threads.txt; do sleep 0.1; done' >/dev/null 2>&1
         pkill -9 'stepfence-(unkil|fence|watch)'"
-    wait_for 120 is_down
+    neighbour_finishes "$neighbour"
     has_all_evidence "$job"
     reason_restored FS
     equals "$(incident_count)" 1
@@ -18,16 +28,17 @@ load helpers
 
 @test "with a full disk the node is fenced, and the evidence follows when there is room" {
     g 'mkdir /var/log/stepfence; mount -t tmpfs -o size=4m,mode=700 none /var/log/stepfence; cat /dev/zero >/var/log/stepfence/full; true'
+    neighbour=$(neighbour_job)
     job=$(stuck_job)
     g scancel "$job"
-    wait_for 90 is_down
+    neighbour_finishes "$neighbour"
     wait_for 30 syslog_has 'No space left on device'
     g rm /var/log/stepfence/full
     wait_for 90 g "test -e /var/log/stepfence/*-$job/threads.txt"
     has_all_evidence "$job"
 }
 
-@test "a stale cgroup is no neighbour, and a requeued job that sticks again gets a new incident" {
+@test "a requeued job that sticks again gets a new incident" {
     job=$(stuck_job --requeue)
     g scontrol requeue "$job"
     wait_for 90 is_down
@@ -38,6 +49,32 @@ load helpers
     incidents_are() { equals "$(incident_count)" "$1"; }
     wait_for 120 incidents_are 2
     wait_for 90 is_down
+}
+
+@test "the cgroup that an earlier incident left behind is no neighbour, and harms no later job" {
+    earlier=$(stuck_job)
+    g scancel "$earlier"
+    wait_for 90 is_down
+    reason_restored FS
+    g 'scontrol update nodename=lab state=resume; systemctl restart slurmd'
+    neighbour=$(neighbour_job)
+    job=$(stuck_job)
+    g scancel "$job"
+    neighbour_finishes "$neighbour"
+    contains "$(g 'cat /proc/$(pgrep -ox touch)/cgroup')" step_batch
+    has_all_evidence "$earlier"
+    has_all_evidence "$job"
+}
+
+@test "with ReportDir hung the node is fenced, and the evidence follows when it answers" {
+    configure ReportDir=/mnt/frozen/reports
+    neighbour=$(neighbour_job)
+    job=$(stuck_job)
+    g scancel "$job"
+    neighbour_finishes "$neighbour"
+    g lab thaw
+    wait_for 120 g "jq -e '.state == \"cleared\"' /mnt/frozen/reports/*-$job/incident.json"
+    contains "$(g "cat /mnt/frozen/reports/*-$job/threads.txt")" percpu_rwsem_wait
 }
 
 @test "with the hook and the watcher killed at every stage, the incident runs its course and the neighbour finishes" {
