@@ -1,5 +1,5 @@
 /*
- * Runs a program, meant to be sshd, as a child subreaper. Up to 24.11, each ssh logout makes slurmstepd adopt
+ * Runs a program, meant to be sshd, as a child subreaper. Each ssh logout can make slurmstepd adopt
  * again every process of the extern step whose parent is 1, with a new thread for each. With sshd as a
  * subreaper, what a session leaves behind has sshd for its parent, and stays in the job all the same.
  */

@@ -4,6 +4,7 @@
 #include "cli/doctor.h"
 #include "common/child.h"
 #include "common/detach.h"
+#include "common/lock.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -18,23 +19,15 @@ static const struct check {
 	sf_check *run;
 	enum need need;
 } checks[] = {
-	{ "config", sf_check_config, NOTHING },
-	{ "programs", sf_check_programs, NOTHING },
-	{ "plugstack", sf_check_plugstack, SLURM_CONF },
-	{ "build", sf_check_build, SLURM_CONF },
-	{ "watcher", sf_check_watcher, NOTHING },
-	{ "hook", sf_check_hook, SLURM_CONF },
-	{ "proctrack", sf_check_proctrack, SLURM_CONF },
-	{ "contain", sf_check_contain, SLURM_CONF },
-	{ "timeouts", sf_check_timeouts, SLURM_CONF },
-	{ "return", sf_check_return, SLURM_CONF },
-	{ "memory", sf_check_memory, CONTROLLER },
-	{ "pids", sf_check_pids, NOTHING },
-	{ "stacks", sf_check_stacks, NOTHING },
-	{ "sysrq", sf_check_sysrq, NOTHING },
-	{ "reportdir", sf_check_report_dir, NOTHING },
-	{ "pam_systemd", sf_check_pam_systemd, NOTHING },
-	{ "storm", sf_check_storm, NOTHING },
+	{ "config", sf_check_config, NOTHING },          { "programs", sf_check_programs, NOTHING },
+	{ "plugstack", sf_check_plugstack, SLURM_CONF }, { "build", sf_check_build, SLURM_CONF },
+	{ "watcher", sf_check_watcher, NOTHING },        { "hook", sf_check_hook, SLURM_CONF },
+	{ "proctrack", sf_check_proctrack, SLURM_CONF }, { "contain", sf_check_contain, SLURM_CONF },
+	{ "timeouts", sf_check_timeouts, SLURM_CONF },   { "return", sf_check_return, SLURM_CONF },
+	{ "memory", sf_check_memory, CONTROLLER },       { "pids", sf_check_pids, NOTHING },
+	{ "stacks", sf_check_stacks, NOTHING },          { "sysrq", sf_check_sysrq, NOTHING },
+	{ "reportdir", sf_check_report_dir, NOTHING },   { "pam_systemd", sf_check_pam_systemd, NOTHING },
+	{ "storm", sf_check_storm, SLURM_CONF },
 };
 
 struct visit {
@@ -102,6 +95,7 @@ static int run(const struct sf_call *call)
 
 	if (geteuid() != 0)
 		return sf_call_fail("doctor has to run as root, on a compute node");
+	sf_lock_create_nothing();
 	sf_settle_config(&config, false);
 
 	struct sf_checkup reading = blank;

@@ -9,6 +9,7 @@
 #include <glob.h>
 
 #define HOOK SF_SBINDIR "/stepfence-unkillable"
+#define OWN_IT "chown root, and chmod go-w, that path"
 #define MOST_INCLUDES 64
 
 struct plugstack_line {
@@ -63,8 +64,11 @@ void sf_check_plugstack(struct sf_checkup *checkup)
 {
 	const char *fix = "plugstack.conf: optional stepfence.so";
 	struct plugstack_line line;
+	bool listed = find_line(checkup, &line);
 
-	if (!find_line(checkup, &line))
+	if (!listed && !checkup->site->hook[0])
+		sf_grade(checkup, SF_FAIL, fix, "neither the plugin nor the hook is set up, so stepfence does nothing");
+	else if (!listed)
 		sf_grade(checkup, SF_WARN, fix,
 			 "the plugin is not in plugstack.conf, so jobs are neither capped nor watched");
 	else if (!sf_host_slurmd())
@@ -77,24 +81,28 @@ void sf_check_plugstack(struct sf_checkup *checkup)
 		sf_grade(checkup, SF_PASS, NULL, "slurmd has loaded the plugin");
 }
 
-/* Slurm loads a plugin only if the series in this symbol is its own. Returns -1 if the file cannot be loaded. */
-static int64_t series_of(const char *name, const char *dirs, struct sf_err *err)
+static bool locate(const char *name, const char *dirs, struct sf_path *path)
 {
 	SF_FREE char *copy = strdup(*name == '/' ? "" : dirs);
-	char path[2 * SF_PATH];
 
 	for (char *rest = copy, *dir; (dir = strsep(&rest, ":"));) {
-		SF_SET(path, "%s%s%s", dir, *dir ? "/" : "", name);
-		if (!sf_file_exists(path, NULL))
-			continue;
-
-		void *plugin = sf_path_trusted(path, err) < 0 ? NULL : dlopen(path, RTLD_LAZY);
-		const uint32_t *version = plugin ? dlsym(plugin, "plugin_version") : NULL;
-		const char *failure = dlerror();
-
-		return version ? (int64_t)(*version >> 8) : failure ? sf_fail(err, "%s", failure) : -1;
+		SF_SET(path->text, "%s%s%s", dir, *dir ? "/" : "", name);
+		if (sf_file_exists(path->text, NULL))
+			return true;
 	}
-	return sf_fail(err, "there is no %s in %s", name, *name == '/' ? "that place" : dirs);
+	return false;
+}
+
+/* Slurm loads a plugin only if the series in this symbol is its own. */
+static int series_of(const char *path, struct sf_name *series, struct sf_err *err)
+{
+	void *plugin = dlopen(path, RTLD_LAZY);
+	const uint32_t *version = plugin ? dlsym(plugin, "plugin_version") : NULL;
+
+	if (!version)
+		return sf_fail(err, "%s", dlerror());
+	SF_SET(series->text, "%u.%02u.", *version >> 16, *version >> 8 & 0xff);
+	return 0;
 }
 
 void sf_check_build(struct sf_checkup *checkup)
@@ -102,21 +110,21 @@ void sf_check_build(struct sf_checkup *checkup)
 	const char *fix = "build stepfence with --with-slurm and --with-spank-dir for this Slurm";
 	struct plugstack_line line;
 	struct sf_err err;
-	char series[16];
+	struct sf_path path;
+	struct sf_name series;
 
 	/* libslurm has just loaded this Slurm's own plugins, so it is of the same series. */
-	if (!find_line(checkup, &line)) {
+	if (!find_line(checkup, &line))
 		sf_grade(checkup, SF_PASS, NULL, "built for Slurm %s", sf_slurm_version());
-		return;
-	}
-
-	int64_t found = series_of(line.plugin, checkup->site->plugin_dir, &err);
-
-	SF_SET(series, "%d.%02d.", (int)(found >> 8), (int)(found & 0xff));
-	if (found < 0)
+	else if (!locate(line.plugin, checkup->site->plugin_dir, &path))
+		sf_grade(checkup, SF_FAIL, fix, "there is no %s in %s", line.plugin,
+			 line.plugin[0] == '/' ? "that place" : checkup->site->plugin_dir);
+	else if (sf_path_trusted(path.text, &err) < 0)
+		sf_grade(checkup, SF_FAIL, OWN_IT, "Slurm loads %s as root, but %s", path.text, err.text);
+	else if (series_of(path.text, &series, &err) < 0)
 		sf_grade(checkup, SF_FAIL, fix, "%s", err.text);
-	else if (!sf_starts(sf_slurm_version(), series))
-		sf_grade(checkup, SF_FAIL, fix, "%s was built for Slurm %sx, not %s", line.plugin, series,
+	else if (!sf_starts(sf_slurm_version(), series.text))
+		sf_grade(checkup, SF_FAIL, fix, "%s was built for Slurm %sx, not %s", line.plugin, series.text,
 			 sf_slurm_version());
 	else
 		sf_grade(checkup, SF_PASS, NULL, "the plugin and the programs are built for Slurm %s",
@@ -134,8 +142,7 @@ void sf_check_hook(struct sf_checkup *checkup)
 	else if (access(hook, X_OK) < 0)
 		sf_grade(checkup, SF_FAIL, fix, "Slurm silently skips %s: %m", hook);
 	else if (sf_path_trusted(hook, &err) < 0)
-		sf_grade(checkup, SF_FAIL, "chown root, and chmod go-w, that path", "Slurm runs %s as root, but %s",
-			 hook, err.text);
+		sf_grade(checkup, SF_FAIL, OWN_IT, "Slurm runs %s as root, but %s", hook, err.text);
 	else if (!strstr(hook, "stepfence-unkillable"))
 		sf_grade(checkup, SF_WARN, fix, "the hook is %s; it has to run " HOOK, hook);
 	else
@@ -160,16 +167,26 @@ void sf_check_contain(struct sf_checkup *checkup)
 			 "ssh sessions belong to no job, and downing a node costs slurmctld its whole job table");
 }
 
+/* proctrack/cgroup looks at 1, 3, 7, 15, 31, 63, 95... seconds, and the hook is due at the timeout plus one. */
+static bool races(long long timeout)
+{
+	return timeout == 2 || timeout == 6 || timeout == 14 || timeout % 32 == 30;
+}
+
 void sf_check_timeouts(struct sf_checkup *checkup)
 {
-	long long timeout = checkup->site->unkillable_timeout;
+	long long timeout = checkup->site->unkillable_timeout, least = 5 * checkup->site->message_timeout;
+	long long better = SF_MAX(timeout, least);
 	char fix[64];
 
-	SF_SET(fix, "slurm.conf: UnkillableStepTimeout=%lld", timeout + 3);
-	/* proctrack/cgroup looks at 1, 3, 7, 15, 31, 63, 95... seconds, and the hook is due at the timeout plus one. */
-	if (timeout == 2 || timeout == 6 || timeout == 14 || timeout % 32 == 30)
+	SF_SET(fix, "slurm.conf: UnkillableStepTimeout=%lld", better + (races(better) ? 3 : 0));
+	if (races(timeout))
 		sf_grade(checkup, SF_WARN, fix,
 			 "UnkillableStepTimeout=%lld races with proctrack's own wait, and the hook may be skipped",
+			 timeout);
+	else if (timeout < least)
+		sf_grade(checkup, SF_WARN, fix,
+			 "UnkillableStepTimeout=%lld is under 5 x MessageTimeout, so a slow message can drain the node",
 			 timeout);
 	else
 		sf_grade(checkup, SF_PASS, NULL, "UnkillableStepTimeout=%lld", timeout);
@@ -200,7 +217,9 @@ void sf_check_memory(struct sf_checkup *checkup)
 
 	int64_t kept = total - (node.memory_mb - node.reserved_mb);
 
-	SF_SET(fix, "slurm.conf: NodeName=%s MemSpecLimit=%lld", name, (long long)(node.reserved_mb + wanted - kept));
+	/* Not MemSpecLimit: Slurm can make that slurmd's own limit too, and the shortfall may be a few megabytes. */
+	SF_SET(fix, "slurm.conf: RealMemory=%lld, on the line that defines %s",
+	       (long long)(total - wanted + node.reserved_mb), name);
 	if (kept < wanted)
 		sf_grade(checkup, SF_WARN, fix, "jobs may take %s MB of the node's %s, so the daemons can starve",
 			 sf_count(node.memory_mb - node.reserved_mb).text, sf_count(total).text);

@@ -4,45 +4,69 @@
 #include "cli/site_lines.h"
 
 #include <glob.h>
+#include <strings.h>
 
 #define MOST_INCLUDES 32
 
-/* Finds "FILE:LINE" of a module in sshd's PAM stack or the files that it includes. */
-static bool find_module(struct sf_checkup *checkup, const char *module, char place[SF_PATH])
+struct place {
+	char text[2 * SF_PATH]; /* FILE:LINE */
+	bool skippable;         /* an earlier line can jump over it */
+};
+
+/* Finds a module among the lines of one type in sshd's PAM stack, or in the files that those include. */
+static bool find_module(struct sf_checkup *checkup, const char *type, const char *module, struct place *place)
 {
-	struct sf_name files[MOST_INCLUDES] = { { "sshd" } };
+	struct sf_path files[MOST_INCLUDES] = { { "/etc/pam.d/sshd" } };
 
 	for (size_t i = 0, n = 1; i < n; i++) {
 		SF_FREE struct sf_buf text = { 0 };
-		int number = 0;
+		long number = 0, jump = 0;
 
-		sf_checkup_load(checkup, "/etc/pam.d", files[i].text, &text);
-		for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
-			struct sf_name included;
-			bool includes = sf_pam_line_includes(line, included.text);
+		sf_checkup_load(checkup, files[i].text, NULL, &text);
+		for (char *rest = text.data, *each; (each = strsep(&rest, "\n"));) {
+			struct sf_pam_line line;
 
 			number++;
-			if (strstr(line, module))
-				return sf_format(place, SF_PATH, "/etc/pam.d/%s:%d", files[i].text, number);
-			if (includes && n < MOST_INCLUDES)
-				files[n++] = included;
+			sf_pam_line(each, &line);
+			if (!line.name[0] || (line.type[0] && strcasecmp(line.type, type) != 0))
+				continue;
+			if (strstr(line.name, module)) {
+				place->skippable = jump > 0;
+				return SF_SET(place->text, "%s:%ld", files[i].text, number);
+			}
+			if (line.includes && n < MOST_INCLUDES) {
+				SF_SET(files[n].text, "%s%s", line.name[0] == '/' ? "" : "/etc/pam.d/", line.name);
+				n++;
+			}
+			jump = SF_MAX(jump - 1, line.jump);
 		}
 	}
 	return false;
 }
 
+static bool adopts(struct sf_checkup *checkup)
+{
+	struct place place;
+
+	return find_module(checkup, "account", "pam_slurm_adopt.so", &place);
+}
+
 void sf_check_pam_systemd(struct sf_checkup *checkup)
 {
-	char place[SF_PATH], fix[2 * SF_PATH];
+	struct place place;
+	char fix[3 * SF_PATH];
 
-	if (!find_module(checkup, "pam_slurm_adopt.so", place)) {
+	if (!adopts(checkup)) {
 		sf_grade(checkup, SF_PASS, NULL, "sshd does not adopt sessions into jobs");
-	} else if (find_module(checkup, "pam_systemd.so", place)) {
-		SF_SET(fix, "%s: comment out pam_systemd.so", place);
+	} else if (!find_module(checkup, "session", "pam_systemd.so", &place)) {
+		sf_grade(checkup, SF_PASS, NULL, "adopted sessions stay in their job");
+	} else if (place.skippable) {
+		SF_SET(fix, "%s: make sure that only administrators reach pam_systemd.so", place.text);
+		sf_grade(checkup, SF_WARN, fix, "pam_systemd runs for some logins, and takes those out of their job");
+	} else {
+		SF_SET(fix, "%s: comment out pam_systemd.so", place.text);
 		sf_grade(checkup, SF_FAIL, fix,
 			 "pam_systemd takes adopted sessions back out of their job, and so out of its cap");
-	} else {
-		sf_grade(checkup, SF_PASS, NULL, "adopted sessions stay in their job");
 	}
 }
 
@@ -67,9 +91,10 @@ static bool has_subreaper(struct sf_checkup *checkup)
 
 void sf_check_storm(struct sf_checkup *checkup)
 {
-	char place[SF_PATH];
+	/* From 25.05 Slurm passes over the orphans that its accounting already tracks. */
+	bool cured = strcmp(sf_slurm_version(), "25.05") > 0 && !strstr(checkup->site->gather_type, "none");
 
-	if (!find_module(checkup, "pam_slurm_adopt.so", place) || strcmp(sf_slurm_version(), "25.05") > 0)
+	if (cured || !adopts(checkup))
 		sf_grade(checkup, SF_PASS, NULL, "this set-up has no re-adoption storm");
 	else if (has_subreaper(checkup))
 		sf_grade(checkup, SF_PASS, NULL, "sshd starts through stepfence-subreaper");

@@ -28,19 +28,27 @@ enum sf_line_kind sf_plugstack_line(char *line, char name[SF_PATH])
 	return SF_LINE_OTHER;
 }
 
-bool sf_pam_line_includes(char *line, char name[SF_NAME])
+void sf_pam_line(char *line, struct sf_pam_line *parts)
 {
-	char word[16];
+	char control[16];
 
+	*parts = (struct sf_pam_line){ 0 };
 	*strchrnul(line, '#') = '\0';
+	line += strspn(line, " \t-");
 
-	const char *rest = take_word(line, word, sizeof(word));
+	const char *rest = take_word(line, parts->type, sizeof(parts->type));
 
-	if (strcasecmp(word, "@include") != 0) {
-		rest = take_word(rest, word, sizeof(word));
-		if (strcasecmp(word, "include") != 0 && strcasecmp(word, "substack") != 0)
-			return false;
+	if (strcasecmp(parts->type, "@include") == 0) {
+		parts->type[0] = '\0';
+		parts->includes = true;
+	} else if (rest[strspn(rest, " \t")] == '[') {
+		for (; *rest && *rest != ']'; rest++)
+			if (*rest == '=')
+				parts->jump = SF_MAX(parts->jump, strtol(rest + 1, NULL, 10));
+		rest += *rest == ']';
+	} else {
+		rest = take_word(rest, control, sizeof(control));
+		parts->includes = strcasecmp(control, "include") == 0 || strcasecmp(control, "substack") == 0;
 	}
-	take_word(rest, name, SF_NAME);
-	return *name;
+	take_word(rest, parts->name, sizeof(parts->name));
 }

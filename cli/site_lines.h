@@ -8,7 +8,14 @@ enum sf_line_kind { SF_LINE_OTHER, SF_LINE_INCLUDE, SF_LINE_OPTIONAL, SF_LINE_RE
 
 /* name is the plugin, or the pattern of the files to include. Both of these cut off the line's comment. */
 enum sf_line_kind sf_plugstack_line(char *line, char name[SF_PATH]);
-/* Whether the line includes another file of /etc/pam.d, and which. */
-bool sf_pam_line_includes(char *line, char name[SF_NAME]);
+
+struct sf_pam_line {
+	char type[16];      /* such as "session"; empty for @include, which takes every type */
+	char name[SF_PATH]; /* the module or the included file; empty if the line has neither */
+	bool includes;
+	long jump; /* the most lines that it can skip */
+};
+
+void sf_pam_line(char *line, struct sf_pam_line *parts);
 
 #endif

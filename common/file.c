@@ -260,9 +260,9 @@ static int every_part_trusted(const char *path, struct sf_err *err)
 		if (about.st_uid != 0 && about.st_uid != geteuid())
 			return sf_fail(err, "%s belongs to uid %u, not to root", part.text, about.st_uid);
 
-		/* Ubuntu's /var/log belongs to the group syslog, so only other groups than a system's count. */
-		bool shared = (about.st_mode & S_IWOTH) ||
-			      ((about.st_mode & S_IWGRP) && about.st_gid >= 1000 && about.st_gid != getegid());
+		/* Ubuntu's /var/log belongs to the group syslog, so only groups of people count. 100 is "users". */
+		bool people = (about.st_gid == 100 || about.st_gid >= 1000) && about.st_gid != getegid();
+		bool shared = (about.st_mode & S_IWOTH) || ((about.st_mode & S_IWGRP) && people);
 
 		if (shared && !S_ISLNK(about.st_mode) && (last || !(about.st_mode & S_ISVTX)))
 			return sf_fail(err, "%s can be written by others than root", part.text);

@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <fcntl.h>
 
+static int creating = O_CREAT;
+
 static struct flock byte_of(enum sf_lock_kind kind, uint32_t number)
 {
 	return (struct flock){ .l_type = F_WRLCK, .l_start = ((off_t)kind << 32) + number, .l_len = 1 };
@@ -30,7 +32,7 @@ int sf_lock(enum sf_lock_kind kind, uint32_t number, double wait, struct sf_err 
 {
 	struct flock byte = byte_of(kind, number);
 	double deadline = sf_now() + wait, pause = 0.0005;
-	int fd = open_locks(O_RDWR | O_CREAT, err);
+	int fd = open_locks(O_RDWR | creating, err);
 
 	while (fd >= 0 && fcntl(fd, F_OFD_SETLK, &byte) < 0) {
 		if (errno != EAGAIN || sf_now() >= deadline) {
@@ -42,6 +44,11 @@ int sf_lock(enum sf_lock_kind kind, uint32_t number, double wait, struct sf_err 
 		pause = SF_MIN(pause * 2, 0.02);
 	}
 	return fd;
+}
+
+void sf_lock_create_nothing(void)
+{
+	creating = 0;
 }
 
 bool sf_lock_is_held(enum sf_lock_kind kind, uint32_t number)

@@ -20,6 +20,8 @@ enum sf_lock_kind {
  * errno is then EAGAIN if another holder kept it for all of wait seconds.
  */
 int sf_lock(enum sf_lock_kind kind, uint32_t number, double wait, struct sf_err *err);
+/* From now on, sf_lock fails if nothing else has made the file. */
+void sf_lock_create_nothing(void);
 bool sf_lock_is_held(enum sf_lock_kind kind, uint32_t number);
 
 #endif

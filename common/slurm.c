@@ -89,6 +89,7 @@ static int read_site(void *data, struct sf_err *err)
 	site->contain = slurm_conf.prolog_flags & PROLOG_FLAG_CONTAIN;
 	site->kill_wait = slurm_conf.kill_wait;
 	site->unkillable_timeout = slurm_conf.unkillable_timeout;
+	site->message_timeout = slurm_conf.msg_timeout;
 	site->return_to_service = slurm_conf.ret2service;
 	SF_SET(site->path, "%s", or_empty(slurm_conf.slurm_conf));
 	SF_SET(site->hook, "%s", or_empty(slurm_conf.unkillable_program));

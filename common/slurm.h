@@ -19,7 +19,7 @@ struct sf_slurm {
 /* From slurm.conf, with no RPC. */
 struct sf_slurm_site {
 	bool contain;
-	int64_t kill_wait, unkillable_timeout, return_to_service;
+	int64_t kill_wait, unkillable_timeout, message_timeout, return_to_service;
 	int64_t poll_interval; /* of task accounting; 0 if it is off */
 	char path[SF_PATH], hook[SF_PATH], plugstack[SF_PATH], plugin_dir[SF_PATH];
 	char spool[SF_PATH]; /* SlurmdSpoolDir, as far as it is the same for all nodes */

@@ -138,7 +138,7 @@ bool sf_is_adoption(const struct sf_look *look, struct sf_finding *words)
 	       sf_counted(job->orphans, "orphan").text, sf_counted(look->adopter.threads, "thread").text,
 	       SF_MAX(look->adopter.share, 0) * 100);
 	SF_SET(words->advice, "%s",
-	       storm ? "Start sshd through stepfence-subreaper, or move to Slurm 25.05 or later." :
+	       storm ? "Start sshd through stepfence-subreaper, or use Slurm 25.05 or later with a JobAcctGatherType." :
 		       "Put pam_stepfence.so before pam_slurm_adopt.so to refuse further logins.");
 	SF_SET(words->message,
 	       "job %u's ssh logins overload Slurm on %s: %s, and %s left behind by earlier ones.\n"

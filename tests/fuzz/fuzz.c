@@ -126,12 +126,14 @@ static void fuzz_kernel(char *text, size_t length)
 static void fuzz_site(char *text, size_t length)
 {
 	char name[SF_PATH];
+	struct sf_pam_line pam;
 
 	(void)length;
-	for (char *line; (line = strsep(&text, "\n"));)
-		if ((sf_plugstack_line(line, name) != SF_LINE_OTHER && !*name) ||
-		    (sf_pam_line_includes(line, name) && !*name))
+	for (char *line; (line = strsep(&text, "\n"));) {
+		sf_pam_line(line, &pam);
+		if (pam.jump < 0 || (sf_plugstack_line(line, name) != SF_LINE_OTHER && !*name))
 			abort();
+	}
 }
 
 /* A job's records, and its entry in the register. Of that, the input gives what follows the findings. */
@@ -140,7 +142,7 @@ static void fuzz_records(char *text, size_t length)
 	static const char *const names[] = { "jobs/1.n", NULL };
 	const struct sf_job head = { .layout = SF_JOB_LAYOUT, .id = 1 };
 	SF_AUTO(sf_job_free) struct sf_job job = { 0 };
-	SF_FREE struct sf_history history = { 0 };
+	SF_AUTO(sf_history_free) struct sf_history history = { 0 };
 	SF_FREE struct sf_buf entry = { 0 };
 	SF_JSON advice = sf_json_document();
 

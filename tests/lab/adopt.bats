@@ -40,7 +40,7 @@ stepd_threads() { g "ls /proc/\$(lab stepd $job.extern)/task | wc -l"; }
 
 # bats test_tags=bookworm-v2
 @test "the re-adoption storm raises adoption while it runs" {
-    slurm_before 25.05
+    slurm_is_before 25.05 || g lab set JobAcctGatherType=jobacct_gather/none
     g lab adopt
     watch_closely
     job=$(OWNER=alice neighbour_job)

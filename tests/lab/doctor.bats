@@ -8,6 +8,8 @@ slurm_conf() { g "sed -i '/^${1%%=*}=/d; 1a$1' /etc/slurm/slurm.conf"; }
 
 # bats test_tags=bookworm-v1
 @test "doctor passes a sound node, and names each thing that is then broken" {
+    sees timeouts warn 'UnkillableStepTimeout=8 is under 5 x MessageTimeout'
+    slurm_conf UnkillableStepTimeout=60
     equals "$(g stepfence doctor --quiet --local)" ''
     sees memory warn 'jobs may take 8,192 MB'
 
@@ -26,7 +28,8 @@ slurm_conf() { g "sed -i '/^${1%%=*}=/d; 1a$1' /etc/slurm/slurm.conf"; }
         matches "$output" "$line"
     done
     g /usr/share/stepfence/stepfence.nhc
-    wait_for 10 syslog_has 'FAIL  proctrack'
+    wait_for 60 syslog_has 'warn  return'
+    contains "$(g journalctl -q -t stepfence -p err)" 'FAIL  proctrack'
     sees stacks warn 'cannot read /proc/PID/stack' 'setpriv --bounding-set=-sys_admin'
     g 'mount -o bind,ro /etc/hostname /proc/sysrq-trigger'
     sees sysrq warn 'cannot write to /proc/sysrq-trigger'
@@ -38,8 +41,27 @@ slurm_conf() { g "sed -i '/^${1%%=*}=/d; 1a$1' /etc/slurm/slurm.conf"; }
     sees plugstack warn 'not checked: /etc/slurm/plugstack.conf is larger than the limit of 1,048,576 bytes'
     g 'echo SlurmConf=/nowhere >/etc/slurm/stepfence.conf'
     sees slurm.conf fail libslurm
+}
 
-    slurm_is_before 25.05 || { sees storm pass 'this set-up has no' && return; }
+@test "doctor knows a plugin of another series, a node with neither line, PAM as sites write it, and the storm" {
+    g "echo 'const unsigned plugin_version = 0x150802;' | gcc -shared -x c -o /usr/lib/old-stepfence.so -
+        echo 'optional /usr/lib/old-stepfence.so' >/etc/slurm/plugstack.conf"
+    sees build fail '/usr/lib/old-stepfence.so was built for Slurm 21.08.x'
+    g 'chgrp users /usr/lib/old-stepfence.so; chmod g+w /usr/lib/old-stepfence.so'
+    sees build fail 'Slurm loads /usr/lib/old-stepfence.so as root, but'
+
+    g "rm /etc/slurm/plugstack.conf; sed -i /^UnkillableStepProgram/d /etc/slurm/slurm.conf
+        pkill -STOP stepfence-; pkill -KILL stepfence-; rm -r /run/stepfence"
+    sees plugstack fail 'neither the plugin nor the hook'
+    g test ! -e /run/stepfence
+
+    g "lab adopt; echo 'session optional pam_systemd.so' >/etc/pam.d/other-auth; echo 'auth substack other-auth' >>/etc/pam.d/sshd"
+    sees pam_systemd pass 'adopted sessions stay'
+    g "printf '%s\n' 'session [default=1 success=ignore] pam_listfile.so item=group' '-Session optional pam_systemd.so' >>/etc/pam.d/sshd"
+    sees pam_systemd warn 'pam_systemd runs for some logins'
+
+    slurm_is_before 25.05 || sees storm pass 'this set-up has no'
+    slurm_conf JobAcctGatherType=jobacct_gather/none
     sees storm warn 'on Slurm'
     g lab subreaper
     sees storm pass 'sshd starts through'

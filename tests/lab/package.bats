@@ -30,6 +30,7 @@ job_with_two_steps() {
     g 'systemctl restart slurmd; srun true; ! pgrep stepfence && test ! -e /run/stepfence'
     g 'echo optional stepfence.so >/etc/slurm/plugstack.conf; lab set UnkillableStepProgram=/usr/sbin/stepfence-unkillable'
     wait_for 20 g stepfence doctor
+    equals "$(g stepfence doctor --json | jq -r '.checks[] | select(.name | test("^(plugstack|build|hook|watcher)$")).result' | xargs)" 'pass pass pass pass'
     configure PidsBase=50 PidsPerCPU=0
 
     job=$(job_with_two_steps upgraded)
