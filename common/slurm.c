@@ -167,6 +167,7 @@ static struct sf_slurm_job describe(const slurm_job_info_t *info, const char *no
 	return (struct sf_slurm_job){
 		.id = info->job_id,
 		.here = listed && (base == JOB_RUNNING || base == JOB_SUSPENDED),
+		.running = listed && base == JOB_RUNNING,
 		.completing = listed && (info->job_state & JOB_COMPLETING),
 		.end_time = info->end_time,
 	};

@@ -36,7 +36,8 @@ struct sf_slurm_node {
 
 struct sf_slurm_job {
 	uint32_t id;
-	bool here;       /* this node is in its running or suspended allocation */
+	bool here; /* this node is in its running or suspended allocation */
+	bool running;
 	bool completing; /* on this node */
 	int64_t end_time;
 };

@@ -38,15 +38,20 @@ static int ask_table(struct inquiry *inquiry, struct sf_err *err)
 {
 	struct sf_incident *incident = inquiry->visit->incident;
 	struct sf_slurm_jobs jobs;
+	bool running = false;
 
 	if (sf_slurm_jobs(&inquiry->visit->slurm, &jobs, err) < 0)
 		return -1;
-	for (const struct sf_slurm_job *job = jobs.at; job < jobs.at + jobs.n; job++)
+	for (const struct sf_slurm_job *job = jobs.at; job < jobs.at + jobs.n; job++) {
+		running |= job->running;
 		if (job->here || (job->id != incident->job && !sf_incident_covers(incident->node, job->id, 0)))
 			sf_neighbours_add(inquiry->neighbours, job->id);
+	}
 	inquiry->table_read = true;
 	inquiry->facts.neighbours = inquiry->neighbours->jobs.n || inquiry->neighbours->unknown;
-	incident->schedule.held_by_table = inquiry->facts.neighbours;
+	/* A running job shows in the node's record too, which is cheaper to ask for. */
+	incident->schedule.held_by_node = running;
+	incident->schedule.held_by_table = inquiry->facts.neighbours && !running;
 	return 0;
 }
 

@@ -26,8 +26,6 @@
 #define OVERWRITE_CHECKS 4
 /* Lets the controller hear that a step has gone before we ask. */
 #define SETTLING_DELAY 3.0
-/* Hooks that come within this time of a reading of the node are one burst, and share it. */
-#define BURST_SECONDS 10.0
 /* A slurmstepd may wait over a minute for its step's other nodes, and is not stuck for that. */
 #define DAEMON_RESAMPLE 180.0
 #define SLOW_RESAMPLE 20.0
@@ -39,6 +37,7 @@ struct course {
 	const struct sf_config *config;
 	double deadline;
 	bool in_hook;
+	bool hooked; /* a hook runs, here or elsewhere, so Slurm is about to overwrite the reason */
 	bool changed;
 };
 
@@ -99,41 +98,32 @@ static void expect_overwrite(struct sf_incident *incident)
 	incident->schedule.overwrite_checks = OVERWRITE_CHECKS;
 }
 
-/* Looks again at growing intervals until Slurm's reason has come. */
-static void after_overwrite_check(struct sf_incident *incident, bool stock)
+/*
+ * Looks again at growing intervals until Slurm's reason has come. From the second time on, the reading that goes before
+ * our repair takes the place of a regular one.
+ */
+static void after_overwrite_check(struct sf_schedule *schedule, bool stock, double interval)
 {
-	struct sf_schedule *schedule = &incident->schedule;
-
 	schedule->overwrite_checks = stock ? 0 : schedule->overwrite_checks - 1;
 	schedule->overwrite_at = sf_now() + (double)(128 >> (2 * SF_MAX(schedule->overwrite_checks, 0)));
+	if (!stock || !schedule->repairs++)
+		return;
+	schedule->repair_at = sf_now() + interval;
+	if (schedule->ask_at > sf_now())
+		schedule->ask_at += interval;
 }
 
-/*
- * A later hook reads the node too: in a moment Slurm will wipe out whatever the administrator has done. That reading
- * takes the place of the next regular one, so a stream of hooks gets only one in each RecheckInterval.
- */
+/* A later hook reads the node too: in a moment Slurm will wipe out whatever the administrator has done. */
 static bool must_look(const struct course *course)
 {
-	struct sf_incident *incident = course->incident;
-	struct sf_schedule *schedule = &incident->schedule;
-	double interval = (double)course->config->recheck_interval;
 	struct sf_spell spell;
 
-	if (!incident->fence.drained)
-		return course->in_hook || sf_now() >= schedule->ask_at;
-	if (!course->in_hook)
+	if (!course->incident->fence.drained)
+		return course->hooked || sf_now() >= course->incident->schedule.ask_at;
+	if (!course->hooked)
 		return false;
-	sf_spell_load(incident, &spell);
-	if (sf_now() - spell.read_at <= BURST_SECONDS)
-		return false;
-	if (sf_now() < schedule->look_at) {
-		incident->fence.overlooked = true;
-		return false;
-	}
-	schedule->look_at = sf_now() + interval;
-	if (!schedule->failures && schedule->ask_at > sf_now())
-		schedule->ask_at += interval;
-	return true;
+	sf_spell_load(course->incident, &spell);
+	return sf_now() - spell.read_at > SF_BURST_SECONDS;
 }
 
 static void drain(struct course *course, double seconds)
@@ -207,9 +197,13 @@ static void decide(struct course *course)
 
 	if (!may_act(course) || !incident->fence.drained || incident->partial)
 		return;
-	if (!incident->fence.downed && course->config->node_action == SF_NODE_AUTO) {
-		sf_neighbours_find(incident, &neighbours);
 
+	bool may_down = !incident->fence.downed && course->config->node_action == SF_NODE_AUTO;
+	bool expected = !course->in_hook && schedule->overwrite_checks > 0 && sf_now() >= schedule->overwrite_at;
+
+	if (may_down || expected)
+		sf_neighbours_find(incident, &neighbours);
+	if (may_down) {
 		bool any = neighbours.jobs.n || neighbours.unknown;
 
 		if (!any && !schedule->failures &&
@@ -222,7 +216,8 @@ static void decide(struct course *course)
 		schedule->had_steps = neighbours.own_steps;
 	}
 
-	bool overwritten = !course->in_hook && schedule->overwrite_checks > 0 && sf_now() >= schedule->overwrite_at;
+	/* While more of the job's steps can stick, their hooks share one repair in each RecheckInterval. */
+	bool overwritten = expected && (sf_now() >= schedule->repair_at || !neighbours.own_steps);
 
 	if (sf_now() < schedule->ask_at && (!overwritten || schedule->failures))
 		return;
@@ -241,8 +236,8 @@ static void decide(struct course *course)
 		back_off(course, &err);
 		return;
 	}
-	if (overwritten)
-		after_overwrite_check(incident, review.found_stock);
+	if (overwritten || (expected && review.found_stock))
+		after_overwrite_check(schedule, review.found_stock, (double)course->config->recheck_interval);
 	schedule->failures = 0;
 	if (review.decide)
 		schedule->ask_at = sf_now() + (double)course->config->recheck_interval * sf_jitter();
@@ -287,7 +282,8 @@ static void advance(struct course *course)
 	struct sf_incident *incident = course->incident;
 
 	note_reboot(course);
-	if (sf_incident_take_steps(incident) || course->in_hook) {
+	course->hooked = sf_incident_take_steps(incident) || course->in_hook;
+	if (course->hooked) {
 		expect_overwrite(incident);
 		course->changed = true;
 	}

@@ -4,6 +4,9 @@
 
 #include "incident/incident.h"
 
+/* Hooks that come within this time of a reading of the node are one burst, and share it. */
+#define SF_BURST_SECONDS 10.0
+
 /* For the hook: opens the incident, then drains, captures and decides before the deadline. */
 void sf_follow_from_hook(const struct sf_trigger *trigger, const struct sf_config *config, double deadline);
 

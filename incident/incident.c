@@ -44,10 +44,10 @@ static const struct sf_json_field working_fields[] = {
 	FIELD("downed", BOOL, fence.downed),
 	FIELD("released", BOOL, fence.released),
 	FIELD("settled", BOOL, fence.settled),
-	FIELD("overlooked", BOOL, fence.overlooked),
 	FIELD("job_ended", BOOL, fence.job_ended),
 	FIELD("ask_at", REAL, schedule.ask_at),
-	FIELD("look_at", REAL, schedule.look_at),
+	FIELD("repair_at", REAL, schedule.repair_at),
+	FIELD("repairs", INT, schedule.repairs),
 	FIELD("sample_at", REAL, schedule.sample_at),
 	FIELD("captured_at", REAL, schedule.captured_at),
 	FIELD("sampled_at", REAL, schedule.sampled_at),
@@ -210,7 +210,7 @@ static bool is_new_trouble(const struct sf_incident *incident, const struct sf_t
 	struct sf_task stepd;
 
 	return (incident->fence.job_ended || incident->fence.released) && strcmp(trigger->kind, "epilog") != 0 &&
-	       sf_task_stat(trigger->process, &stepd) &&
+	       sf_task_stat(trigger->alias ? trigger->alias : trigger->process, &stepd) &&
 	       (double)stepd.started / (double)sysconf(_SC_CLK_TCK) > incident->opened_uptime;
 }
 

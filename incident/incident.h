@@ -16,9 +16,8 @@ struct sf_fence {
 	char spell[48]; /* see spell.h; empty until we have read the node */
 	bool drained;   /* by us */
 	bool downed;
-	bool released;   /* the administrator has taken over */
-	bool settled;    /* nothing more will be done */
-	bool overlooked; /* Slurm has overwritten a reason that we had not just read */
+	bool released; /* the administrator has taken over */
+	bool settled;  /* nothing more will be done */
 	bool job_ended;
 	bool earlier_known;
 	char earlier[SF_REASON_BYTES];
@@ -27,8 +26,8 @@ struct sf_fence {
 
 /* When to look again, in seconds since boot. */
 struct sf_schedule {
-	double ask_at, look_at, sample_at, publish_at, overwrite_at, captured_at, sampled_at;
-	int64_t failures, overwrite_checks, captures;
+	double ask_at, repair_at, sample_at, publish_at, overwrite_at, captured_at, sampled_at;
+	int64_t failures, overwrite_checks, repairs, captures;
 	bool had_neighbours, had_steps, held_by_table, held_by_node;
 	bool told_opened, told_cleared, unpublished;
 };
@@ -57,6 +56,7 @@ struct sf_trigger {
 	const char *kind, *node;
 	uint32_t job, step;
 	pid_t process; /* the step's slurmstepd, or the epilog */
+	pid_t alias;   /* its id in our own PID namespace, if that is not the host's */
 	struct sf_place place;
 	int64_t killed;
 };

@@ -48,8 +48,7 @@ static const char *objection(const struct sf_incident *incident, const struct sf
 {
 	if (!config->auto_resume)
 		return "The node waits to be resumed.";
-	if (!incident->fence.drained || !incident->fence.earlier_known || incident->fence.overlooked ||
-	    incident->fence.earlier[0])
+	if (!incident->fence.drained || !incident->fence.earlier_known || incident->fence.earlier[0])
 		return "Not resumed: someone else may have drained the node too.";
 	if (others_open)
 		return "Not resumed: another incident is open.";

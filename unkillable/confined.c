@@ -3,7 +3,8 @@
 #include "common/job.h"
 #include "common/lock.h"
 #include "common/stepd.h"
-#include "incident/incident.h"
+#include "incident/follow.h"
+#include "incident/spell.h"
 
 #include <sys/stat.h>
 
@@ -25,6 +26,7 @@ bool sf_is_confined(void)
 static int find_step(struct sf_trigger *trigger, char node[SF_NAME], struct sf_err *err)
 {
 	SF_FREE struct sf_names entries = { 0 };
+	SF_CLOSE int lock = sf_lock(SF_LOCK_JOB, trigger->job, 1, NULL);
 	int found = 0;
 
 	sf_job_list(&entries);
@@ -46,20 +48,31 @@ static int find_step(struct sf_trigger *trigger, char node[SF_NAME], struct sf_e
 				    "the plugin has not registered the step");
 }
 
+static bool is_taken_up(const struct sf_incident *incident, double since)
+{
+	struct sf_spell spell;
+
+	if (!incident->fence.drained || incident->fence.released || incident->cleared)
+		return !incident->partial || incident->fence.released || incident->cleared;
+	sf_spell_load(incident, &spell);
+	return since - spell.read_at <= SF_BURST_SECONDS;
+}
+
 int sf_hand_over(uint32_t job, uint32_t step, double deadline, struct sf_err *err)
 {
 	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
 	char node[SF_NAME], name[SF_PATH];
 	struct sf_trigger trigger = { .kind = "hook", .node = node, .job = job, .step = step };
+	double start = sf_now();
 
+	trigger.alias = sf_stepd_is_init() ? 1 : 0;
 	if (find_step(&trigger, node, err) < 0)
 		return -1;
 	sf_incident_open(&trigger, &incident);
 	if (!sf_lock_is_held(SF_LOCK_WATCHER, 0))
 		return sf_fail(err, "no watcher runs to take up incident %s", incident.id);
 	SF_SET(name, "%s", strrchr(sf_incident_dir(&incident).text, '/') + 1);
-	while (sf_now() < deadline && sf_incident_load(name, &incident, NULL) == 0 && incident.partial &&
-	       !incident.fence.drained && !incident.fence.released)
+	while (sf_now() < deadline && sf_incident_load(name, &incident, NULL) == 0 && !is_taken_up(&incident, start))
 		sf_sleep(PAUSE);
 	return 0;
 }

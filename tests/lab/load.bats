@@ -44,28 +44,56 @@ whole_incident_costs() {
     whole_incident_costs 'without PrologFlags=Contain'
 }
 
-@test "a later burst of hooks costs two calls, and waiting one for each RecheckInterval" {
-    configure AutoResume=yes
+# Four steps that stick one by one, each when its file appears in /work.
+start_steps() {
     g lab freeze
-    job=$(submit 'for step in 1 2 3; do srun --overlap lab-strand /work/$step & done; sleep 600')
-    burst() {
-        start_counting
-        g touch "/work/$1"
+    job=$(submit 'for step in 1 2 3 4; do srun --overlap lab-strand /work/$step & done; sleep 600')
+}
+
+# burst STEP [unrepaired]: sets calls to what that step's hook has cost.
+burst() {
+    start_counting
+    g touch "/work/$1"
+    if [[ -n ${2-} ]]; then
+        wait_for 120 g "grep -q 'reason set to' /var/log/slurm/slurmctld.log"
+        sleep 15
+    else
         wait_for 120 repaired 1
-        calls=$(($(g lab calls) - 1))
-        measured "$CELL: burst $1 cost $calls calls"
-    }
+    fi
+    calls=$(($(g lab calls) - 1))
+    measured "$CELL: burst $1 cost $calls calls"
+}
+
+@test "later bursts of hooks cost a reading each, and share one repair in each RecheckInterval" {
+    start_steps
     burst 1
     # This one also makes the one call of these five minutes.
     burst 2
     between "$calls" 2 3
-    burst 3
-    equals "$calls" 2
+    sleep 10
+    burst 3 unrepaired
+    equals "$calls" 1
+    # The administrator wins against any hook, however late.
+    g "scontrol update nodename=lab reason='bad DIMM'; touch /work/4"
+    wait_for 90 action_is "$job" 'given it another reason ("bad DIMM")'
+}
 
+@test "a repair that was put off comes after RecheckInterval, and at once when the job ends" {
+    configure RecheckInterval=70 NodeAction=drain
+    start_steps
+    for step in 1 2 3; do burst "$step"; done
+    g scancel "$job"
+    wait_for 60 queue_is_empty
+    wait_for 30 reason_is '^Kill task failed:FS '
+}
+
+@test "waiting costs one call for each RecheckInterval" {
+    configure RecheckInterval=10
+    start_steps
+    burst 1
     start_counting
-    sleep 20
-    equals "$(g lab calls)" 0
-    job_is "$job" RUNNING
-    g lab thaw
-    wait_for 60 action_is "$job" 'Not resumed: someone else may have drained the node too.'
+    began=$SECONDS
+    sleep 45
+    calls=$(g lab calls)
+    between "$calls" 2 $(((SECONDS - began) / 10 + 1))
 }

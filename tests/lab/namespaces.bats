@@ -51,3 +51,13 @@ is_capped_and_fenced() {
 @test "a job is capped and fenced in a PID and a user namespace" {
     is_capped_and_fenced CLONE_NEWPID CLONE_NEWUSER
 }
+
+@test "a later hook in a PID namespace waits until the administrator's reason has been read" {
+    slurm_since 25.11
+    g 'lab namespaces CLONE_NEWPID; lab freeze'
+    job=$(submit 'for step in 1 2; do srun --overlap lab-strand /work/$step & done; sleep 600')
+    g touch /work/1
+    reason_restored FS
+    g "scontrol update nodename=lab reason='bad DIMM'; sleep 3; touch /work/2"
+    wait_for 90 action_is "$job" 'given it another reason ("bad DIMM")'
+}

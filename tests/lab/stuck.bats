@@ -49,7 +49,8 @@ slow_epilog() {
     wait_for 30 blocked slurm_script
     g scancel "$job"
     wait_for 150 is_down
-    wait_for 30 reason_is "^Kill task failed:[A-Z]+ job=$job.batch .* in percpu_rwsem_wait"
+    wait_for 30 reason_is "^Kill task failed:FS job=$job.batch .* in percpu_rwsem_wait"
+    has_all_evidence "$job"
     threads=$(incident_file "$job" threads.txt)
     contains "$threads" 'state D wchan percpu_rwsem_wait name slurm_script'
     matches "$threads" 'state D wchan [a-z_]+ name slurmstepd'

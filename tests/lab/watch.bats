@@ -94,7 +94,7 @@ load helpers
     wait_for 60 output_has "$job" 'reached its limit'
     one_watcher() { equals "$(g "ps -e -o state=,comm= | grep -v ^Z | cut -c3- | grep -E '^stepfence-(keep|watch)' | sort | uniq -c" | xargs)" '1 stepfence-keep 1 stepfence-watch'; }
     for action in 'pkill -9 -ox stepfence-watch' 'pkill -9 -x stepfence-keep' 'systemctl restart slurmd' 'scontrol reconfigure'; do
-        g "$action"
+        between "$(g "$action; pgrep -cu alice")" 48 50
         wait_for 10 one_watcher
         between "$(g pgrep -cu alice)" 48 50
     done
