@@ -59,8 +59,10 @@ report() { g stepfence report "$1"; }
 
 @test "the hook does its work when closing the job's output file blocks" {
     g lab-fuse
-    job=$(stuck_job -o /mnt/fuse/out)
-    g "touch /work/hang; scancel $job"
+    g lab freeze
+    job=$(submit 'touch /work/started; lab-strand /work/hang' -o /mnt/fuse/out)
+    wait_for 60 g test -e /work/started
+    g touch /work/hang
     wait_for 120 is_down
     equals "$(incident "$job" '"\(.trigger) \(.partial)"')" 'hook false'
     wait_for 60 reason_is "^Kill task failed:[A-Z]+ job=$job.batch 1 task"

@@ -166,6 +166,8 @@ start_idle_salloc() {
 
 # bats test_tags=trixie-v2
 @test "two stuck steps make one incident, and two stuck jobs make two and are not neighbours" {
+    # From 26.05 the watcher opens the first job's, and has to do so within a minute of the other.
+    slurm_is_before 26.05 || watch_closely
     g lab freeze
     first=$(submit 'srun --overlap touch /mnt/frozen/a & srun --overlap touch /mnt/frozen/b; wait')
     wait_for 60 blocked touch 2

@@ -3,8 +3,11 @@
 load helpers
 
 is_fenced() {
-    job=$(stuck_job)
-    g "scontrol update nodename=lab state=drain reason='bad DIMM'; scancel $job"
+    g lab freeze
+    # Slurm 26.05 runs the hook for a child that is left behind, but not for a cancelled task.
+    job=$(submit 'echo started; lab-strand /work/go')
+    wait_for 60 output_has "$job" started
+    g "scontrol update nodename=lab state=drain reason='bad DIMM'; touch /work/go"
     wait_for 150 is_down
     wait_for 90 reason_is "^Kill task failed:FS job=$job.[a-z]+ 1 task in percpu_rwsem_wait .*; was: bad DIMM$"
     wait_for 60 g "grep -q 'wchan percpu_rwsem_wait name touch' /var/log/stepfence/*-$job/threads.txt"

@@ -53,7 +53,8 @@ slow_epilog() {
     has_all_evidence "$job"
     threads=$(incident_file "$job" threads.txt)
     contains "$threads" 'state D wchan percpu_rwsem_wait name slurm_script'
-    matches "$threads" 'state D wchan [a-z_]+ name slurmstepd'
+    # From 26.05 slurmstepd names its threads.
+    matches "$threads" 'state D wchan [a-z_]+ name (slurmstepd|worker)'
     contains "$(incident_file "$job" sysrq-w.txt)" slurm_script
 }
 
