@@ -59,12 +59,12 @@ report() { g stepfence report "$1"; }
 
 @test "the hook does its work when closing the job's output file blocks" {
     g lab-fuse
-    g lab freeze
-    job=$(submit 'touch /work/started; lab-strand /work/hang' -o /mnt/fuse/out)
-    wait_for 60 g test -e /work/started
-    g touch /work/hang
-    wait_for 120 is_down
-    equals "$(incident "$job" '"\(.trigger) \(.partial)"')" 'hook false'
+    job=$(stuck_job -o /mnt/fuse/out)
+    g "touch /work/hang; scancel $job"
+    wait_for 180 is_down
+    opener=hook
+    slurm_is_before 26.05 || opener=watcher
+    equals "$(incident "$job" '"\(.trigger) \(.partial)"')" "$opener false"
     wait_for 60 reason_is "^Kill task failed:[A-Z]+ job=$job.batch 1 task"
 }
 
