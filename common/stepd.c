@@ -153,7 +153,7 @@ static void add_children(pid_t parent, struct sf_pids *children)
 	SF_EACH(tid, tids) {
 		SF_SET(name, "task/%d/children", *tid);
 		sf_task_read(parent, name, text, sizeof(text));
-		for (char *at = text; *at > ' '; at += *at == ' ')
+		for (char *at = text; *at >= '0' && *at <= '9'; at += *at == ' ')
 			sf_pids_add(children, (pid_t)strtol(at, &at, 10));
 	}
 }
