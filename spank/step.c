@@ -13,6 +13,9 @@
 /* Holders keep the lock for well under a millisecond. These are for one that is starved or stopped. */
 #define LOCK_SECONDS 1
 #define LATE_LOCK_SECONDS 4
+/* For slurmstepd to be root again; see leave. */
+#define ROOT_TRIES 100
+#define ROOT_PAUSE 0.002
 
 /* A slurmstepd serves one step. */
 static struct {
@@ -24,12 +27,17 @@ static struct {
 	pid_t stepd;
 } self;
 
+static void complain(const struct sf_err *err, const char *consequence)
+{
+	sf_log(LOG_ERR, "%s; step %u.%s %s", err->text, self.job.id, sf_step_name(self.id).text, consequence);
+}
+
 static void update(sf_job_change *change, void *data, double wait, const char *consequence)
 {
 	struct sf_err err;
 
 	if (sf_job_update(self.entry.text, wait, change, data, &err) < 0)
-		sf_log(LOG_ERR, "%s; step %u.%s %s", err.text, self.job.id, sf_step_name(self.id).text, consequence);
+		complain(&err, consequence);
 }
 
 static int describe(spank_t spank, struct sf_job *job, struct sf_err *err)
@@ -205,6 +213,10 @@ void sf_step_task_ended(void)
 		slurm_spank_log("%.*s", (int)words.length - 1, words.data);
 }
 
+/*
+ * From 24.11 another thread of the extern step becomes the user for a moment, just as we are called, and takes the
+ * whole process with it. So that step only marks itself, which works through files that are already open.
+ */
 static int leave(struct sf_job *job, void *data, struct sf_err *err)
 {
 	struct sf_step *step = sf_job_step(job, self.id);
@@ -213,18 +225,32 @@ static int leave(struct sf_job *job, void *data, struct sf_err *err)
 	if (!step || (step->stepd != self.stepd && self.stepd != SF_STEPD_UNKNOWN))
 		return 0;
 	step->ended = true;
+	errno = 0;
+
+	bool watched = sf_lock_is_held(SF_LOCK_WATCHER, 0) || errno == EACCES;
+
+	if (watched && self.id == SF_STEP_EXTERN)
+		return 0;
 
 	int status = sf_pids_balance(job, &self.host, err);
 
 	sf_pids_retire(job);
 	/* The watcher writes the job's record and then removes the entry. */
-	if (!job->steps.n && !sf_lock_is_held(SF_LOCK_WATCHER, 0))
+	if (!job->steps.n && !watched)
 		job->id = 0;
 	return status;
 }
 
 void sf_step_end(void)
 {
-	if (self.registered)
-		update(leave, NULL, LOCK_SECONDS, "is left for the watcher to remove");
+	struct sf_err err;
+
+	for (int tries = 1; self.registered && sf_job_update(self.entry.text, LOCK_SECONDS, leave, NULL, &err) < 0;
+	     tries++) {
+		if (errno != EACCES || tries == ROOT_TRIES) {
+			complain(&err, "is left for the watcher to remove");
+			return;
+		}
+		sf_sleep(ROOT_PAUSE);
+	}
 }
