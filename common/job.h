@@ -40,7 +40,7 @@ struct sf_step {
 	double told_to_end;             /* or 0 */
 };
 
-/* Everything before steps is stored as it stands, so a change to these structs needs a new SF_JOB_LAYOUT. */
+/* These structs are stored as they stand. A new field comes out of spare; any other change needs a new layout. */
 #define SF_JOB_LAYOUT 1
 
 struct sf_job {
@@ -59,7 +59,9 @@ struct sf_job {
 	double exit_seconds;       /* the longest that a step took to go */
 	char shape[SF_NAME];       /* of its processes, when they were last looked at */
 	struct sf_finding findings[SF_KINDS];
-	char spare[256];
+	int64_t own_refusals; /* those of the refusals that came while the cap was lowered */
+	bool lowered;         /* by --max-pids */
+	char spare[247];
 	struct SF_VEC(struct sf_step) steps;
 };
 

@@ -118,11 +118,13 @@ static void note_refusals(struct sf_job *job, struct sf_step *step, const char *
 		return;
 	step->refusals = refusals;
 	if (step->id == SF_STEP_EXTERN && step->limit == job->limits.extern_max && step->limit != SF_UNSET &&
-	    job->holds < job->cap)
+	    job->holds < job->cap) {
 		job->extern_refusals += more;
-	else if (job->place.version == 1 ||
-		 (step->limit >= 0 && sf_cap_was_full(job->cap, step->limit, job->holds - step->holds)))
+	} else if (job->place.version == 1 ||
+		   (step->limit >= 0 && sf_cap_was_full(job->cap, step->limit, job->holds - step->holds))) {
 		job->refusals += more;
+		job->own_refusals += job->lowered ? more : 0;
+	}
 }
 
 static int set_limit(const char *dir, int64_t limit, struct sf_err *err)
@@ -199,6 +201,7 @@ int sf_pids_balance(struct sf_job *job, const struct sf_host *host, struct sf_er
 
 	job->cpus = SF_MAX(job->cores * host->threads_per_core, job->step_cpus);
 	job->cap = sf_cap_for(&job->limits, job->cpus, asked_for(job), host->ceiling);
+	job->lowered = job->cap < sf_cap_for(&job->limits, job->cpus, 0, host->ceiling);
 
 	int64_t whole = job->limits.mode == SF_CAP_ENFORCE ? job->cap : SF_UNSET;
 

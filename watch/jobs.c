@@ -149,7 +149,7 @@ static int enter_news(struct sf_job *job, void *data, struct sf_err *err)
 	if (job->steps.n || sf_proc_alive(job->epilog) || sf_refusal_is_new(job))
 		return 0;
 	if (job->place.version)
-		sf_records_add(job, visit->watcher->host.ceiling);
+		sf_records_add(job);
 	job->id = 0;
 	return 0;
 }

@@ -1,6 +1,5 @@
 #include "watch/records.h"
 
-#include "common/cap.h"
 #include "common/child.h"
 #include "common/finding.h"
 #include "common/lock.h"
@@ -43,7 +42,7 @@ static int append(const char *path, const struct sf_buf *lines, int64_t limit, s
 	return ftruncate(fd, about.st_size) < 0 ? sf_fail(err, "cannot write or mend %s: %m", path) : -1;
 }
 
-void sf_records_add(const struct sf_job *job, int64_t ceiling)
+void sf_records_add(const struct sf_job *job)
 {
 	SF_JSON record = sf_json_document();
 	SF_FREE struct sf_buf line = { 0 };
@@ -54,8 +53,7 @@ void sf_records_add(const struct sf_job *job, int64_t ceiling)
 		json_object_object_del(record, "pids");
 		json_object_object_del(record, "sessions");
 	}
-	sf_json_add_int(record, "site_refusals",
-			job->cap < sf_cap_for(&job->limits, job->cpus, 0, ceiling) ? 0 : job->refusals);
+	sf_json_add_int(record, "site_refusals", job->refusals - job->own_refusals);
 	sf_json_add_int(record, "ended", time(NULL));
 	sf_json_add_real(record, "exit_seconds", job->exit_seconds);
 

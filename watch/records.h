@@ -5,7 +5,7 @@
 #include "common/job.h"
 
 /* Notes the record in the run folder, which cannot hang. */
-void sf_records_add(const struct sf_job *job, int64_t ceiling);
+void sf_records_add(const struct sf_job *job);
 /* Has a child move the noted records to ReportDir. */
 void sf_records_flush(const struct sf_config *config);
 /* What that child does. */

@@ -171,3 +171,10 @@ cancels_cleanly() {
     g 'sed -i s/RAMSpace=yes/RAMSpace=no/ /etc/slurm/cgroup.conf; lab restart; lab no_pids'
     runs_despite 'the pids controller is not'
 }
+
+@test "a job's record tells refusals at its own --max-pids from those at the site's cap" {
+    configure PidsBase=60 PidsPerCPU=0
+    as alice 'export LOAD_EXIT=1; srun --max-pids=20 lab-load threads 100; srun lab-load threads 100'
+    recorded() { equals "$(g cat /var/log/stepfence/jobs/lab.jsonl | jq -sc 'map(select(.refusals > 0)) | sort_by(.job_id) | map(.site_refusals > 0)')" '[false,true]'; }
+    wait_for 60 recorded
+}
