@@ -52,6 +52,8 @@ int sf_visit_begin(struct sf_visit *visit, struct sf_err *err)
 		return -1;
 
 	sf_spell_load(incident, &visit->spell);
+	if (incident->schedule.missed_at > 0 && strcmp(visit->spell.id, incident->fence.spell) == 0)
+		visit->spell.earlier_known = false;
 
 	enum sf_standing standing =
 		sf_spell_observe(&visit->spell, incident->id, &incident->fence, &visit->node, sf_now());

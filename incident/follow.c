@@ -108,8 +108,9 @@ static void after_overwrite_check(struct sf_schedule *schedule, bool stock, doub
 	schedule->overwrite_at = sf_now() + (double)(128 >> (2 * SF_MAX(schedule->overwrite_checks, 0)));
 	if (!stock || !schedule->repairs++)
 		return;
+	schedule->hurried |= sf_now() < schedule->repair_at;
 	schedule->repair_at = sf_now() + interval;
-	if (schedule->ask_at > sf_now())
+	if (schedule->ask_at > sf_now() + SETTLING_DELAY)
 		schedule->ask_at += interval;
 }
 
@@ -123,7 +124,7 @@ static bool must_look(const struct course *course)
 	if (!course->hooked)
 		return false;
 	sf_spell_load(course->incident, &spell);
-	return sf_now() - spell.read_at > SF_BURST_SECONDS;
+	return sf_now() - SF_MAX(spell.read_at, course->incident->schedule.missed_at) > SF_BURST_SECONDS;
 }
 
 static void drain(struct course *course, double seconds)
@@ -135,6 +136,7 @@ static void drain(struct course *course, double seconds)
 		return;
 	course->changed = true;
 	if (sf_fence_drain(course->incident, course->config, SF_MIN(course->deadline, sf_now() + seconds), &err) < 0) {
+		schedule->missed_at = course->incident->fence.drained ? sf_now() : 0;
 		back_off(course, &err);
 	} else if (schedule->failures) {
 		schedule->failures = 0;
@@ -216,8 +218,9 @@ static void decide(struct course *course)
 		schedule->had_steps = neighbours.own_steps;
 	}
 
-	/* While more of the job's steps can stick, their hooks share one repair in each RecheckInterval. */
-	bool overwritten = expected && (sf_now() >= schedule->repair_at || !neighbours.own_steps);
+	/* Later hooks share one repair in each RecheckInterval. Once, what looks like the job's last need not wait. */
+	bool overwritten =
+		expected && (sf_now() >= schedule->repair_at || (!neighbours.own_steps && !schedule->hurried));
 
 	if (sf_now() < schedule->ask_at && (!overwritten || schedule->failures))
 		return;

@@ -47,6 +47,8 @@ static const struct sf_json_field working_fields[] = {
 	FIELD("job_ended", BOOL, fence.job_ended),
 	FIELD("ask_at", REAL, schedule.ask_at),
 	FIELD("repair_at", REAL, schedule.repair_at),
+	FIELD("missed_at", REAL, schedule.missed_at),
+	FIELD("hurried", BOOL, schedule.hurried),
 	FIELD("repairs", INT, schedule.repairs),
 	FIELD("sample_at", REAL, schedule.sample_at),
 	FIELD("captured_at", REAL, schedule.captured_at),

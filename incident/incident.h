@@ -27,8 +27,9 @@ struct sf_fence {
 /* When to look again, in seconds since boot. */
 struct sf_schedule {
 	double ask_at, repair_at, sample_at, publish_at, overwrite_at, captured_at, sampled_at;
+	double missed_at; /* when a later hook could not read the node */
 	int64_t failures, overwrite_checks, repairs, captures;
-	bool had_neighbours, had_steps, held_by_table, held_by_node;
+	bool had_neighbours, had_steps, held_by_table, held_by_node, hurried;
 	bool told_opened, told_cleared, unpublished;
 };
 

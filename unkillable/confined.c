@@ -58,14 +58,15 @@ static bool is_taken_up(const struct sf_incident *incident, double since)
 	return since - spell.read_at <= SF_BURST_SECONDS;
 }
 
-int sf_hand_over(uint32_t job, uint32_t step, double deadline, struct sf_err *err)
+int sf_hand_over(uint32_t job, uint32_t step, pid_t parent, double deadline, struct sf_err *err)
 {
 	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
 	char node[SF_NAME], name[SF_PATH];
 	struct sf_trigger trigger = { .kind = "hook", .node = node, .job = job, .step = step };
 	double start = sf_now();
 
-	trigger.alias = sf_stepd_is_init() ? 1 : 0;
+	/* The first process of the namespace is as old as the job, which is the next best. */
+	trigger.alias = parent || !sf_stepd_is_init() ? parent : 1;
 	if (find_step(&trigger, node, err) < 0)
 		return -1;
 	sf_incident_open(&trigger, &incident);

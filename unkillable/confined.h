@@ -9,7 +9,10 @@
 
 bool sf_is_confined(void);
 
-/* Opens the incident, and keeps Slurm from overwriting the node's reason until the watcher has read it. */
-int sf_hand_over(uint32_t job, uint32_t step, double deadline, struct sf_err *err);
+/*
+ * Opens the incident, and keeps Slurm from overwriting the node's reason until the watcher has read it.
+ * parent is slurmstepd as it is seen from here, or 0.
+ */
+int sf_hand_over(uint32_t job, uint32_t step, pid_t parent, double deadline, struct sf_err *err);
 
 #endif

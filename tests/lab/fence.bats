@@ -237,3 +237,15 @@ start_idle_salloc() {
     syslog_has 'Read-only file system'
     contains "$(g stepfence report "$job")" percpu_rwsem_wait
 }
+
+@test "a node is not resumed if a later hook could not read it" {
+    configure AutoResume=yes RecheckInterval=10
+    g lab freeze
+    job=$(submit 'for step in 1 2; do srun --overlap lab-strand /work/$step & done; sleep 600')
+    g touch /work/1
+    reason_restored
+    g 'sleep 3; touch /work/2; sleep 4; pkill -STOP -x slurmctld; lab time_hook; pkill -CONT -x slurmctld'
+    wait_for 60 incident_has "$job" '.working.missed_at > 0'
+    g lab thaw
+    wait_for 120 action_is "$job" 'Not resumed: someone else may have drained the node too.'
+}
