@@ -52,8 +52,10 @@ static bool is_taken_up(const struct sf_incident *incident, double since)
 {
 	struct sf_spell spell;
 
-	if (!incident->fence.drained || incident->fence.released || incident->cleared)
-		return !incident->partial || incident->fence.released || incident->cleared;
+	if (incident->fence.released || incident->cleared)
+		return true;
+	if (!incident->fence.drained)
+		return !incident->partial;
 	sf_spell_load(incident, &spell);
 	return since - spell.read_at <= SF_BURST_SECONDS;
 }

@@ -58,18 +58,15 @@ int main(int argc, char **argv)
 		return 2;
 	}
 
-	pid_t stepd_pid = find_stepd();
-
+	trigger.process = find_stepd();
 	if (sf_is_confined()) {
 		sf_detach();
-		if (sf_hand_over(trigger.job, trigger.step, stepd_pid, deadline, &err) < 0)
+		if (sf_hand_over(trigger.job, trigger.step, trigger.process, deadline, &err) < 0)
 			sf_log(LOG_ERR,
 			       "job %u will not end, and the hook can do nothing from inside its namespaces: %s",
 			       trigger.job, err.text);
 		return 0;
 	}
-
-	trigger.process = stepd_pid;
 	if (!trigger.process) {
 		fputs(help, stderr);
 		return 2;

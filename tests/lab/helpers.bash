@@ -160,6 +160,5 @@ announced() { syslog | sed -nE 's/^job ([0-9]+) \(uid [0-9]+\) on [a-z0-9]+: ([a
 slurm_series() { g sinfo --version | grep -oE '[0-9]+\.[0-9]+' | head -n 1; }
 slurm_is_before() { [[ $(slurm_series) < $1 ]]; }
 
-# slurm_before SERIES: skips the scenario on that Slurm series and later ones.
-slurm_before() { slurm_is_before "$1" || skip "Slurm $(slurm_series) does not have this fault"; }
+# slurm_since SERIES: skips the scenario on earlier Slurm series.
 slurm_since() { ! slurm_is_before "$1" || skip "Slurm $(slurm_series) does not have this feature"; }
