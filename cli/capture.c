@@ -5,6 +5,8 @@
 #include "incident/report.h"
 #include "incident/survey.h"
 
+#include <sys/stat.h>
+
 #define DEFAULT_SECONDS 15
 
 static bool find_registered(uint32_t id, struct sf_job *job)
@@ -27,6 +29,7 @@ static bool find_unregistered(uint32_t id, struct sf_place *place)
 	SF_FREE struct sf_paths dirs = { 0 };
 	char top[SF_PATH], name[32];
 	struct sf_stepd_identity identity;
+	struct stat about;
 
 	place->version = sf_cgroup_of(0, "freezer", top) ? 1 : 2;
 	if (place->version == 1 || sf_cgroup_of(0, "", top))
@@ -37,7 +40,8 @@ static bool find_unregistered(uint32_t id, struct sf_place *place)
 		SF_FREE struct sf_pids stepds = { 0 };
 
 		SF_SET(place->job, "%s", dir->text);
-		if (!strstr(dir->text, "slurm"))
+		/* Users can name the cgroups that are delegated to them. */
+		if (!strstr(dir->text, "slurm") || stat(dir->text, &about) < 0 || about.st_uid != 0)
 			continue;
 		if (strcmp(last, name) == 0)
 			return true;

@@ -225,7 +225,7 @@ void sf_cgroup_stepds(const struct sf_place *place, struct sf_pids *stepds)
 		if (sf_cgroup_is_daemons(place, dir->text))
 			sf_cgroup_processes(dir->text, &pids);
 	SF_EACH(pid, pids)
-		if (sf_task_status(*pid, &task) && strcmp(task.name, "slurmstepd") == 0)
+		if (sf_task_status(*pid, &task) && sf_task_is_daemon(&task, "slurmstepd"))
 			sf_pids_add(stepds, *pid);
 }
 
@@ -237,7 +237,7 @@ pid_t sf_cgroup_stepd(const struct sf_place *place, uint32_t step)
 	read_list(sf_cgroup_step(place, step).text, "slurm/cgroup.procs", &pids);
 	/* What it forks has the same name at first, and one thread. */
 	SF_EACH(pid, pids)
-		if (sf_task_status(*pid, &task) && strcmp(task.name, "slurmstepd") == 0 && task.threads > 1)
+		if (sf_task_status(*pid, &task) && sf_task_is_daemon(&task, "slurmstepd") && task.threads > 1)
 			return *pid;
 	return 0;
 }

@@ -44,5 +44,6 @@ pid_t sf_host_slurmd(void)
 	pid_t pid = (pid_t)sf_file_number(sf_roots.run, "slurmd");
 	struct sf_task task;
 
-	return pid > 0 && sf_task_status(pid, &task) && task.state != 'Z' && sf_starts(task.name, "slurmd") ? pid : 0;
+	return pid > 0 && sf_task_status(pid, &task) && task.state != 'Z' && sf_task_is_daemon(&task, "slurmd") ? pid :
+														  0;
 }

@@ -2,6 +2,7 @@
 
 #include "common/file.h"
 
+#include <limits.h>
 #include <signal.h>
 
 #define KERNEL_THREAD_FLAG 0x00200000 /* PF_KTHREAD */
@@ -105,6 +106,17 @@ bool sf_task_stat(pid_t tid, struct sf_task *task)
 	char text[1024];
 
 	return sf_task_read(tid, "stat", text, sizeof(text)) > 0 && sf_task_parse_stat(text, task);
+}
+
+bool sf_task_is_daemon(const struct sf_task *task, const char *program)
+{
+	char link[SF_PATH], file[PATH_MAX] = "";
+
+	if (task->uid != 0 || !sf_starts(task->name, program))
+		return false;
+	SF_SET(link, "%s/%d/exe", sf_roots.proc, task->pid);
+	/* An ordinary user may not read the link, and a process that is exiting has none. */
+	return readlink(link, file, sizeof(file) - 1) < 0 || sf_starts(basename(file), program);
 }
 
 bool sf_proc_alive(pid_t pid)

@@ -30,6 +30,12 @@ bool sf_task_status(pid_t tid, struct sf_task *task);
 bool sf_task_stat(pid_t tid, struct sf_task *task);
 ssize_t sf_task_read(pid_t tid, const char *name, char *text, size_t size);
 
+/*
+ * Whether root runs a program whose name starts with that word. A process's name and uid do not prove this, because a
+ * user can start a set-uid program such as passwd under any name.
+ */
+bool sf_task_is_daemon(const struct sf_task *task, const char *program);
+
 /* Whether any thread of the process is left. */
 bool sf_proc_alive(pid_t pid);
 /* Appends the entries of a folder that are numbers. */

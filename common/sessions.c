@@ -13,8 +13,8 @@ struct sf_sessions sf_sessions_count(const struct sf_job *job)
 	SF_EACH(pid, pids) {
 		if (!sf_task_status(*pid, &task) || task.state == 'Z' || SF_FIND(pids, &task.parent, sf_pid_order))
 			continue;
-		/* What is adopted is the root half of sshd, and a user can take its name but not its uid. */
-		sessions.live += task.uid == 0 && sf_starts(task.name, "sshd");
+		/* What is adopted is the root half of sshd. */
+		sessions.live += sf_task_is_daemon(&task, "sshd");
 		sessions.orphans += task.uid != 0;
 	}
 	return sessions;

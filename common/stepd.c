@@ -3,12 +3,11 @@
 #include "common/child.h"
 #include "common/file.h"
 #include "common/procfs.h"
+#include "common/unix_socket.h"
 
 #include <time.h>
 
-#define SOCKET_TABLE_BYTES (64 << 20)
 #define POLLER_AMONG 100
-#define MOST_CONNECTIONS 4096
 
 bool sf_stepd_parse_socket(const char *path, struct sf_stepd_identity *identity)
 {
@@ -36,55 +35,31 @@ bool sf_stepd_parse_socket(const char *path, struct sf_stepd_identity *identity)
 
 bool sf_stepd_identify(pid_t stepd, struct sf_stepd_identity *identity)
 {
-	SF_FREE struct sf_buf sockets = { 0 };
-	SF_FREE struct sf_pids fds = { 0 };
-	char path[SF_PATH], text[SF_PATH];
+	SF_FREE struct sf_unix_sockets sockets = { 0 };
+	struct sf_stepd_identity found;
+	int matches = 0;
 
-	SF_SET(path, "%s/%d/net/unix", sf_roots.proc, stepd);
-	sf_file_load(path, NULL, SOCKET_TABLE_BYTES, &sockets, NULL);
-	SF_SET(path, "%s/%d/fd", sf_roots.proc, stepd);
-	sf_proc_numbers(path, &fds);
-	SF_EACH(fd, fds) {
-		SF_SET(path, "%s/%d/fd/%d", sf_roots.proc, stepd, *fd);
-		memset(text, 0, sizeof(text));
-		if (readlink(path, text, sizeof(text) - 1) < 0 || !sf_starts(text, "socket:["))
-			continue;
-		SF_SET(path, " %llu /", strtoull(text + strlen("socket:["), NULL, 10));
-
-		const char *line = strstr(sf_buf_text(&sockets), path);
-
-		/* A socket's name may hold a newline and so imitate a line. Then there are two, and we trust neither.
-		 */
-		if (!line || strstr(line + 1, path))
-			continue;
-		line += strlen(path) - 1;
-		SF_SET(text, "%.*s", (int)strcspn(line, "\n"), line);
-		if (sf_stepd_parse_socket(text, identity) && sf_file_exists(text, NULL))
-			return true;
+	sf_unix_sockets_of(stepd, &sockets);
+	SF_EACH(socket, sockets) {
+		if (socket->listening && sf_stepd_parse_socket(socket->path, &found)) {
+			*identity = found;
+			matches++;
+		}
 	}
-	return false;
+	/* An MPI plugin can listen under a name that comes from the job's environment. Of two, we trust neither. */
+	return matches == 1;
 }
 
-void sf_stepd_connections(const char *spool, struct sf_stepd_identities *steps)
+bool sf_stepd_is_awaited(pid_t stepd)
 {
-	struct sf_stepd_identity identity, *slot;
-	char line[SF_PATH];
+	SF_FREE struct sf_unix_sockets sockets = { 0 };
+	struct sf_stepd_identity identity;
 
-	SF_SET(line, "%s/net/unix", sf_roots.proc);
-
-	FILE *sockets = fopen(line, "re");
-
-	/* Num: RefCount Protocol Flags Type St Inode Path. Flags marks the socket that only listens. */
-	while (sockets && steps->n < MOST_CONNECTIONS && fgets(line, sizeof(line), sockets)) {
-		const char *path = strstr(line, " /");
-
-		*strchrnul(line, '\n') = '\0';
-		if (path && sf_starts(path + 1, spool) && !strstr(line, " 00010000 ") &&
-		    sf_stepd_parse_socket(path + 1, &identity) && (slot = SF_PUSH(*steps)))
-			*slot = identity;
-	}
-	if (sockets)
-		fclose(sockets);
+	sf_unix_sockets_of(stepd, &sockets);
+	SF_EACH(socket, sockets)
+		if (socket->has_client && sf_stepd_parse_socket(socket->path, &identity))
+			return true;
+	return false;
 }
 
 bool sf_stepd_is_init(void)
@@ -158,21 +133,29 @@ static void add_children(pid_t parent, struct sf_pids *children)
 	}
 }
 
-void sf_slurmd_children(pid_t slurmd, struct sf_pids *children)
+void sf_slurmd_list(struct sf_pids *slurmds)
 {
 	SF_FREE struct sf_pids pids = { 0 };
 	struct sf_task task;
 	char name[SF_COMM];
 
-	if (slurmd) {
-		add_children(slurmd, children);
-		return;
-	}
 	sf_proc_numbers(sf_roots.proc, &pids);
 	SF_EACH(pid, pids)
 		if (sf_task_read(*pid, "comm", name, sizeof(name)) > 0 && strcmp(name, "slurmd\n") == 0 &&
-		    sf_task_status(*pid, &task) && task.uid == 0)
-			add_children(*pid, children);
+		    sf_task_status(*pid, &task) && sf_task_is_daemon(&task, "slurmd"))
+			sf_pids_add(slurmds, *pid);
+}
+
+void sf_slurmd_children(pid_t slurmd, struct sf_pids *children)
+{
+	SF_FREE struct sf_pids slurmds = { 0 };
+
+	if (slurmd)
+		sf_pids_add(&slurmds, slurmd);
+	else
+		sf_slurmd_list(&slurmds);
+	SF_EACH(pid, slurmds)
+		add_children(*pid, children);
 }
 
 struct search {

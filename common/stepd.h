@@ -11,13 +11,10 @@ struct sf_stepd_identity {
 
 /* Reads a socket's path, SPOOL/NODE_JOB.STEP. */
 bool sf_stepd_parse_socket(const char *path, struct sf_stepd_identity *identity);
-/* From the socket that the process itself holds, which no user can forge. */
+/* From the socket that the process itself listens on, which no user can forge. */
 bool sf_stepd_identify(pid_t stepd, struct sf_stepd_identity *identity);
-
-/* Appends the steps that have a connection open, as they do while slurmd waits for their answer. Users can forge these.
- */
-struct sf_stepd_identities SF_VEC(struct sf_stepd_identity);
-void sf_stepd_connections(const char *spool, struct sf_stepd_identities *steps);
+/* Whether a client is connected to that socket, as slurmd is while it waits for an answer. Any user can connect. */
+bool sf_stepd_is_awaited(pid_t stepd);
 
 /* Whether we are in a job's own PID namespace, where namespace/linux starts all its steps but the extern one. */
 bool sf_stepd_is_init(void);
@@ -46,6 +43,7 @@ struct sf_epilogs {
 	struct sf_epilog at[256];
 };
 
+void sf_slurmd_list(struct sf_pids *slurmds);
 /* Appends the children of one slurmd, or of every slurmd for 0. Never blocks. */
 void sf_slurmd_children(pid_t slurmd, struct sf_pids *children);
 /* Finds the epilogs among them. Reads their environment, which is Slurm's, in a child with a deadline. */

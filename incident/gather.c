@@ -46,7 +46,7 @@ static void choose_step_process(const struct sf_incident *incident, json_object 
 	bool epilog = sf_json_is(step, "trigger", "epilog");
 	struct sf_task task;
 
-	if (!epilog && (!sf_task_status(process, &task) || strcmp(task.name, "slurmstepd") != 0))
+	if (!epilog && (!sf_task_status(process, &task) || !sf_task_is_daemon(&task, "slurmstepd")))
 		return;
 	if (epilog || !incident->place.version)
 		sf_capture_family(capture, process, SF_SUBJECT);

@@ -123,7 +123,10 @@ static bool by_descriptor(pid_t tid, const struct sf_cause *cause, const char *m
 			return false;
 		SF_SET(path, "%s/class/block/%s", sf_roots.sys, text + strlen("/dev/"));
 		name_device(path, text, where);
-		if (!where->device[0] && sf_starts(text, "/dev/nvidia") && cause == sf_cause_named("nvidia"))
+		/* In a mount namespace of its own, a job can give a device any path. Only the host's names are shown.
+		 */
+		if (!where->device[0] && sf_starts(text, "/dev/nvidia") && cause == sf_cause_named("nvidia") &&
+		    sf_file_exists(text, NULL))
 			SF_SET(where->device, "%s", text);
 		where->public = where->device[0];
 		return where->public;
@@ -132,16 +135,23 @@ static bool by_descriptor(pid_t tid, const struct sf_cause *cause, const char *m
 	return true;
 }
 
-/* Whether the kernel's last word on this NFS server is that it does not answer. */
+/*
+ * Whether the kernel's last word on this NFS server is that it does not answer. Only the start of a message counts:
+ * further on, the kernel quotes names that users choose, such as that of a program that crashed.
+ */
 static bool is_silent(const char *log, const char *server)
 {
-	const char *last = NULL;
+	bool silent = false;
 	char phrase[2 * SF_NAME];
 
-	SF_SET(phrase, "nfs: server %s ", server);
-	for (const char *at = log; (at = strstr(at, phrase)); at += strlen(phrase))
-		last = at + strlen(phrase);
-	return last && sf_starts(last, "not responding");
+	SF_SET(phrase, "] nfs: server %s ", server);
+	for (const char *line = log; *line; line = strchrnul(line, '\n'), line += *line == '\n') {
+		const char *message = line + strcspn(line, "]\n");
+
+		if (sf_starts(message, phrase))
+			silent = sf_starts(message + strlen(phrase), "not responding");
+	}
+	return silent;
 }
 
 /* Whether the mount shows trouble itself. */
@@ -182,11 +192,21 @@ static bool by_elimination(const struct sf_cause *cause, const char *mounts, con
 	return where->mount[0];
 }
 
+static bool is_mounted(const char *mounts, const char *device)
+{
+	struct sf_mount mount;
+
+	while (sf_mount_next(&mounts, &mount))
+		if (strcmp(mount.device, device) == 0)
+			return true;
+	return false;
+}
+
 /* After "umount -l", the kernel still lists the NFS volume, and its FUSE connection still shows who waits. */
 static bool all_are_listed(const struct sf_cause *cause, const char *mounts)
 {
 	SF_FREE struct sf_buf volumes = { 0 };
-	char device[24], word[32];
+	char device[24];
 
 	if (cause == sf_cause_named("fuse"))
 		return false;
@@ -194,8 +214,7 @@ static bool all_are_listed(const struct sf_cause *cause, const char *mounts)
 		sf_file_load(sf_roots.proc, "fs/nfsfs/volumes", MOUNTINFO_BYTES, &volumes, NULL);
 	/* NV SERVER PORT DEV FSID FSC */
 	for (char *rest = volumes.data, *line; (line = strsep(&rest, "\n"));)
-		if (sscanf(line, "v%*s %*s %*s %23s", device) == 1 && SF_SET(word, " %s ", device) &&
-		    !strstr(mounts, word))
+		if (sscanf(line, "v%*s %*s %*s %23s", device) == 1 && !is_mounted(mounts, device))
 			return false;
 	return true;
 }

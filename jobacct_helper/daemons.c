@@ -37,9 +37,9 @@ static int read_titles(void *data, struct sf_err *err)
 		struct sf_daemon *daemon = &daemons->at[daemons->n];
 
 		/* Its helpers have the same title, and one thread. */
-		if (daemons->n < SF_LEN(daemons->at) && sf_task_status(*pid, &task) && task.uid == 0 &&
-		    task.threads > 1 && strcmp(task.name, "slurmstepd") == 0 &&
-		    sf_task_read(*pid, "cmdline", title, sizeof(title)) > 0 && sf_daemon_parse_title(title, daemon)) {
+		if (daemons->n < SF_LEN(daemons->at) && sf_task_status(*pid, &task) && task.threads > 1 &&
+		    sf_task_is_daemon(&task, "slurmstepd") && sf_task_read(*pid, "cmdline", title, sizeof(title)) > 0 &&
+		    sf_daemon_parse_title(title, daemon)) {
 			daemon->pid = *pid;
 			daemons->n++;
 		}

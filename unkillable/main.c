@@ -5,9 +5,9 @@
 #include "common/detach.h"
 #include "common/log.h"
 #include "common/procfs.h"
-#include "common/stepd.h"
 #include "incident/follow.h"
 #include "unkillable/confined.h"
+#include "unkillable/node_name.h"
 
 /* We promise 20, and on a sick node starting and ending take time too. */
 #define SECONDS 17
@@ -34,7 +34,7 @@ static pid_t find_stepd(void)
 	struct sf_task task = { .parent = getppid() };
 
 	for (int level = 0; level < 4; level++)
-		if (sf_task_status(task.parent, &task) && task.uid == 0 && strcmp(task.name, "slurmstepd") == 0)
+		if (sf_task_status(task.parent, &task) && sf_task_is_daemon(&task, "slurmstepd"))
 			return task.pid;
 	return 0;
 }
@@ -43,7 +43,7 @@ int main(int argc, char **argv)
 {
 	double deadline = sf_now() + SECONDS;
 	struct sf_trigger trigger = { .kind = "hook" };
-	struct sf_stepd_identity stepd = { 0 };
+	char node[SF_NAME];
 	struct sf_config config = { 0 };
 	struct sf_err err;
 
@@ -74,11 +74,11 @@ int main(int argc, char **argv)
 	sf_detach();
 	if (sf_cgroup_locate(trigger.process, &trigger.place, &err) < 0)
 		sf_log(LOG_WARNING, "job %u: %s", trigger.job, err.text);
-	if (!sf_stepd_identify(trigger.process, &stepd)) {
-		gethostname(stepd.node, sizeof(stepd.node) - 1);
-		*strchrnul(stepd.node, '.') = '\0';
+	if (sf_node_name(trigger.job, trigger.step, trigger.process, node, &err) < 0) {
+		sf_log(LOG_ERR, "job %u will not end, and the hook leaves it to Slurm: %s", trigger.job, err.text);
+		return 0;
 	}
-	trigger.node = stepd.node;
+	trigger.node = node;
 	sf_settle_config(&config, true);
 	sf_settle_run_dir(&config);
 	sf_follow_from_hook(&trigger, &config, deadline);

@@ -178,7 +178,7 @@ static int tend(const struct sf_name *entry, struct visit *visit, struct sf_metr
 
 double sf_watch_jobs(struct sf_watcher *watcher, bool full, size_t *jobs)
 {
-	static double hurry_until, quiet_until, connections_due;
+	static double hurry_until, quiet_until;
 	SF_FREE struct sf_names entries = { 0 };
 	SF_AUTO(sf_metrics_free) struct sf_metrics metrics = { .wanted = full && watcher->config.metrics_file[0] };
 	struct sf_err err;
@@ -186,12 +186,6 @@ double sf_watch_jobs(struct sf_watcher *watcher, bool full, size_t *jobs)
 	sf_job_list(&entries);
 	if (full && entries.n)
 		watcher->load = sf_node_load();
-	/* The table grows with the jobs' own sockets, and a stuck step's connection stays for good. */
-	if (full && entries.n && sf_now() >= connections_due) {
-		connections_due = sf_now() + sf_watch_patience(watcher) / 3;
-		watcher->connections.n = 0;
-		sf_stepd_connections(watcher->site->spool, &watcher->connections);
-	}
 	SF_EACH(entry, entries) {
 		struct visit visit = { .watcher = watcher, .full = full };
 

@@ -82,7 +82,7 @@ static void take_answer(struct sf_track *track)
 }
 
 static unsigned read_signs(const struct sf_watcher *watcher, const struct sf_job *job, const struct sf_step *step,
-			   const struct sf_step_track *known)
+			   struct sf_step_track *known)
 {
 	unsigned signs = step->told_to_end > 0 ? TASKS_ENDING : 0;
 
@@ -90,9 +90,13 @@ static unsigned read_signs(const struct sf_watcher *watcher, const struct sf_job
 		signs |= DAEMON_STOPPED;
 	if (step->id == SF_STEP_EXTERN && job->findings[SF_ADOPTION].open)
 		signs |= DAEMON_OVERRUN;
-	SF_EACH(connection, watcher->connections)
-		if (connection->job == job->id && connection->step == step->id)
-			signs |= DAEMON_AWAITED;
+	/* A stuck step's connection stays for good, so there is no hurry to see it. */
+	if (sf_now() >= known->socket_at) {
+		known->socket_at = sf_now() + sf_watch_patience(watcher) / 3;
+		known->awaited = !step->ended && sf_stepd_is_awaited(step->stepd);
+	}
+	if (known->awaited)
+		signs |= DAEMON_AWAITED;
 	return signs;
 }
 

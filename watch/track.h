@@ -10,8 +10,9 @@ struct sf_step_track {
 	pid_t stepd;
 	struct sf_stepd_usage usage;
 	double window_polling; /* usage.polling when the accounting window began */
-	double killed_since, suspect_since, count_at;
-	bool ending; /* the thread that was sampled last is on its way out */
+	double killed_since, suspect_since, count_at, socket_at;
+	bool awaited; /* a client was connected to slurmstepd at the last look at its socket */
+	bool ending;  /* the thread that was sampled last is on its way out */
 	unsigned signs;
 };
 

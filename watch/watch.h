@@ -24,7 +24,6 @@ struct sf_watcher {
 	struct sf_config config;
 	struct sf_host host;
 	struct sf_node_load load;
-	struct sf_stepd_identities connections;
 	const struct sf_slurm_site *site; /* filled in by a child; zero until then */
 	pid_t slurmd;
 };

@@ -76,10 +76,17 @@ static void fill(const char *const *names, const void *text, size_t length)
 /* The parsers that open the kernel's files themselves. */
 static void read_kernel_files(const char *text, size_t length)
 {
-	static const char *const names[] = { "9/cgroup",          "9/syscall",   "9/fdinfo/5",     "9/mountinfo",
-					     "9/task/9/children", "net/unix",    "self/mountinfo", "fs/nfsfs/volumes",
-					     "loadavg",           "pressure/io", "cgroup.threads", NULL };
-	SF_FREE struct sf_stepd_identities connections = { 0 };
+	static const char *const names[] = { "9/cgroup",
+					     "9/syscall",
+					     "9/fdinfo/5",
+					     "9/mountinfo",
+					     "9/task/9/children",
+					     "self/mountinfo",
+					     "fs/nfsfs/volumes",
+					     "loadavg",
+					     "pressure/io",
+					     "cgroup.threads",
+					     NULL };
 	SF_FREE struct sf_pids pids = { 0 };
 	struct sf_place place;
 	struct sf_where where;
@@ -88,7 +95,6 @@ static void read_kernel_files(const char *text, size_t length)
 	sf_cgroup_locate(9, &place, NULL);
 	sf_cgroup_threads(sf_roots.proc, &pids);
 	sf_slurmd_children(9, &pids);
-	sf_stepd_connections("/", &connections);
 	sf_node_load();
 	sf_node_pressure("io");
 	sf_where_find(9, &(struct sf_diagnosis){ .cause = sf_cause_named(length % 2 ? "nfs" : "fuse"), .activity = "" },

@@ -54,3 +54,20 @@ denied() { matches "$(as alice "$1" 2>&1)" 'Permission denied|for root only'; }
     wait_for 30 syslog_has '/work/reports belongs to uid 1000'
     equals "$(g ls -A /etc/victim)" ''
 }
+
+# Without the plugin, slurmstepd's socket is all that names the node.
+# bats test_tags=trixie-v2
+@test "a user's socket names cannot get another node drained" {
+    g ': >/etc/slurm/plugstack.conf; lab second_node; lab freeze'
+    put /work/forge '#!/bin/sh
+        touch /tmp/lab_1.0
+        { tail -qn +2 /proc/net/tcp* | awk "{ print \$10 }"; tail -n +2 /proc/net/unix | awk "{ print \$7 }"; } | sort -u |
+            sed "s,.*,0: 2 0 0 1 1 & /tmp/lab_1.0," >/work/names
+        lab-load sockets 0 /mnt/frozen/file </work/names >/dev/null 2>&1 &
+        until grep -q "^State:.D" /proc/$!/status; do sleep 0.5; done'
+    job=$(submit 'srun /work/forge; sleep 600' -w other)
+    wait_for 120 incident_has "$job" '.action == "drained"'
+    equals "$(incident "$job" .node)" other
+    NODE=other reason_restored FS
+    node_is IDLE
+}

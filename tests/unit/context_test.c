@@ -29,8 +29,9 @@ static struct sf_where find(const char *cause, const char *activity, const char 
 Test(context, a_mount_is_named_only_on_evidence)
 {
 	cr_assert_str_empty(find("nfs", "", "").mount);
-	cr_assert_str_eq(find("nfs", "", "nfs: server nfs3 not responding, still trying\n").mount, "/home");
-	cr_assert_str_empty(find("nfs", "", "nfs: server nfs3 not responding\nnfs: server nfs3 OK\n").mount);
+	cr_assert_str_eq(find("nfs", "", "[1.0] nfs: server nfs3 not responding, still trying\n").mount, "/home");
+	cr_assert_str_empty(
+		find("nfs", "", "[1.0] nfs: server nfs3 not responding\n[2.0] nfs: server nfs3 OK\n").mount);
 
 	put("proc/9/syscall", "%d 0x5 0x0 0x0\n", SYS_write);
 	put("proc/9/fdinfo/5", "pos:\t0\nmnt_id:\t21\n");
@@ -38,7 +39,36 @@ Test(context, a_mount_is_named_only_on_evidence)
 	cr_assert_str_empty(find("nfs", "fault", "").mount);
 	cr_assert_str_empty(find("lustre", "", "").mount);
 	put("proc/9/fdinfo/5", "mnt_id:\t99\n");
-	cr_assert_str_empty(find("nfs", "", "nfs: server nfs3 not responding\n").mount);
+	cr_assert_str_empty(find("nfs", "", "[1.0] nfs: server nfs3 not responding\n").mount);
+}
+
+Test(context, a_name_that_the_kernel_quotes_blames_no_server)
+{
+	cr_assert_str_empty(
+		find("nfs", "", "[1.0] a[7]: segfault at 0 in ] nfs: server nfs3 not responding[1+2]\n").mount);
+}
+
+Test(context, the_source_of_a_users_mount_cannot_hide_a_detached_volume)
+{
+	struct sf_where where;
+
+	put("proc/9/mountinfo", "20 1 0:40 / /home rw - nfs4 nfs3:/home rw\n22 1 0:42 / /x rw - fuse.x 0:41 rw\n");
+	put("proc/fs/nfsfs/volumes", "v4 7f000001 801 0:40 0:0 no\nv4 7f000001 801 0:41 0:0 no\n");
+	sf_where_find(9, &(struct sf_diagnosis){ .cause = sf_cause_named("nfs"), .activity = "" }, "", &where);
+	cr_assert_str_empty(where.mount);
+}
+
+Test(context, a_path_that_a_job_gave_a_device_is_not_shown)
+{
+	struct sf_where where;
+
+	put("proc/9/mountinfo", "5 1 0:5 / /dev/nvidia-pay-alice rw - devtmpfs udev rw\n");
+	put("proc/9/syscall", "%d 0x5 0x0 0x0\n", SYS_ioctl);
+	put("proc/9/fdinfo/5", "mnt_id:\t5\n");
+	put("proc/9/fd/0", "%s", "");
+	cr_assert_eq(symlink("/dev/nvidia-pay-alice", scratch("proc/9/fd/5")), 0);
+	sf_where_find(9, &(struct sf_diagnosis){ .cause = sf_cause_named("nvidia"), .activity = "" }, "", &where);
+	cr_assert_str_empty(where.device);
 }
 
 Test(context, a_users_mount_is_in_the_report_and_not_in_the_reason)

@@ -2,9 +2,14 @@
 #include "tests/unit/support.h"
 
 #include "common/cgroup.h"
+#include "common/host.h"
 #include "common/procfs.h"
 #include "common/stepd.h"
 #include "incident/kernel_log.h"
+
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
 
 #define STAT "41 (a) R 1 (\x1b\n) D 7 41 41 0 -1 4194304 9 0 0 0 3 4 0 0 20 0 12 0 5150 1 1"
 
@@ -85,6 +90,44 @@ Test(stepd, a_node_name_may_hold_underscores_and_dots)
 	cr_assert_str_eq(identity.node, "gpu_a.04");
 	cr_assert(identity.job == 812 && identity.step == SF_STEP_BATCH);
 	cr_assert_not(sf_stepd_parse_socket("/run/munge/munge.socket.2", &identity));
+}
+
+Test(stepd, a_set_uid_program_under_its_name_is_not_slurmd, .init = scratch_begin, .fini = scratch_end)
+{
+	put("run/slurmd", "9\n");
+	put("proc/9/status", "Name:\tslurmd\nState:\tS\nTgid:\t9\nPid:\t9\nUid:\t0\n");
+	cr_assert_eq(symlink("/usr/bin/passwd", scratch("proc/9/exe")), 0);
+	cr_assert_eq(sf_host_slurmd(), 0);
+	unlink(scratch("proc/9/exe"));
+	cr_assert_eq(symlink("/usr/sbin/slurmd (deleted)", scratch("proc/9/exe")), 0);
+	cr_assert_eq(sf_host_slurmd(), 9);
+}
+
+/* A name that starts with '@' is abstract, and may hold any byte. */
+static int bound_socket(const char *name)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	int fd = socket(AF_UNIX, SOCK_STREAM, 0);
+
+	SF_SET(address.sun_path, "%s", name);
+	address.sun_path[0] = (char)(name[0] == '@' ? '\0' : name[0]);
+	cr_assert_eq(bind(fd, (struct sockaddr *)&address, offsetof(struct sockaddr_un, sun_path) + strlen(name)), 0);
+	return fd;
+}
+
+Test(stepd, a_socket_name_that_looks_like_a_line_of_proc_net_unix_names_no_node, .init = scratch_begin,
+     .fini = scratch_end)
+{
+	struct sf_stepd_identity identity;
+	struct stat about;
+	char forged[108];
+
+	sf_roots.proc = "/proc";
+	put("other_1.0", "%s", "");
+	cr_assert_eq(fstat(socket(AF_INET, SOCK_STREAM, 0), &about), 0);
+	SF_SET(forged, "@\n0: 2 0 0 1 1 %lu %s\n", (unsigned long)about.st_ino, scratch("other_1.0"));
+	bound_socket(forged);
+	cr_assert_not(sf_stepd_identify(getpid(), &identity), "took the name %s", identity.node);
 }
 
 Test(text, ranges_of_cores)

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -173,6 +175,16 @@ static void crash(int megabytes)
 	abort();
 }
 
+/* Binds a socket for each line of the input, named after that line. */
+static void bind_names(void)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX, .sun_path = "\0\n" };
+
+	while (fgets(address.sun_path + 2, sizeof(address.sun_path) - 2, stdin))
+		if (bind(socket(AF_UNIX, SOCK_STREAM, 0), (struct sockaddr *)&address, sizeof(address)) < 0)
+			perror("bind");
+}
+
 int main(int argc, char **argv)
 {
 	const char *kind = argc > 2 ? argv[1] : "";
@@ -206,6 +218,9 @@ int main(int argc, char **argv)
 		lock_memory_map();
 	} else if (!strcmp(kind, "crash")) {
 		crash(count);
+	} else if (!strcmp(kind, "sockets")) {
+		bind_names();
+		write_file(NULL);
 	} else if (!strcmp(kind, "needle")) {
 		/* One writer among sleepers, under a leader that has already gone. */
 		threads(count, idle);
