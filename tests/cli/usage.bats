@@ -11,7 +11,7 @@ load helpers
     contains "$output" 'unknown command "?[2Jfence"'
 }
 
-@test "the hook refuses to act outside slurmstepd" {
+@test "the hook refuses to act in a job's shell" {
     run -2 env SLURM_JOB_ID=1 SLURM_STEP_ID=0 SLURM_JOB_NAME=shell stepfence-unkillable
     contains "$output" UnkillableStepProgram=
 }

@@ -63,7 +63,7 @@ stepd_threads() { g "ls /proc/\$(lab stepd $job.extern)/task | wc -l"; }
     threads=$(stepd_threads)
     measured "$CELL: the extern slurmstepd has $threads threads, and $idle when idle"
     between "$threads" 1 $((idle + 5))
-    equals "$(announced)" ''
+    prints_nothing announced
     g scancel "$job"
     wait_for 60 g '! pgrep -u alice'
 }

@@ -11,8 +11,8 @@ cancels_cleanly() {
     g scancel "$@"
     wait_for 90 queue_is_empty
     node_is IDLE
-    lacks "$(slurmd_log)" fatal
-    equals "$(g pgrep -u alice || true)" ''
+    lacks fatal slurmd_log
+    prints_nothing g 'pgrep -u alice || [ $? = 1 ]'
     wait_for 20 nothing_left
 }
 

@@ -10,7 +10,7 @@ slurm_conf() { g "sed -i '/^${1%%=*}=/d; 1a$1' /etc/slurm/slurm.conf"; }
 @test "doctor passes a sound node, and names each thing that is then broken" {
     sees timeouts warn 'UnkillableStepTimeout=8 is under 5 x MessageTimeout'
     slurm_conf UnkillableStepTimeout=60
-    equals "$(g stepfence doctor --quiet --local)" ''
+    prints_nothing g stepfence doctor --quiet --local
     sees memory warn 'jobs may take 8,192 MB'
 
     g "echo 'PidsBase=lots NotifyProgram=/work/notify ReportDir=/work' >/etc/slurm/stepfence.conf; touch /work/notify"

@@ -46,7 +46,6 @@ neighbour_finishes() {
     g "scontrol update nodename=lab state=resume; systemctl restart slurmd; scontrol release $job; scontrol update jobid=$job starttime=now; true"
     wait_for 200 blocked touch 2
     g scancel "$job"
-    incidents_are() { equals "$(incident_count)" "$1"; }
     wait_for 120 incidents_are 2
     wait_for 90 is_down
 }
@@ -90,7 +89,8 @@ neighbour_finishes() {
     wait_for 90 is_down
     job_is "$neighbour" COMPLETED
     has_all_evidence "$job"
-    g "lab thaw; lab kill_when '\"state\": \"cleared\"' || true"
+    # With slurmctld stopped, the incident waits at this stage until the kill has come.
+    g "pkill -STOP -x slurmctld; lab thaw; lab kill_when '\"state\": \"cleared\"'; killed=\$?; pkill -CONT -x slurmctld; exit \$killed"
     wait_for 60 reason_is '^Kill task failed:OK '
     wait_for 60 g '[ -z "$(ls /run/stepfence/incidents)" ]'
     equals "$(incident_count)" 1
@@ -159,4 +159,56 @@ neighbour_finishes() {
     node_is MIXED
     job_is "$neighbour" RUNNING
     equals "$(incident_count) $(incident "$job" .node)" '1 other'
+}
+
+@test "a job that sticks while /run is full is fenced, with a report, once there is room" {
+    watch_closely
+    job=$(submit 'touch /work/started; while :; do echo line; sleep 1; done' -o /mnt/frozen/out)
+    wait_for 60 g test -e /work/started
+    g lab freeze
+    wait_for 30 blocked slurm_script
+    g "cat /dev/zero >/run/full; scancel $job"
+    stays 60 job_is "$job" COMPLETING
+    g rm /run/full
+    wait_for 150 is_down
+    has_all_evidence "$job"
+    incidents_are 1
+}
+
+@test "a hook that finds /run full still writes its report, and the watcher takes the incident up later" {
+    g lab unplug
+    job=$(stuck_job)
+    g "cat /dev/zero >/run/full; scancel $job"
+    wait_for 90 g "grep -q percpu_rwsem_wait /var/log/stepfence/*-$job/report.txt"
+    wait_for 60 reason_is '^Kill task failed'
+    g rm /run/full
+    wait_for 90 is_down
+    wait_for 60 reason_is "^Kill task failed:FS job=$job.batch "
+    has_all_evidence "$job"
+    incidents_are 1
+    prints_nothing g 'find /var/log/stepfence -name ".run*"'
+}
+
+@test "with NodeAction=drain, a requeued job that sticks again on the resumed node gets a new incident" {
+    watch_closely NodeAction=drain
+    g lab freeze
+    job=$(submit 'exec touch /mnt/frozen/file' --requeue)
+    wait_for 60 blocked touch
+    g scontrol requeue "$job"
+    wait_for 150 reason_is '^Kill task failed:FS '
+    wait_for 60 job_is "$job" PENDING
+    g "scontrol update nodename=lab state=resume; systemctl restart slurmd; scontrol release $job; scontrol update jobid=$job starttime=now; true"
+    wait_for 200 blocked touch 2
+    g scancel "$job"
+    wait_for 120 incidents_are 2
+    wait_for 90 reason_is "^Kill task failed:FS .* report=$(incident "$job" .id)$"
+    is_drained_only
+}
+
+@test "ReportDir holds only plain files, and so can be copied" {
+    job=$(stuck_job)
+    g scancel "$job"
+    has_all_evidence "$job"
+    wait_for 10 g 'rm -rf /tmp/copy; cp -rL /var/log/stepfence /tmp/copy'
+    prints_nothing g 'find /var/log/stepfence ! -type f ! -type d'
 }

@@ -21,9 +21,9 @@ load helpers
     matches "$(incident_file "$job" sysrq-w.txt)" 'task:touch +state:D'
     contains "$(incident_file "$job" kernel-log.txt)" 'Linux version'
     matches "$(incident_file "$job" report.txt)" '1  D  touch  percpu_rwsem_wait < '
-    equals "$(job_output "$job" | grep -v 'slurmstepd\|error:')" ''
-    lacks "$(job_output "$job")" stepfence-
-    lacks "$(job_output "$job")" percpu
+    prints_nothing g "sed '/slurmstepd\\|error:/d' /work/$job.out"
+    lacks stepfence- job_output "$job"
+    lacks percpu job_output "$job"
     contains "$(as alice 'stepfence report' 2>&1)" 'for root only'
 
     g lab thaw
@@ -101,7 +101,7 @@ start_idle_salloc() {
     g lab thaw
     wait_for 30 incident_has "$job" '.state == "cleared"'
     stays 6 node_is IDLE
-    lacks "$(g cat /var/log/slurm/slurmctld.log)" 'Kill task failed:OK'
+    lacks 'Kill task failed:OK' g cat /var/log/slurm/slurmctld.log
 }
 
 @test "a resume is noticed even though a later hook makes Slurm drain the node again" {
@@ -135,7 +135,7 @@ start_idle_salloc() {
     reason_restored
     stays 10 is_drained_only
     action_is "$job" 'NodeAction=drain'
-    lacks "$(g dmesg)" 'Show Blocked State'
+    lacks 'Show Blocked State' g dmesg
     contains "$(incident_file "$job" report.txt)" 'turned off by SysrqW=no'
 }
 
@@ -146,7 +146,7 @@ start_idle_salloc() {
     wait_for 90 reason_is '^Kill task failed( \(.*\))?$'
     stays 10 reason_is '^Kill task failed( \(.*\))?$'
     is_drained_only
-    lacks "$(g cat /var/log/slurm/slurmctld.log)" 'Kill task failed:'
+    lacks 'Kill task failed:' g cat /var/log/slurm/slurmctld.log
     contains "$(incident_file "$job" threads.txt)" percpu_rwsem_wait
 }
 

@@ -9,6 +9,9 @@
 # shellcheck source=tests/assertions.bash
 . "$TOP/tests/assertions.bash"
 
+# Without this, a helper that runs in $(...) carries on after a wait that failed.
+shopt -s inherit_errexit
+
 # shellcheck disable=SC2034
 BATS_TEST_RETRIES=${LAB_RETRIES:-0}
 
@@ -84,7 +87,7 @@ got() { job_output "$1" | sed -n "s/^$2 got //p" | tail -n 1; }
 
 job_state() { g "squeue -h -t all -j $1 -o %T"; }
 job_is() { matches "$(job_state "$1")" "^($2)$"; }
-queue_is_empty() { equals "$(g squeue -h)" ''; }
+queue_is_empty() { prints_nothing g squeue -h; }
 
 node_state() { g "scontrol show node ${NODE:-lab}" | sed -n 's/^ *State=\([^ ]*\).*/\1/p'; }
 node_is() { matches "$(node_state)" "^($1)$"; }
@@ -131,6 +134,7 @@ incident() { g "stepfence report --json $1" | jq -r "$2"; }
 incident_has() { equals "$(incident "$1" "$2")" true; }
 action_is() { contains "$(incident "$1" .action_text)" "$2"; }
 incident_count() { g stepfence report --json | jq '.incidents | length'; }
+incidents_are() { equals "$(incident_count)" "$1"; }
 incident_file() { g "cat /var/log/stepfence/*-$1/$2"; }
 
 has_all_evidence() {
@@ -140,12 +144,12 @@ has_all_evidence() {
 
 # Waits until Slurm has overwritten our reason and the watcher has put it back.
 reason_restored() {
-    wait_for 90 g "grep 'reason set to' /var/log/slurm/slurmctld.log | grep -qv 'Kill task failed:'"
+    wait_for 90 g "grep 'reason set to' /var/log/slurm/slurmctld.log | grep -qv 'Kill task failed:'" || return
     wait_for 60 reason_is "^Kill task failed:${1:-[A-Z]+} job="
 }
 
 nothing_left() {
-    equals "$(g 'ls -A /run/stepfence/jobs; find /sys/fs/cgroup -name "*stepfence*"')" ''
+    prints_nothing g 'ls -A /run/stepfence/jobs && find /sys/fs/cgroup -ignore_readdir_race -name "*stepfence*"'
 }
 
 # Findings come within seconds, not minutes.
@@ -155,7 +159,11 @@ status_of() { g stepfence status --json | jq -r ".jobs[] | select(.job_id == $1)
 has_finding() { contains "$(status_of "$1" '.findings[].kind')" "$2"; }
 evidence_of() { status_of "$1" ".findings[] | select(.kind == \"$2\") | .evidence + \" \" + .advice"; }
 # Every finding that was announced, as "JOB KIND".
-announced() { syslog | sed -nE 's/^job ([0-9]+) \(uid [0-9]+\) on [a-z0-9]+: ([a-z]+):.*/\1 \2/p'; }
+announced() {
+    local lines
+    lines=$(syslog) || return
+    sed -nE 's/^job ([0-9]+) \(uid [0-9]+\) on [a-z0-9]+: ([a-z]+):.*/\1 \2/p' <<<"$lines"
+}
 
 slurm_series() { g sinfo --version | grep -oE '[0-9]+\.[0-9]+' | head -n 1; }
 slurm_is_before() { [[ $(slurm_series) < $1 ]]; }

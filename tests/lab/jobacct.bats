@@ -54,7 +54,10 @@ agrees_with_schedstat() {
 @test "churn shows whether the cost grows with age, and ssh what a login costs" {
     churn=$(sweep --json --shape churn --procs 100,2500 --polls 3)
     measured "$CELL, churn: $(jq -c '[.points[] | [.processes, .poll_cpu_ms]], .grows_with_age' <<<"$churn" | xargs)"
-    equals "$(jq -c '[.points[].processes, (.grows_with_age | type)]' <<<"$churn")" '[100,2500,"boolean"]'
+    # Up to 23.11 Slurm keeps its records of ended processes.
+    grows=false
+    ! slurm_is_before 24.05 || grows=true
+    equals "$(jq -c '[.points[].processes, .grows_with_age]' <<<"$churn")" "[100,2500,$grows]"
 
     g 'lab adopt; lab set JobAcctGatherFrequency=2'
     logins=$(sweep --json --shape ssh --procs 2,4)

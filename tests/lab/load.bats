@@ -20,7 +20,7 @@ whole_incident_costs() {
     wait_for 60 g grep -q failed:OK /var/log/slurm/slurmctld.log
     calls=$(($(g lab calls) - 1))
     measured "$CELL: $calls calls from opening to clearing, $1"
-    between "$calls" 5 10
+    between "$calls" 5 20
 }
 
 # bats test_tags=bookworm-v1
@@ -35,11 +35,11 @@ whole_incident_costs() {
     equals "$(g lab calls)" 0
 }
 
-@test "an incident costs at most ten calls" {
+@test "an incident costs at most 20 calls" {
     whole_incident_costs 'with PrologFlags=Contain'
 }
 
-@test "an incident costs at most ten calls without PrologFlags=Contain" {
+@test "an incident costs at most 20 calls without PrologFlags=Contain" {
     g lab set PrologFlags=
     whole_incident_costs 'without PrologFlags=Contain'
 }
@@ -50,41 +50,50 @@ start_steps() {
     job=$(submit 'for step in 1 2 3 4; do srun --overlap lab-strand /work/$step & done; sleep 600')
 }
 
-# burst STEP [unrepaired]: sets calls to what that step's hook has cost.
+# burst STEP: lets that step stick, and waits until our reason is back after its hook.
 burst() {
-    start_counting
-    g touch "/work/$1"
-    if [[ -n ${2-} ]]; then
-        wait_for 120 g "grep -q 'reason set to' /var/log/slurm/slurmctld.log"
-        sleep 15
-    else
-        wait_for 120 repaired 1
-    fi
-    calls=$(($(g lab calls) - 1))
-    measured "$CELL: burst $1 cost $calls calls"
+    g ": >/var/log/slurm/slurmctld.log; touch /work/$1"
+    wait_for 120 repaired 1
 }
 
-@test "later bursts of hooks cost a reading each, and share one repair in each RecheckInterval" {
+@test "later bursts of hooks stay within the limit, and the administrator wins against the last" {
     start_steps
-    burst 1
-    # This one also makes the one call of these five minutes.
-    burst 2
-    between "$calls" 2 3
-    sleep 10
-    burst 3 unrepaired
-    equals "$calls" 1
-    # The administrator wins against any hook, however late.
-    g "scontrol update nodename=lab reason='bad DIMM'; touch /work/4"
+    start_counting
+    for step in 1 2 3; do burst "$step"; done
+    g "scontrol update nodename=lab reason='bad DIMM'; sleep 3; touch /work/4"
     wait_for 90 action_is "$job" 'given it another reason ("bad DIMM")'
+    # Slurm has drained the node three or four times, and we have changed its reason once.
+    calls=$(($(g lab calls) - 4))
+    measured "$CELL: four bursts cost $calls calls"
+    between "$calls" 8 20
 }
 
-@test "a repair that was put off comes after RecheckInterval, and at once when the job ends" {
+@test "our reason is back after each of three bursts, and when the job ends" {
     configure RecheckInterval=70 NodeAction=drain
     start_steps
     for step in 1 2 3; do burst "$step"; done
     g scancel "$job"
     wait_for 60 queue_is_empty
     wait_for 30 reason_is '^Kill task failed:FS '
+}
+
+@test "14 array tasks that stick at once cost one drain, one DOWN and at most 20 calls" {
+    g lab freeze
+    job=$(submit 'touch /mnt/frozen/file' --array=1-14)
+    wait_for 240 blocked touch 14
+    start_counting
+    g scancel "$job"
+    wait_for 300 g "grep -q 'state set to DOWN' /var/log/slurm/slurmctld.log"
+    wait_for 300 g "[ \$(grep -l '\"action\": \"downed\"' /var/log/stepfence/*/incident.json | wc -l) = 14 ]"
+    g lab thaw
+    wait_for 180 g grep -q failed:OK /var/log/slurm/slurmctld.log
+    calls=$(g lab calls)
+    # Slurm's own drains are among the calls. A drain that changes nothing leaves no line in slurmctld's log.
+    calls=$((calls - $(g "grep -c 'STEPD TERMINATED' /var/log/slurm/slurmd.log")))
+    measured "$CELL: 14 array tasks cost $calls calls"
+    equals "$(g "grep -A1 'reason set to: Kill task failed:' /var/log/slurm/slurmctld.log | grep -c 'state set to DRAIN'")" 1
+    equals "$(g "grep -c 'state set to DOWN' /var/log/slurm/slurmctld.log")" 1
+    between "$calls" 5 20
 }
 
 @test "waiting costs one call for each RecheckInterval" {

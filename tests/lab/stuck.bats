@@ -84,3 +84,33 @@ slow_epilog() {
     measured "Slurm $(slurm_series): the $(incident "$job" .trigger) opened the incident"
     slurm_is_before 26.05 || equals "$(incident "$job" .trigger)" watcher
 }
+
+# Submits a job whose step 0 sleeps, and has a tracer outside that step hold the task.
+traced_job() {
+    job=$(submit 'srun sleep 601 & sleep 600')
+    wait_for 60 g "pgrep -f '^[^ ]*sleep 601'"
+    in_background alice "LOAD_NAME=tracer lab-load trace \$(pgrep -f '^[^ ]*sleep 601')"
+    wait_for 30 output_has alice 'trace got 1'
+}
+
+# bats test_tags=bookworm-v1
+@test "a cancelled step that a tracer holds is a finding that names the tracer, and drains nothing" {
+    watch_closely
+    traced_job
+    g scancel "$job.0"
+    wait_for 120 has_finding "$job" stuck
+    contains "$(evidence_of "$job" stuck)" "tracer (pid $(g pgrep -x tracer))"
+    stays 10 node_is MIXED
+    incidents_are 0
+}
+
+@test "where Slurm drains the node for a task that a tracer holds, the node is never downed" {
+    slurm_is_before 26.05 || skip "Slurm $(slurm_series) runs no hook for a cancelled task"
+    traced_job
+    g scancel "$job"
+    reason_restored
+    wait_for 60 queue_is_empty
+    stays 20 is_drained_only
+    reason_is '^Kill task failed:TRC '
+    contains "$(g stepfence report "$job")" "tracer (pid $(g pgrep -x tracer))"
+}

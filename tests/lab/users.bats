@@ -52,7 +52,7 @@ denied() { matches "$(as alice "$1" 2>&1)" 'Permission denied|for root only'; }
     g scancel "$job"
     wait_for 90 is_down
     wait_for 30 syslog_has '/work/reports belongs to uid 1000'
-    equals "$(g ls -A /etc/victim)" ''
+    prints_nothing g ls -A /etc/victim
 }
 
 # Without the plugin, slurmstepd's socket is all that names the node.
@@ -70,4 +70,22 @@ denied() { matches "$(as alice "$1" 2>&1)" 'Permission denied|for root only'; }
     equals "$(incident "$job" .node)" other
     NODE=other reason_restored FS
     node_is IDLE
+}
+
+@test "root makes no folder below a link that a user owns" {
+    g mkdir -m 700 /etc/victim
+    as alice 'ln -s /etc/victim /work/link'
+    configure ReportDir=/work/link/reports
+    job=$(stuck_job)
+    g scancel "$job"
+    wait_for 90 syslog_has '/work/link belongs to uid 1000'
+    prints_nothing g ls -A /etc/victim
+}
+
+@test "the hook refuses to act for root outside slurmstepd" {
+    job=$(neighbour_job)
+    run g "env -i SLURM_JOB_ID=$job SLURM_STEP_ID=4294967291 /usr/sbin/stepfence-unkillable"
+    equals "$status" 2
+    incidents_are 0
+    node_is MIXED
 }

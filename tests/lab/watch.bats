@@ -12,7 +12,7 @@ load helpers
     contains "$(evidence_of "$job" fanout)" '8 python3 x 12 pt_data_worker'
     matches "$(evidence_of "$job" stall)" '96 threads blocked, [0-9]+ in folio_wait_bit_common'
     wait_for 60 syslog_has 'waits in block I/O on /dev/mapper/slow (suspended); node load'
-    lacks "$(job_output "$job")" stepfence
+    lacks stepfence job_output "$job"
     g lab resume
     wait_for 60 output_has "$job" 'busy workers on 4 CPUs on lab: 8 python3 x 12 pt_data_worker'
     all_closed() { equals "$(status_of "$job" '.findings | length')" 0; }
@@ -73,7 +73,8 @@ load helpers
     promtool check metrics <<<"$metrics"
     contains "$metrics" "stepfence_job_pids_max{job_id=\"$job\",uid=\"1000\",node=\"lab\"} 50"
     contains "$metrics" 'a\"b'
-    equals "$(g "stepfence status; cat /var/log/notified /work/$job.out" | LC_ALL=C tr -d ' -~\n')" ''
+    shown=$(g "stepfence status && cat /var/log/notified /work/$job.out")
+    equals "$(LC_ALL=C tr -d ' -~\n' <<<"$shown")" ''
     equals "$(g cat /var/log/notified | jq -r '"\(.event) \(.kind) \(.job_id)"')" "finding cap $job"
     equals "$(status_of "$job" '[.pids, .pids_max] | @csv')" 50,50
     equals "$(as alice 'stepfence status --json' | jq -c '[.jobs[].job_id]')" "[$job]"

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -185,6 +186,12 @@ static void bind_names(void)
 			perror("bind");
 }
 
+/* Attaches as strace does and then never waits, like a strace whose output pipe is full. */
+static int trace(pid_t pid)
+{
+	return ptrace(PTRACE_SEIZE, pid, 0, PTRACE_O_TRACEEXIT) == 0;
+}
+
 int main(int argc, char **argv)
 {
 	const char *kind = argc > 2 ? argv[1] : "";
@@ -221,6 +228,8 @@ int main(int argc, char **argv)
 	} else if (!strcmp(kind, "sockets")) {
 		bind_names();
 		write_file(NULL);
+	} else if (!strcmp(kind, "trace")) {
+		got = trace(count);
 	} else if (!strcmp(kind, "needle")) {
 		/* One writer among sleepers, under a leader that has already gone. */
 		threads(count, idle);
