@@ -10,8 +10,7 @@ bin_PROGRAMS =
 noinst_LTLIBRARIES =
 EXTRA_DIST = autogen.sh README.md debian stepfence.spec scripts tests .clang-format .clang-tidy .shellcheckrc
 
-include common/module.am
-include incident/module.am
+include lib/module.am
 include spank/module.am
 include unkillable/module.am
 include watch/module.am

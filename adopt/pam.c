@@ -2,9 +2,9 @@
  * pam_stepfence.so: refuses an ssh login when the user's jobs on this node hold too many sessions already.
  * In every other case, its own faults included, it answers PAM_IGNORE, and so never lets anyone in either.
  */
-#include "common/cap.h"
-#include "common/log.h"
-#include "common/sessions.h"
+#include "lib/base/log.h"
+#include "lib/jobs/cap.h"
+#include "lib/jobs/sessions.h"
 
 #include <errno.h>
 #include <pwd.h>

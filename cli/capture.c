@@ -1,9 +1,9 @@
 /* stepfence capture */
 #include "cli/cli.h"
 
-#include "common/stepd.h"
-#include "incident/report.h"
-#include "incident/survey.h"
+#include "lib/evidence/survey.h"
+#include "lib/incident/report.h"
+#include "lib/slurm/stepd.h"
 
 #include <sys/stat.h>
 

@@ -2,8 +2,8 @@
 #ifndef SF_CLI_H
 #define SF_CLI_H
 
-#include "common/command.h"
-#include "common/config.h"
+#include "lib/base/command.h"
+#include "lib/config/config.h"
 
 extern const struct sf_command sf_command_advise, sf_command_capture, sf_command_config, sf_command_doctor,
 	sf_command_explain, sf_command_summary, sf_command_report, sf_command_status, sf_command_watch;

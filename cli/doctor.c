@@ -2,9 +2,9 @@
 #include "cli/cli.h"
 
 #include "cli/doctor.h"
-#include "common/child.h"
-#include "common/detach.h"
-#include "common/lock.h"
+#include "lib/base/child.h"
+#include "lib/base/lock.h"
+#include "lib/kernel/detach.h"
 
 #include <errno.h>
 #include <stdarg.h>

@@ -2,8 +2,8 @@
 #ifndef SF_DOCTOR_H
 #define SF_DOCTOR_H
 
-#include "common/file.h"
-#include "common/slurm.h"
+#include "lib/base/file.h"
+#include "lib/slurm/slurm.h"
 
 enum sf_grade { SF_PASS, SF_WARN, SF_FAIL };
 

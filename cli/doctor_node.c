@@ -1,11 +1,11 @@
 /* doctor: our own settings, and what the kernel gives us. */
 #include "cli/doctor.h"
 
-#include "common/cgroup.h"
-#include "common/host.h"
-#include "common/lock.h"
-#include "common/pids.h"
-#include "common/procfs.h"
+#include "lib/base/lock.h"
+#include "lib/jobs/pids.h"
+#include "lib/kernel/cgroup.h"
+#include "lib/kernel/host.h"
+#include "lib/kernel/procfs.h"
 
 #include <fcntl.h>
 #include <glob.h>

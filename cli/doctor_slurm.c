@@ -2,8 +2,8 @@
 #include "cli/doctor.h"
 
 #include "cli/site_lines.h"
-#include "common/host.h"
-#include "common/load.h"
+#include "lib/kernel/host.h"
+#include "lib/kernel/load.h"
 
 #include <dlfcn.h>
 #include <glob.h>

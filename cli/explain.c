@@ -1,9 +1,9 @@
 /* stepfence explain */
 #include "cli/cli.h"
 
-#include "incident/evidence.h"
-#include "incident/report.h"
-#include "incident/trace.h"
+#include "lib/evidence/evidence.h"
+#include "lib/evidence/trace.h"
+#include "lib/incident/report.h"
 
 static int run(const struct sf_call *call)
 {

@@ -1,7 +1,7 @@
 #include "cli/history.h"
 
 #include "cli/cli.h"
-#include "common/config.h"
+#include "lib/config/config.h"
 
 #define LINE_BYTES 32768
 /* What takes longer than this to go was hung, and no timeout should wait for it. */

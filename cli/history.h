@@ -2,7 +2,7 @@
 #ifndef SF_HISTORY_H
 #define SF_HISTORY_H
 
-#include "common/json.h"
+#include "lib/base/json.h"
 
 /* One job on one node. */
 struct sf_past_job {

@@ -1,7 +1,7 @@
 /* stepfence report */
 #include "cli/cli.h"
 
-#include "incident/report.h"
+#include "lib/incident/report.h"
 
 #include <errno.h>
 

@@ -2,7 +2,7 @@
 #ifndef SF_SITE_LINES_H
 #define SF_SITE_LINES_H
 
-#include "common/util.h"
+#include "lib/base/util.h"
 
 enum sf_line_kind { SF_LINE_OTHER, SF_LINE_INCLUDE, SF_LINE_OPTIONAL, SF_LINE_REQUIRED };
 

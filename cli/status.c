@@ -1,10 +1,10 @@
 /* stepfence status */
 #include "cli/cli.h"
 
-#include "common/census.h"
-#include "common/finding.h"
-#include "common/load.h"
-#include "common/lock.h"
+#include "lib/base/lock.h"
+#include "lib/jobs/census.h"
+#include "lib/jobs/finding.h"
+#include "lib/kernel/load.h"
 
 #include <errno.h>
 

@@ -1,7 +1,7 @@
 /* stepfence summary */
 #include "cli/cli.h"
 
-#include "incident/cause.h"
+#include "lib/evidence/cause.h"
 
 #define DEFAULT_GAP 1800
 #define MOST_SHOWN 8

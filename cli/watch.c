@@ -1,7 +1,7 @@
 /* stepfence watch */
 #include "cli/cli.h"
 
-#include "common/log.h"
+#include "lib/base/log.h"
 #include "watch/watch.h"
 
 static int run(const struct sf_call *call)

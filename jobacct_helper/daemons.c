@@ -1,8 +1,8 @@
 #include "jobacct_helper/daemons.h"
 
-#include "common/cgroup.h"
-#include "common/child.h"
-#include "common/procfs.h"
+#include "lib/base/child.h"
+#include "lib/kernel/cgroup.h"
+#include "lib/kernel/procfs.h"
 
 #define FIND_SECONDS 20
 #define SAMPLE_SECONDS 0.025

@@ -2,7 +2,7 @@
 #ifndef SF_DAEMONS_H
 #define SF_DAEMONS_H
 
-#include "common/stepd.h"
+#include "lib/slurm/stepd.h"
 
 struct sf_daemon {
 	pid_t pid;

@@ -6,7 +6,7 @@
 #ifndef SF_JOBACCT_H
 #define SF_JOBACCT_H
 
-#include "common/command.h"
+#include "lib/base/command.h"
 
 extern const struct sf_command sf_jobacct_sweep, sf_jobacct_probe, sf_jobacct_show, sf_jobacct_compare, sf_jobacct_live;
 

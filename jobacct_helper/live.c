@@ -2,8 +2,8 @@
 #include "jobacct_helper/daemons.h"
 #include "jobacct_helper/jobacct.h"
 
-#include "common/cgroup.h"
-#include "common/slurm.h"
+#include "lib/kernel/cgroup.h"
+#include "lib/slurm/slurm.h"
 
 #define SITE_SECONDS 5
 

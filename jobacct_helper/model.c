@@ -2,7 +2,7 @@
 
 #include "jobacct_helper/jobacct.h"
 
-#include "common/config.h"
+#include "lib/config/config.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #ifndef SF_MODEL_H
 #define SF_MODEL_H
 
-#include "common/json.h"
+#include "lib/base/json.h"
 
 struct sf_model {
 	double terms[3];

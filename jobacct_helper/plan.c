@@ -1,8 +1,8 @@
 /* What a sweep is to do, and whether there is room for it. */
 #include "jobacct_helper/jobacct.h"
 
-#include "common/load.h"
-#include "common/procfs.h"
+#include "lib/kernel/load.h"
+#include "lib/kernel/procfs.h"
 
 #include <strings.h>
 #include <sys/resource.h>

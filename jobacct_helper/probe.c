@@ -2,9 +2,9 @@
 #include "jobacct_helper/daemons.h"
 #include "jobacct_helper/workload.h"
 
-#include "common/cgroup.h"
-#include "common/slurm.h"
-#include "common/topology.h"
+#include "lib/kernel/cgroup.h"
+#include "lib/kernel/topology.h"
+#include "lib/slurm/slurm.h"
 
 #include <poll.h>
 #include <signal.h>

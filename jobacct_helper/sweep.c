@@ -1,7 +1,7 @@
 /* stepfence-jobacct sweep */
 #include "jobacct_helper/workload.h"
 
-#include "common/slurm.h"
+#include "lib/slurm/slurm.h"
 
 #include <limits.h>
 #include <signal.h>

@@ -1,6 +1,6 @@
 #include "jobacct_helper/workload.h"
 
-#include "common/cgroup.h"
+#include "lib/kernel/cgroup.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* The hooks that Slurm calls. Each reports success whatever happened: a failure here would drain the node. */
 #include "spank/plugin.h"
 
-#include "common/log.h"
+#include "lib/base/log.h"
 
 SPANK_PLUGIN(stepfence, 1)
 

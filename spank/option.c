@@ -1,8 +1,8 @@
 /* --max-pids. On the node its value is only a request: the cap is worked out from the site's settings. */
 #include "spank/plugin.h"
 
-#include "common/log.h"
-#include "common/text.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
 
 static int64_t asked;
 

@@ -2,7 +2,7 @@
 #ifndef SF_PLUGIN_H
 #define SF_PLUGIN_H
 
-#include "common/config.h"
+#include "lib/config/config.h"
 
 #include <slurm/spank.h>
 

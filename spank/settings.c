@@ -2,9 +2,9 @@
  * there. */
 #include "spank/plugin.h"
 
-#include "common/host.h"
-#include "common/log.h"
-#include "common/text.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/kernel/host.h"
 
 void sf_settings_load(struct sf_config *config, int argc, char **argv)
 {

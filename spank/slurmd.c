@@ -1,10 +1,10 @@
 /* In slurmd: publish what only slurmd knows, and start the watcher. */
 #include "spank/plugin.h"
 
-#include "common/host.h"
-#include "common/log.h"
-#include "common/spawn.h"
-#include "common/text.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/jobs/spawn.h"
+#include "lib/kernel/host.h"
 
 void sf_slurmd_start(int argc, char **argv)
 {

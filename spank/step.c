@@ -1,11 +1,11 @@
 /* In slurmstepd: register the step, keep its job's cap, and take the step out again. */
 #include "spank/plugin.h"
 
-#include "common/lock.h"
-#include "common/log.h"
-#include "common/pids.h"
-#include "common/refusal.h"
-#include "common/stepd.h"
+#include "lib/base/lock.h"
+#include "lib/base/log.h"
+#include "lib/jobs/pids.h"
+#include "lib/jobs/refusal.h"
+#include "lib/slurm/stepd.h"
 
 #include <errno.h>
 #include <time.h>

@@ -1,10 +1,10 @@
 #include "unkillable/confined.h"
 
-#include "common/job.h"
-#include "common/lock.h"
-#include "common/stepd.h"
-#include "incident/follow.h"
-#include "incident/spell.h"
+#include "lib/base/lock.h"
+#include "lib/incident/follow.h"
+#include "lib/incident/spell.h"
+#include "lib/jobs/job.h"
+#include "lib/slurm/stepd.h"
 
 #include <sys/stat.h>
 

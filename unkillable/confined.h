@@ -5,7 +5,7 @@
 #ifndef SF_CONFINED_H
 #define SF_CONFINED_H
 
-#include "common/util.h"
+#include "lib/base/util.h"
 
 bool sf_is_confined(void);
 

@@ -2,10 +2,10 @@
  * Slurm's UnkillableStepProgram. slurmstepd runs it with no arguments, inside the job's cgroup, and with the
  * job's output as descriptor 2. So it prints nothing there, and says everything through syslog.
  */
-#include "common/detach.h"
-#include "common/log.h"
-#include "common/procfs.h"
-#include "incident/follow.h"
+#include "lib/base/log.h"
+#include "lib/incident/follow.h"
+#include "lib/kernel/detach.h"
+#include "lib/kernel/procfs.h"
 #include "unkillable/confined.h"
 #include "unkillable/node_name.h"
 

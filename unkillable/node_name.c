@@ -1,8 +1,8 @@
 #include "unkillable/node_name.h"
 
-#include "common/child.h"
-#include "common/job.h"
-#include "common/stepd.h"
+#include "lib/base/child.h"
+#include "lib/jobs/job.h"
+#include "lib/slurm/stepd.h"
 
 #define SOCKET_SECONDS 2
 

@@ -1,10 +1,10 @@
 /* Saying each finding once: to syslog, to NotifyProgram, and to the job's owner. */
 #include "watch/watch.h"
 
-#include "common/child.h"
-#include "common/finding.h"
-#include "common/log.h"
-#include "common/program.h"
+#include "lib/base/child.h"
+#include "lib/base/log.h"
+#include "lib/base/program.h"
+#include "lib/jobs/finding.h"
 
 #define TELL_SECONDS 30
 #define MOST_TRIES 3

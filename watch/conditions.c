@@ -1,6 +1,6 @@
 #include "watch/conditions.h"
 
-#include "common/cap.h"
+#include "lib/jobs/cap.h"
 
 #define MB (1024L * 1024)
 

@@ -2,8 +2,8 @@
 #ifndef SF_CONDITIONS_H
 #define SF_CONDITIONS_H
 
-#include "common/census.h"
-#include "common/load.h"
+#include "lib/jobs/census.h"
+#include "lib/kernel/load.h"
 
 /* A slurmstepd's figures. Shares are of one core. */
 struct sf_daemon_load {

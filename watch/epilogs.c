@@ -1,7 +1,7 @@
 /* Epilogs that run long. By then the job has left the register, so each gets an entry of its own while it lasts. */
 #include "watch/watch.h"
 
-#include "incident/incident.h"
+#include "lib/incident/incident.h"
 
 #include <time.h>
 

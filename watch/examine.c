@@ -1,7 +1,7 @@
 /* One look at one job. It reads a few counters for each step, and walks /proc only when they give reason to. */
 #include "watch/track.h"
 
-#include "common/sessions.h"
+#include "lib/jobs/sessions.h"
 
 #include <time.h>
 

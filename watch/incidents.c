@@ -1,10 +1,10 @@
 /* The process that follows up incidents. Its waits for slurmctld must not hold up the caps. */
 #include "watch/watch.h"
 
-#include "common/child.h"
-#include "common/detach.h"
-#include "common/log.h"
-#include "incident/follow.h"
+#include "lib/base/child.h"
+#include "lib/base/log.h"
+#include "lib/incident/follow.h"
+#include "lib/kernel/detach.h"
 
 #include <signal.h>
 #include <sys/prctl.h>

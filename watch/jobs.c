@@ -1,9 +1,9 @@
 /* One round over the node's jobs. A job's lock is held to keep its cap and to enter news, and never during a walk. */
 #include "watch/track.h"
 
-#include "common/log.h"
-#include "common/pids.h"
-#include "common/refusal.h"
+#include "lib/base/log.h"
+#include "lib/jobs/pids.h"
+#include "lib/jobs/refusal.h"
 #include "watch/metrics.h"
 #include "watch/records.h"
 

@@ -1,8 +1,8 @@
 #include "watch/metrics.h"
 
-#include "common/child.h"
-#include "common/log.h"
-#include "incident/incident.h"
+#include "lib/base/child.h"
+#include "lib/base/log.h"
+#include "lib/incident/incident.h"
 
 #include <time.h>
 

@@ -2,7 +2,7 @@
 #ifndef SF_METRICS_H
 #define SF_METRICS_H
 
-#include "common/job.h"
+#include "lib/jobs/job.h"
 
 #define SF_JOB_METRICS 7
 

@@ -1,10 +1,10 @@
 /* The watcher's small parent: holds the lock, and restarts a worker that has died or hung. */
 #include "watch/watch.h"
 
-#include "common/child.h"
-#include "common/detach.h"
-#include "common/lock.h"
-#include "common/log.h"
+#include "lib/base/child.h"
+#include "lib/base/lock.h"
+#include "lib/base/log.h"
+#include "lib/kernel/detach.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,9 +1,9 @@
 #include "watch/records.h"
 
-#include "common/child.h"
-#include "common/finding.h"
-#include "common/lock.h"
-#include "common/log.h"
+#include "lib/base/child.h"
+#include "lib/base/lock.h"
+#include "lib/base/log.h"
+#include "lib/jobs/finding.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #ifndef SF_RECORDS_H
 #define SF_RECORDS_H
 
-#include "common/job.h"
+#include "lib/jobs/job.h"
 
 /* Notes the record in the run folder, which cannot hang. */
 void sf_records_add(const struct sf_job *job);

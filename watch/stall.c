@@ -1,10 +1,10 @@
 /* Gives a stall finding its cause and context. That takes stacks, so a child does it, and the announcement waits. */
 #include "watch/watch.h"
 
-#include "common/child.h"
-#include "common/log.h"
-#include "incident/report.h"
-#include "incident/survey.h"
+#include "lib/base/child.h"
+#include "lib/base/log.h"
+#include "lib/evidence/survey.h"
+#include "lib/incident/report.h"
 
 #define CAPTURE_SECONDS 5
 

@@ -5,8 +5,8 @@
  */
 #include "watch/track.h"
 
-#include "common/child.h"
-#include "incident/incident.h"
+#include "lib/base/child.h"
+#include "lib/incident/incident.h"
 
 #include <time.h>
 

@@ -5,10 +5,10 @@
 #ifndef SF_WATCH_H
 #define SF_WATCH_H
 
-#include "common/host.h"
-#include "common/load.h"
-#include "common/slurm.h"
-#include "common/stepd.h"
+#include "lib/kernel/host.h"
+#include "lib/kernel/load.h"
+#include "lib/slurm/slurm.h"
+#include "lib/slurm/stepd.h"
 
 /* Runs the watcher. A detached one ends when it has no slurmd, job or incident. Returns an exit status. */
 int sf_watch(bool detached);

@@ -1,13 +1,13 @@
 /* The watcher's loop. */
 #include "watch/watch.h"
 
-#include "common/child.h"
-#include "common/detach.h"
-#include "common/lock.h"
-#include "common/log.h"
-#include "common/spawn.h"
-#include "common/topology.h"
-#include "incident/archive.h"
+#include "lib/base/child.h"
+#include "lib/base/lock.h"
+#include "lib/base/log.h"
+#include "lib/incident/archive.h"
+#include "lib/jobs/spawn.h"
+#include "lib/kernel/detach.h"
+#include "lib/kernel/topology.h"
 
 #include <poll.h>
 

@@ -1,7 +1,7 @@
 #include "tests/unit/support.h"
 
-#include "common/cap.h"
-#include "common/pids.h"
+#include "lib/jobs/cap.h"
+#include "lib/jobs/pids.h"
 
 static const struct sf_limits site = { .base = 4096, .per_cpu = 512, .user_max = SF_UNSET, .extern_max = SF_UNSET };
 

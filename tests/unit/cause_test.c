@@ -1,7 +1,7 @@
 /* Stacks made up from the subsystems' naming, innermost frame first. "@" gives a module, and "?" marks litter. */
 #include "tests/unit/support.h"
 
-#include "incident/trace.h"
+#include "lib/evidence/trace.h"
 
 static struct sf_diagnosis diagnose(const char *frames)
 {

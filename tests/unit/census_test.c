@@ -1,6 +1,6 @@
 #include "tests/unit/support.h"
 
-#include "common/refusal.h"
+#include "lib/jobs/refusal.h"
 
 static struct sf_tasks threads;
 

@@ -1,8 +1,8 @@
 #include "tests/unit/support.h"
 
-#include "common/child.h"
-#include "common/lock.h"
-#include "incident/capture.h"
+#include "lib/base/child.h"
+#include "lib/base/lock.h"
+#include "lib/evidence/capture.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 #include "tests/unit/support.h"
 
-#include "common/config.h"
+#include "lib/config/config.h"
 
 #include <ctype.h>
 

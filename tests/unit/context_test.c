@@ -1,11 +1,11 @@
 /* What the lab cannot make: several servers, a user's own mount, Weka and GPUs. */
 #include "tests/unit/support.h"
 
-#include "incident/context.h"
-#include "incident/gpu.h"
-#include "incident/prune.h"
-#include "incident/report.h"
-#include "incident/where.h"
+#include "lib/evidence/context.h"
+#include "lib/evidence/gpu.h"
+#include "lib/evidence/where.h"
+#include "lib/incident/prune.h"
+#include "lib/incident/report.h"
 
 #include <sys/syscall.h>
 

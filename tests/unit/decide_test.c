@@ -1,7 +1,7 @@
 #include "tests/unit/support.h"
 
-#include "incident/decide.h"
-#include "incident/spell.h"
+#include "lib/fence/decide.h"
+#include "lib/incident/spell.h"
 
 Test(decide, down_needs_every_condition)
 {

@@ -1,7 +1,7 @@
 #include "tests/unit/support.h"
 
-#include "incident/archive.h"
-#include "incident/progress.h"
+#include "lib/evidence/progress.h"
+#include "lib/incident/archive.h"
 
 TestSuite(incident, .init = scratch_begin, .fini = scratch_end);
 

@@ -1,7 +1,7 @@
 /* The register of jobs. */
 #include "tests/unit/support.h"
 
-#include "common/job.h"
+#include "lib/jobs/job.h"
 
 #include <sys/stat.h>
 

@@ -1,11 +1,11 @@
 /* Reading /proc and cgroups, from trees written here. */
 #include "tests/unit/support.h"
 
-#include "common/cgroup.h"
-#include "common/host.h"
-#include "common/procfs.h"
-#include "common/stepd.h"
-#include "incident/kernel_log.h"
+#include "lib/kernel/cgroup.h"
+#include "lib/kernel/host.h"
+#include "lib/kernel/kernel_log.h"
+#include "lib/kernel/procfs.h"
+#include "lib/slurm/stepd.h"
 
 #include <sys/socket.h>
 #include <sys/stat.h>

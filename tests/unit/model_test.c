@@ -1,8 +1,8 @@
 #include "tests/unit/support.h"
 
-#include "common/slurm.h"
 #include "jobacct_helper/daemons.h"
 #include "jobacct_helper/model.h"
+#include "lib/slurm/slurm.h"
 
 Test(model, recovers_the_terms_and_inverts)
 {

@@ -1,6 +1,6 @@
 #include "tests/unit/support.h"
 
-#include "common/file.h"
+#include "lib/base/file.h"
 
 #include <ftw.h>
 #include <stdarg.h>

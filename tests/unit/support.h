@@ -2,7 +2,7 @@
 #ifndef SUPPORT_H
 #define SUPPORT_H
 
-#include "common/text.h"
+#include "lib/base/text.h"
 
 #include <criterion/criterion.h>
 

@@ -1,0 +1,212 @@
+#include "lib/base/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <time.h>
+
+#define READ_BYTES ((size_t)1024)
+
+static bool reserve(struct sf_buf *buf, size_t extra)
+{
+	if (buf->failed)
+		return false;
+	if (buf->length + extra < buf->room)
+		return true;
+
+	size_t room = SF_MAX(buf->room * 2, buf->length + extra + 64);
+	char *data = realloc(buf->data, room);
+
+	buf->failed = !data;
+	if (!data)
+		return false;
+	buf->data = data;
+	buf->room = room;
+	return true;
+}
+
+void sf_buf_add(struct sf_buf *buf, const char *bytes, size_t length)
+{
+	if (!reserve(buf, length))
+		return;
+	memcpy(buf->data + buf->length, bytes, length);
+	buf->length += length;
+	buf->data[buf->length] = '\0';
+}
+
+ssize_t sf_buf_read(struct sf_buf *buf, int fd)
+{
+	if (!reserve(buf, READ_BYTES))
+		return -1;
+
+	ssize_t length = read(fd, buf->data + buf->length, SF_MIN(buf->room - buf->length - 1, 64 * READ_BYTES));
+
+	buf->length += (size_t)SF_MAX(length, 0);
+	buf->data[buf->length] = '\0';
+	return length;
+}
+
+void sf_buf_printf(struct sf_buf *buf, const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	int length = vasprintf(&text, format, args);
+	va_end(args);
+	if (length < 0) {
+		buf->failed = true;
+		return;
+	}
+	sf_buf_add(buf, text, (size_t)length);
+	free(text);
+}
+
+const char *sf_buf_text(const struct sf_buf *buf)
+{
+	return buf->data ? buf->data : "";
+}
+
+struct sf_word sf_count(int64_t n)
+{
+	struct sf_word word = { 0 };
+	char digits[24];
+	size_t at = 0;
+
+	SF_SET(digits, "%" PRId64, n);
+	for (size_t i = 0, length = strlen(digits); i < length; i++) {
+		if (i > 0 && digits[i - 1] != '-' && (length - i) % 3 == 0)
+			word.text[at++] = ',';
+		word.text[at++] = digits[i];
+	}
+	return word;
+}
+
+struct sf_word sf_counted(int64_t n, const char *thing)
+{
+	struct sf_word word;
+	const char *plural = thing[strlen(thing) - 1] == 's' ? "es" : "s";
+
+	SF_SET(word.text, "%s %s%s", sf_count(n).text, thing, n == 1 ? "" : plural);
+	return word;
+}
+
+struct sf_word sf_span(double seconds)
+{
+	struct sf_word word;
+	int64_t whole = seconds > 0 && seconds < 1e12 ? (int64_t)(seconds + 0.5) : 0;
+
+	if (whole < 120)
+		SF_SET(word.text, "%" PRId64 "s", whole);
+	else if (whole < 7200)
+		SF_SET(word.text, "%" PRId64 "m", whole / 60);
+	else
+		SF_SET(word.text, "%" PRId64 "h%02" PRId64 "m", whole / 3600, whole / 60 % 60);
+	return word;
+}
+
+struct sf_word sf_utc(int64_t epoch, const char *format)
+{
+	struct sf_word word = { "?" };
+	time_t when = (time_t)epoch;
+	struct tm parts;
+
+	if (gmtime_r(&when, &parts))
+		strftime(word.text, sizeof(word.text), format, &parts);
+	return word;
+}
+
+char *sf_plain(char *text)
+{
+	for (char *at = text; *at; at++)
+		if (*at < ' ' || *at > '~')
+			*at = '?';
+	return text;
+}
+
+/* FNV-1a. */
+uint64_t sf_hash(const char *bytes, size_t length)
+{
+	uint64_t hash = 14695981039346656037ULL;
+
+	for (size_t i = 0; i < length; i++)
+		hash = (hash ^ (unsigned char)bytes[i]) * 1099511628211ULL;
+	return hash ^ hash >> 32;
+}
+
+bool sf_starts(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool sf_parse_count(const char *text, int64_t max, int64_t *value)
+{
+	int64_t sum = 0;
+
+	if (!*text)
+		return false;
+	for (; *text; text++) {
+		int digit = *text - '0';
+
+		if (digit < 0 || digit > 9 || digit > max || sum > (max - digit) / 10)
+			return false;
+		sum = sum * 10 + digit;
+	}
+	*value = sum;
+	return true;
+}
+
+const char *sf_field(const char *text, const char *key)
+{
+	size_t length = strlen(key);
+
+	for (const char *line = text; line; line = strchr(line, '\n')) {
+		line += *line == '\n';
+		if (strncmp(line, key, length) == 0)
+			return line + length + strspn(line + length, " \t");
+	}
+	return NULL;
+}
+
+int64_t sf_field_number(const char *text, const char *key)
+{
+	const char *value = sf_field(text, key);
+
+	return value && isdigit((unsigned char)*value) ? strtoll(value, NULL, 10) : -1;
+}
+
+int64_t sf_range_size(const char *list)
+{
+	int64_t size = 0;
+
+	for (;;) {
+		char *end;
+
+		if (!isdigit((unsigned char)*list))
+			return -1;
+
+		int64_t first = strtoll(list, &end, 10), last = first;
+
+		if (*end == '-' && isdigit((unsigned char)end[1]))
+			last = strtoll(end + 1, &end, 10);
+		if (last < first || last > INT32_MAX)
+			return -1;
+		size += last - first + 1;
+		if (*end != ',')
+			return *end == '\0' || *end == '\n' ? size : -1;
+		list = end + 1;
+	}
+}
+
+bool sf_list_has(const char *list, char separator, const char *word)
+{
+	size_t length = strlen(word);
+
+	for (const char *item = list; item; item = strchr(item, separator)) {
+		item += *item == separator;
+		if (strncmp(item, word, length) == 0 &&
+		    (item[length] == separator || item[length] == '\0' || item[length] == '\n'))
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,48 @@
+/* Building text, reading numbers out of it, and making other people's text harmless. */
+#ifndef SF_TEXT_H
+#define SF_TEXT_H
+
+#include "lib/base/util.h"
+
+/* A growing string. Without memory it stops growing and sets failed. SF_FREE releases one. */
+struct sf_buf {
+	char *data;
+	size_t length, room;
+	bool failed;
+};
+
+void sf_buf_add(struct sf_buf *buf, const char *bytes, size_t length);
+/* Appends what one read gives, and returns what read does. */
+ssize_t sf_buf_read(struct sf_buf *buf, int fd);
+void sf_buf_printf(struct sf_buf *buf, const char *format, ...) SF_PRINTF(2, 3);
+/* Never NULL. */
+const char *sf_buf_text(const struct sf_buf *buf);
+
+/* A short string by value, for use inside a printf call. */
+struct sf_word {
+	char text[40];
+};
+
+struct sf_word sf_count(int64_t n);                      /* 8,192 */
+struct sf_word sf_counted(int64_t n, const char *thing); /* 1 task, 2 processes */
+struct sf_word sf_span(double seconds);                  /* 45s, 6m, 2h05m */
+struct sf_word sf_utc(int64_t epoch, const char *format);
+#define SF_DATE "%Y-%m-%d %H:%M:%S UTC"
+
+/* Replaces every byte that is not printable ASCII with '?', in place. */
+char *sf_plain(char *text);
+
+uint64_t sf_hash(const char *bytes, size_t length);
+bool sf_starts(const char *text, const char *prefix);
+/* Reads a whole string of decimal digits that is at most max. */
+bool sf_parse_count(const char *text, int64_t max, int64_t *value);
+/* What follows "key" at the start of a line, or NULL. */
+const char *sf_field(const char *text, const char *key);
+/* The number there, or -1. */
+int64_t sf_field_number(const char *text, const char *key);
+/* How many numbers a list like "0-3,8" holds, or -1. */
+int64_t sf_range_size(const char *list);
+/* Whether word is one of the items of a list parted by separator. */
+bool sf_list_has(const char *list, char separator, const char *word);
+
+#endif

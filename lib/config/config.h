@@ -1,0 +1,76 @@
+/* The settings: defaults, then stepfence.conf, then the plugstack.conf line. */
+#ifndef SF_CONFIG_H
+#define SF_CONFIG_H
+
+#include "lib/base/util.h"
+
+#define SF_CONFIG_BYTES 65536
+#define SF_CONFIG_KEYS 48
+#define SF_PIDS_LIMIT 4194304 /* the kernel's PID_MAX_LIMIT */
+#define SF_UNSET (-1)
+
+enum sf_cap_mode { SF_CAP_ENFORCE, SF_CAP_OBSERVE, SF_CAP_OFF };
+enum sf_node_action { SF_NODE_AUTO, SF_NODE_DRAIN, SF_NODE_NONE };
+enum sf_source { SF_FROM_DEFAULT, SF_FROM_FILE, SF_FROM_PLUGSTACK };
+
+extern const char *const sf_cap_modes[];
+
+/* The settings that a job carries with it from its latest step's start. */
+struct sf_limits {
+	int64_t mode, base, per_cpu, user_max, extern_max, sessions_max;
+};
+
+/* Numbers and choices are int64_t, durations are in seconds, and an unset path is empty. */
+struct sf_config {
+	struct sf_limits limits;
+	int64_t watch_interval, finding_hold;
+	int64_t fanout_ratio, fanout_min, stall_min, stall_cpu, memory_pressure, memory_faults;
+	int64_t adopt_threads, adopt_cpu, accounting_cpu, records_mb, report_mb;
+	int64_t node_action, sysrq_w, stuck_grace, epilog_grace, auto_resume, recheck_interval;
+	char resume_check_program[SF_PATH], notify_program[SF_PATH];
+	char report_dir[SF_PATH], metrics_file[SF_PATH], slurm_conf[SF_PATH];
+	uint8_t source[SF_CONFIG_KEYS];
+	int problems;
+	bool unreadable; /* the file is there, but could not be read */
+};
+
+enum sf_key_type { SF_KEY_COUNT, SF_KEY_DURATION, SF_KEY_CHOICE, SF_KEY_SWITCH, SF_KEY_PATH };
+
+struct sf_key {
+	const char *name;
+	enum sf_key_type type;
+	size_t offset;
+	const char *initial;     /* NULL for a key that starts unset */
+	const char *unset_means; /* for those keys */
+	int64_t min, max;
+	const char *const *choices;
+};
+
+/* Ends with a NULL name. */
+extern const struct sf_key sf_keys[];
+
+/* Receives "FILE:LINE: cause" for each bad setting. May be NULL. */
+typedef void sf_config_complaint(const char *text);
+void sf_config_log_complaint(const char *text);
+
+void sf_config_defaults(struct sf_config *config);
+/* Sets one key from text. On failure the key is as it was. */
+int sf_config_set(struct sf_config *config, const char *name, const char *value, enum sf_source source,
+		  struct sf_err *err);
+/* The key's value as sf_config_set reads it; empty if unset. */
+void sf_config_show(const struct sf_config *config, const struct sf_key *key, char *out, size_t size);
+int64_t sf_config_number(const struct sf_config *config, const struct sf_key *key);
+/* Reads 90, 90s, 5m or 1h. */
+bool sf_parse_duration(const char *text, int64_t max, int64_t *seconds);
+
+/* Applies Key=Value text. origin names it in complaints. */
+void sf_config_parse(struct sf_config *config, const char *bytes, size_t length, const char *origin,
+		     enum sf_source source, sf_config_complaint *complain);
+/* Applies a file. One that is missing is a problem only if required. */
+void sf_config_read(struct sf_config *config, const char *path, bool required, sf_config_complaint *complain);
+/* Applies the plugstack.conf line that the plugin last published. */
+void sf_config_read_published(struct sf_config *config, sf_config_complaint *complain);
+/* All three layers. */
+void sf_config_load(struct sf_config *config, sf_config_complaint *complain);
+
+#endif

@@ -1,0 +1,226 @@
+/*
+ * Reading a stack. The top frames are only the way of waiting, so the cause is the innermost frame that a subsystem
+ * owns. Two waits have no frame of their own, and are known by who calls them.
+ */
+#include "lib/evidence/cause.h"
+
+static const char scheduler[] = "switch_to* schedule schedule_timeout* schedule_preempt_disabled schedule_hrtimeout* "
+				"context_switch io_schedule* preempt_schedule* cond_resched finish_task_switch";
+static const char rwsem_waits[] = "rwsem_* call_rwsem_* down_read* down_write* rwbase_*";
+static const char other_waits[] = "mutex_lock* wait_for_common* wait_for_completion* wait_on_bit* bit_wait* "
+				  "out_of_line_wait_on_bit* down down_* msleep* percpu_*";
+
+/* These take a process's mmap_lock, and no other rwsem. */
+static const char mmap_lock_takers[] =
+	"do_user_addr_fault do_page_fault exc_page_fault page_fault do_translation_fault do_exception vm_mmap_pgoff "
+	"vm_munmap vm_brk* do_mprotect_pkey do_madvise madvise_lock do_mlock mm_populate dup_mmap dup_mm copy_process "
+	"access_remote_vm access_process_vm process_vm_rw* proc_pid_cmdline* get_mm_cmdline environ_read m_start "
+	"show_smaps_rollup pagemap_read exit_mm do_exit acct_collect khugepaged* collapse_huge_page ksm_exit "
+	"ksm_scan_thread task_numa_work get_user_pages* gup_longterm_locked get_futex_key do_mbind";
+static const char mmap_lock_calls[] = "mmap mmap_pgoff munmap brk mprotect mremap madvise msync mlock munlock";
+
+/* These wait in percpu_rwsem_wait only while their filesystem is frozen. */
+static const char freeze_waiters[] =
+	"mnt_want_write* vfs_write* vfs_iter_write vfs_fallocate vfs_truncate vfs_copy_file_range do_iter_write "
+	"do_writev kernel_write aio_write io_write do_splice* do_sendfile do_sys_ftruncate do_ftruncate path_openat "
+	"open_last_lookups filename_create do_unlinkat touch_atime ksys_write do_coredump iomap_page_mkwrite ext4_* "
+	"xfs_* btrfs_* f2fs_*";
+
+/* Frames of a thread that waits for work, or for an event that may never be due. */
+static const char at_rest[] = "fuse_dev_do_read svc_recv svc_get_next_xprt ib_uverbs_event_read kfd_wait_on_events "
+			      "ib_umad_read ucma_get_event nvidia_poll main_loop taskq_thread";
+
+/* Modules that several subsystems use, and that so say nothing. */
+static const char shared_modules[] = "drm* ttm gpu_sched netfs fscache overlay virtio_ring virtio_pci mbcache kvm*";
+
+static const char writeback[] =
+	"folio_wait_writeback* wait_on_page_writeback* filemap_fdatawait* filemap_write_and_wait* "
+	"balance_dirty_pages* do_writepages vfs_fsync* do_fsync filp_flush nfs_wb_* "
+	"nfs_commit_inode nfs_file_fsync";
+
+static const char mounting[] = "vfs_get_tree mount_fs vfs_kern_mount path_mount do_mount cleanup_mnt deactivate_super";
+
+const struct sf_cause *sf_cause_named(const char *name)
+{
+	for (const struct sf_cause *cause = sf_causes; cause->name; cause++)
+		if (strcmp(cause->name, name) == 0)
+			return cause;
+	return sf_causes;
+}
+
+bool sf_matches(const char *list, const char *word)
+{
+	for (const char *end; list && *word; list = *end ? end + 1 : NULL) {
+		bool exception = *list == '!';
+
+		list += exception;
+		end = strchrnul(list, ' ');
+
+		size_t length = (size_t)(end - list);
+		bool prefix = end[-1] == '*';
+
+		if (*list == *word && strncmp(list, word, length - prefix) == 0 && (prefix || !word[length]))
+			return !exception;
+	}
+	return false;
+}
+
+static const char *bare(const char *symbol)
+{
+	return symbol + strspn(symbol, "_");
+}
+
+bool sf_is_scheduler_frame(const char *symbol)
+{
+	return sf_matches(scheduler, bare(symbol));
+}
+
+static bool is_wait(const char *symbol)
+{
+	return sf_matches(scheduler, symbol) || sf_matches(rwsem_waits, symbol) || sf_matches(other_waits, symbol);
+}
+
+static bool takes_mmap_lock(const char *symbol)
+{
+	const char *call = strcasestr(symbol, "sys_");
+
+	return sf_matches(mmap_lock_takers, symbol) || (call && sf_matches(mmap_lock_calls, call + strlen("sys_")));
+}
+
+/* A module's tag outranks a symbol's name. Built-in code has no tag, and a cut line may have lost it. */
+static const struct sf_cause *owner_of(const struct sf_frame *frame)
+{
+	for (const struct sf_cause *cause = sf_causes; cause->name; cause++)
+		if (frame->module[0] ? sf_matches(cause->modules, frame->module) :
+				       sf_matches(cause->symbols, bare(frame->symbol)))
+			return cause;
+	return NULL;
+}
+
+static void choose(struct sf_diagnosis *diagnosis, const struct sf_cause *cause, const struct sf_frame *frame)
+{
+	diagnosis->cause = cause;
+	diagnosis->weight = cause->weight;
+	SF_SET(diagnosis->frame, "%s", frame->symbol);
+}
+
+/* What the first frame below the waits says about them. */
+static void read_caller(const struct sf_frame *frame, bool rwsem, bool percpu, struct sf_diagnosis *diagnosis)
+{
+	const char *symbol = bare(frame->symbol);
+
+	if (sf_starts(symbol, "sb_start_") || (percpu && sf_matches(freeze_waiters, symbol))) {
+		choose(diagnosis, sf_cause_named("localfs"), frame);
+		diagnosis->activity = "freeze";
+	} else if (rwsem && !percpu && !frame->module[0] && takes_mmap_lock(symbol)) {
+		choose(diagnosis, sf_cause_named("mmlock"), frame);
+	} else if (!rwsem && strcmp(symbol, "exit_mm") == 0) {
+		/* Before Linux 5.16, where the other threads wait for one that dumps core. */
+		choose(diagnosis, sf_cause_named("coredump"), frame);
+		diagnosis->weight = SF_VICTIM;
+	}
+}
+
+static void read_owner(const struct sf_frame *frame, bool final, struct sf_diagnosis *diagnosis)
+{
+	const struct sf_cause *owner = owner_of(frame);
+	/* A page wait, or a module that we do not know, gives way to a filesystem or driver further out. */
+	bool open = !final && (diagnosis->cause == sf_causes || diagnosis->weight == SF_HINT);
+
+	if (!owner) {
+		if (open && frame->module[0] && !diagnosis->module[0] && !sf_matches(shared_modules, frame->module)) {
+			choose(diagnosis, sf_causes, frame);
+			diagnosis->weight = SF_KERNEL;
+			SF_SET(diagnosis->module, "%s", frame->module);
+		}
+	} else if (open && (owner->weight > diagnosis->weight || !diagnosis->frame[0])) {
+		choose(diagnosis, owner, frame);
+	} else if (!diagnosis->outer && owner != diagnosis->cause && owner->weight >= SF_KERNEL) {
+		diagnosis->outer = owner;
+	}
+}
+
+/* Returns whether any reliable frame is more than a wait. */
+static bool read_reliable(const struct sf_stack *stack, struct sf_diagnosis *diagnosis)
+{
+	bool waiting = true, final = false, rwsem = false, percpu = false;
+
+	for (const struct sf_frame *frame = stack->at; frame < stack->at + stack->n; frame++) {
+		const char *symbol = bare(frame->symbol);
+
+		if (frame->doubtful)
+			continue;
+		if (waiting && !frame->module[0] && is_wait(symbol)) {
+			rwsem = rwsem || sf_matches(rwsem_waits, symbol);
+			percpu = percpu || sf_starts(symbol, "percpu_");
+			continue;
+		}
+		if (waiting)
+			read_caller(frame, rwsem, percpu, diagnosis);
+		waiting = false;
+		read_owner(frame, final, diagnosis);
+		/* Whoever touched the page, or opened the file that a scanner holds back, is not what is waited for. */
+		final = final || (diagnosis->weight == SF_HINT && sf_matches("do_fault handle_mm_fault", symbol)) ||
+			sf_matches("fanotify_handle_event fanotify_get_response", symbol);
+		if (sf_matches(mounting, symbol))
+			diagnosis->activity = "mounting";
+		else if (!*diagnosis->activity && sf_matches(writeback, symbol))
+			diagnosis->activity = "writeback";
+		else if (!*diagnosis->activity && strstr(symbol, "_fault"))
+			diagnosis->activity = "fault";
+	}
+	return !waiting;
+}
+
+/* Block and memory frames lie about on every stack, so as litter they count only if there is nothing else at all. */
+static void read_litter(const struct sf_stack *stack, bool strict, struct sf_diagnosis *diagnosis)
+{
+	for (const struct sf_frame *frame = stack->at; frame < stack->at + stack->n; frame++) {
+		const struct sf_cause *owner = frame->doubtful ? owner_of(frame) : NULL;
+
+		if (!owner || owner->weight <= diagnosis->weight ||
+		    (strict && (owner->weight < SF_SUBSYSTEM || owner == sf_cause_named("block"))))
+			continue;
+		choose(diagnosis, owner, frame);
+		if (owner->weight > SF_HINT)
+			break;
+	}
+	diagnosis->weight = SF_MIN(diagnosis->weight, SF_HINT);
+}
+
+static bool rests(const struct sf_stack *stack)
+{
+	for (const struct sf_frame *frame = stack->at; frame < stack->at + stack->n; frame++)
+		if (!frame->doubtful && !is_wait(bare(frame->symbol)) && !sf_starts(bare(frame->symbol), "cv_"))
+			return sf_matches(at_rest, bare(frame->symbol));
+	return false;
+}
+
+void sf_diagnose(const struct sf_stack *stack, const char *wchan, struct sf_diagnosis *diagnosis)
+{
+	struct sf_stack single;
+
+	*diagnosis = (struct sf_diagnosis){ .cause = sf_causes, .activity = "" };
+	if (!stack->n) {
+		single.n = 1;
+		single.at[0] = (struct sf_frame){ 0 };
+		SF_SET(single.at[0].symbol, "%s", wchan);
+		stack = &single;
+	}
+	if (rests(stack))
+		return;
+
+	bool reliable = read_reliable(stack, diagnosis);
+
+	if (!diagnosis->frame[0])
+		read_litter(stack, reliable, diagnosis);
+}
+
+void sf_diagnosis_store(const struct sf_diagnosis *diagnosis, json_object *object)
+{
+	sf_json_add_text(object, "cause", "%s", diagnosis->cause->name);
+	sf_json_add_text(object, "frame", "%s", diagnosis->frame);
+	sf_json_add_text(object, "activity", "%s", diagnosis->activity);
+	sf_json_add_text(object, "outer_cause", "%s", diagnosis->outer ? diagnosis->outer->name : "");
+	sf_json_add_text(object, "module", "%s", diagnosis->cause == sf_causes ? diagnosis->module : "");
+}

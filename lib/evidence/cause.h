@@ -1,0 +1,48 @@
+/* What holds a thread: the causes, and the reading of a stack that picks one. */
+#ifndef SF_CAUSE_H
+#define SF_CAUSE_H
+
+#include "lib/base/json.h"
+#include "lib/evidence/stack.h"
+
+/* How much a stack explains. Victims with generic frames can outnumber the culprit, so this ranks before size. */
+enum sf_weight { SF_NOTHING, SF_VICTIM, SF_HINT, SF_KERNEL, SF_SUBSYSTEM };
+
+/* The lists are words parted by spaces. A word that ends in '*' is a prefix, and one that starts with '!' an exception.
+ */
+struct sf_cause {
+	const char *name, *tag;
+	enum sf_weight weight;
+	const char *place; /* completes "Stuck in ..." */
+	const char *advice;
+	const char *modules;
+	const char *symbols;     /* without leading underscores */
+	const char *filesystems; /* types in mountinfo */
+	const char *log_words;   /* parted by '|': what the kernel logs about it */
+};
+
+/* Ends with a NULL name. The first is "other". */
+extern const struct sf_cause sf_causes[];
+
+/* "other" for a name that is not known. */
+const struct sf_cause *sf_cause_named(const char *name);
+/* Whether the word is in such a list, which may be NULL. */
+bool sf_matches(const char *list, const char *word);
+
+struct sf_diagnosis {
+	const struct sf_cause *cause;
+	const struct sf_cause *outer; /* another subsystem that called into it, or NULL */
+	enum sf_weight weight;
+	const char *activity; /* "writeback", "freeze", "fault", "mounting" or "" */
+	char frame[64];       /* that decided it */
+	char module[32];      /* one that no rule knows */
+};
+
+/* wchan serves when the stack is empty. */
+void sf_diagnose(const struct sf_stack *stack, const char *wchan, struct sf_diagnosis *diagnosis);
+void sf_diagnosis_store(const struct sf_diagnosis *diagnosis, json_object *object);
+
+/* Whether every sleeping thread has this frame. */
+bool sf_is_scheduler_frame(const char *symbol);
+
+#endif

@@ -1,0 +1,46 @@
+/* Threads that wait in the same way, counted together and ranked by how much they explain. */
+#ifndef SF_GROUPS_H
+#define SF_GROUPS_H
+
+#include "lib/base/json.h"
+#include "lib/evidence/capture.h"
+#include "lib/evidence/cause.h"
+
+#define SF_MOST_GROUPS 2048
+
+struct sf_group {
+	enum sf_role role;
+	char state, name[SF_COMM], wchan[64];
+	bool dying;
+	pid_t example; /* a thread, or 0 */
+	int64_t count;
+	char *frames; /* the reliable ones, a line each */
+	uint64_t hash;
+	struct sf_diagnosis diagnosis;
+};
+
+struct sf_groups {
+	struct SF_VEC(struct sf_group) list;
+	int64_t threads;
+	int64_t ungrouped; /* threads beyond SF_MOST_GROUPS different stacks */
+	uint16_t buckets[2 * SF_MOST_GROUPS];
+};
+
+void sf_groups_free(struct sf_groups *groups);
+
+/* Counts like->count threads with that stack. Takes role, state, name, wchan, dying and example from like. */
+void sf_groups_add(struct sf_groups *groups, const struct sf_group *like, const struct sf_stack *stack);
+/* Call once, after the last addition. */
+void sf_groups_rank(struct sf_groups *groups);
+/* Adds and ranks. */
+void sf_groups_of_capture(struct sf_groups *groups, const struct sf_capture *capture);
+
+/* Whether its threads are held, as opposed to working or resting. */
+bool sf_group_is_held(const struct sf_group *group);
+/* The first frame that is not just the scheduler, or the wchan, or "". */
+struct sf_name sf_group_wait(const struct sf_group *group);
+
+/* Adds "groups" to the document. */
+void sf_groups_store(const struct sf_groups *groups, json_object *document);
+
+#endif

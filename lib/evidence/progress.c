@@ -1,0 +1,73 @@
+#include "lib/evidence/progress.h"
+
+/* Less than this could be the kernel's own housekeeping. */
+#define FREED_KB 8192
+#define WAKEUPS 2
+
+const char *const sf_progress_names[] = { "unmeasured", "slow", "stuck", "gone" };
+
+enum sf_progress sf_progress_named(const char *name)
+{
+	for (enum sf_progress progress = SF_MOVING; progress <= SF_GONE; progress++)
+		if (strcmp(sf_progress_names[progress], name) == 0)
+			return progress;
+	return SF_UNMEASURED;
+}
+
+/* Drivers and some filesystems wake on a timer to look again, and that is not progress. Their page waits are. */
+static bool polls(const struct sf_thread *thread)
+{
+	static const char *const signs[] = {
+		"sleep",   "timeout",   "delay", "timedwait", "[ptlrpc", "[osc",  "[mdc",
+		"[lustre", "[obdclass", "[mmfs", "[nvidia",   "[amdgpu", "[cifs", "[weka"
+	};
+
+	for (size_t i = 0; i < SF_LEN(signs); i++)
+		if (memmem(thread->stack, strcspn(thread->stack, "\n"), signs[i], strlen(signs[i])))
+			return true;
+	return false;
+}
+
+static const char *movement(const struct sf_thread *before, const struct sf_thread *after)
+{
+	if (!after || (after->task.started && before->task.started && after->task.started != before->task.started))
+		return "threads are ending";
+	if (before->read == SF_READ && after->read == SF_READ && after->io_bytes > before->io_bytes)
+		return "data is being read or written";
+	if (before->task.resident_kb && !after->task.resident_kb)
+		return "memory is being freed";
+	if (after->task.switches - before->task.switches >= WAKEUPS && after->task.state != 'R' && !polls(after) &&
+	    !polls(before))
+		return "its waits keep ending";
+	return NULL;
+}
+
+enum sf_progress sf_progress_between(const struct sf_sample *before, const struct sf_sample *after, enum sf_role role,
+				     const char **sign)
+{
+	bool left = false, freeing = false, held = role == SF_DAEMON;
+
+	*sign = NULL;
+	SF_EACH(thread, before->capture.threads) {
+		if (thread->role != role)
+			continue;
+
+		const struct sf_thread *later = sf_capture_find(&after->capture, thread->task.tid);
+
+		left = left || later;
+		if (thread->task.state != 'D' && !thread->task.dying)
+			continue;
+		held = true;
+		freeing = freeing || !thread->task.resident_kb;
+		if (!*sign)
+			*sign = movement(thread, later);
+	}
+	if (after->capture.cut_short)
+		return SF_UNMEASURED;
+	if (!left)
+		return SF_GONE;
+	if (!*sign && freeing && after->anonymous_bytes >= 0 &&
+	    before->anonymous_bytes - after->anonymous_bytes > FREED_KB * 1024L)
+		*sign = "memory is being freed";
+	return *sign ? SF_MOVING : held ? SF_STILL : SF_UNMEASURED;
+}

@@ -1,0 +1,17 @@
+/* Evidence about running processes, outside any incident: for "stepfence capture" and for stall findings. */
+#ifndef SF_SURVEY_H
+#define SF_SURVEY_H
+
+#include "lib/evidence/evidence.h"
+#include "lib/jobs/job.h"
+
+/* Adds the threads of a job's cgroup. Its slurmstepds are bystanders, unless they are blocked. */
+void sf_survey_job(struct sf_capture *capture, const struct sf_place *place);
+
+/*
+ * Reads the chosen threads and returns the document. With a gap, samples again after that many seconds.
+ * job may be NULL. With others, looks for blocked tasks outside the sample.
+ */
+json_object *sf_survey(struct sf_sample *sample, const struct sf_job *job, double gap, bool others);
+
+#endif

@@ -1,0 +1,254 @@
+#include "lib/evidence/where.h"
+
+#include <sys/syscall.h>
+
+#define MOUNTINFO_BYTES (32 << 20)
+
+/* The descriptor in the thread's system call, or -1. A call that takes a path shows only a pointer. */
+static long descriptor_in_use(pid_t tid)
+{
+	static const long calls[] = { SYS_read,   SYS_write,     SYS_pread64,   SYS_pwrite64,  SYS_readv,
+				      SYS_writev, SYS_preadv,    SYS_pwritev,   SYS_preadv2,   SYS_pwritev2,
+				      SYS_fsync,  SYS_fdatasync, SYS_ftruncate, SYS_fallocate, SYS_getdents64,
+				      SYS_fstat,  SYS_fstatfs,   SYS_flock,     SYS_fcntl,     SYS_ioctl,
+				      SYS_syncfs, SYS_fchmod,    SYS_fchown,    SYS_lseek };
+	char text[256], *rest;
+
+	if (sf_task_read(tid, "syscall", text, sizeof(text)) <= 0)
+		return -1;
+
+	long call = strtol(text, &rest, 10);
+
+	for (size_t i = 0; rest != text && i < SF_LEN(calls); i++)
+		if (calls[i] == call)
+			return strtol(rest, NULL, 16);
+	return -1;
+}
+
+static void load_mounts(const char *process, struct sf_buf *mounts)
+{
+	char dir[SF_PATH];
+
+	SF_SET(dir, "%s/%s", sf_roots.proc, process);
+	sf_file_load(dir, "mountinfo", MOUNTINFO_BYTES, mounts, NULL);
+}
+
+static void name_device(const char *sys_dir, const char *fallback, struct sf_where *where)
+{
+	char name[SF_NAME];
+
+	if (sf_file_read(sys_dir, "dm/name", name, sizeof(name)) > 0)
+		SF_SET(where->device, "/dev/mapper/%.*s", (int)strcspn(name, "\n"), name);
+	else if (sf_file_exists(sys_dir, NULL))
+		SF_SET(where->device, "%s", fallback);
+	where->suspended = sf_file_number(sys_dir, "dm/suspended") == 1;
+}
+
+static void find_server(const struct sf_mount *mount, char server[SF_NAME])
+{
+	const char *source = mount->source, *path = strstr(source, ":/");
+
+	server[0] = '\0';
+	if (sf_starts(source, "//"))
+		sf_format(server, SF_NAME, "%.*s", (int)strcspn(source + 2, "/"), source + 2);
+	else if (path && sf_matches("nfs nfs4", mount->type))
+		sf_format(server, SF_NAME, "%.*s", (int)(path - source), source);
+}
+
+static bool made_by_user(const struct sf_mount *mount)
+{
+	const char *owner = strstr(mount->options, "user_id=");
+
+	return (owner && !sf_starts(owner, "user_id=0")) || sf_starts(mount->point, "/media/") ||
+	       sf_starts(mount->point, "/run/media/") || sf_starts(mount->point, "/run/user/");
+}
+
+/* A job can have mounts of its own, and its own names for the host's. We go by the host's. */
+static void take_mount(struct sf_mount mount, struct sf_where *where)
+{
+	SF_FREE struct sf_buf ours = { 0 };
+	struct sf_mount candidate, seen = mount;
+	char sys_dir[SF_PATH];
+
+	load_mounts("self", &ours);
+	for (const char *at = sf_buf_text(&ours); sf_mount_next(&at, &candidate);) {
+		if (strcmp(candidate.device, seen.device) != 0 ||
+		    (where->public && strcmp(candidate.point, seen.point) != 0))
+			continue;
+		mount = candidate;
+		where->public = true;
+	}
+	where->public = where->public && !made_by_user(&mount);
+	SF_SET(where->mount, "%s", mount.point);
+	SF_SET(where->source, "%s", mount.source);
+	SF_SET(where->type, "%s", mount.type);
+	find_server(&mount, where->server);
+	SF_SET(sys_dir, "%s/dev/block/%s", sf_roots.sys, mount.device);
+	name_device(sys_dir, mount.source, where);
+}
+
+static bool fits(const struct sf_cause *cause, const struct sf_mount *mount)
+{
+	if (cause == sf_cause_named("block"))
+		cause = sf_cause_named("localfs");
+	if (cause->filesystems)
+		return sf_matches(cause->filesystems, mount->type);
+	return cause == sf_cause_named("pagecache");
+}
+
+/* Returns whether the descriptor settles the matter. */
+static bool by_descriptor(pid_t tid, const struct sf_cause *cause, const char *mounts, struct sf_where *where)
+{
+	long fd = descriptor_in_use(tid);
+	char path[SF_PATH], text[SF_PATH] = "";
+	struct sf_mount mount;
+
+	SF_SET(path, "fdinfo/%ld", fd);
+	if (fd < 0 || sf_task_read(tid, path, text, sizeof(text)) <= 0)
+		return false;
+
+	int64_t id = sf_field_number(text, "mnt_id:");
+
+	while (sf_mount_next(&mounts, &mount)) {
+		if (mount.id != id)
+			continue;
+		if (strcmp(mount.type, "devtmpfs") != 0) {
+			if (fits(cause, &mount))
+				take_mount(mount, where);
+			return where->mount[0];
+		}
+		SF_SET(path, "%s/%d/fd/%ld", sf_roots.proc, tid, fd);
+		memset(text, 0, sizeof(text));
+		if (readlink(path, text, sizeof(text) - 1) <= 0 || !sf_starts(text, "/dev/"))
+			return false;
+		SF_SET(path, "%s/class/block/%s", sf_roots.sys, text + strlen("/dev/"));
+		name_device(path, text, where);
+		/* In a mount namespace of its own, a job can give a device any path. Only the host's names are shown.
+		 */
+		if (!where->device[0] && sf_starts(text, "/dev/nvidia") && cause == sf_cause_named("nvidia") &&
+		    sf_file_exists(text, NULL))
+			SF_SET(where->device, "%s", text);
+		where->public = where->device[0];
+		return where->public;
+	}
+	/* Its mount has been detached, and any that we could name would be the wrong one. */
+	return true;
+}
+
+/*
+ * Whether the kernel's last word on this NFS server is that it does not answer. Only the start of a message counts:
+ * further on, the kernel quotes names that users choose, such as that of a program that crashed.
+ */
+static bool is_silent(const char *log, const char *server)
+{
+	bool silent = false;
+	char phrase[2 * SF_NAME];
+
+	SF_SET(phrase, "] nfs: server %s ", server);
+	for (const char *line = log; *line; line = strchrnul(line, '\n'), line += *line == '\n') {
+		const char *message = line + strcspn(line, "]\n");
+
+		if (sf_starts(message, phrase))
+			silent = sf_starts(message + strlen(phrase), "not responding");
+	}
+	return silent;
+}
+
+/* Whether the mount shows trouble itself. */
+static bool is_suspect(const struct sf_mount *mount, const char *log)
+{
+	char text[SF_PATH];
+
+	if (sf_starts(mount->type, "fuse") && sf_starts(mount->device, "0:")) {
+		SF_SET(text, "%s/fs/fuse/connections/%s", sf_roots.sys, mount->device + 2);
+		return sf_file_number(text, "waiting") > 0;
+	}
+	find_server(mount, text);
+	return text[0] && is_silent(log, text);
+}
+
+/* If the thread can see only one filesystem of the kind, or only one that is in trouble, that is the one. */
+static bool by_elimination(const struct sf_cause *cause, const char *mounts, const char *log, struct sf_where *where)
+{
+	struct sf_mount mount, first = { .id = -1 };
+	char server[SF_NAME], common[SF_NAME] = "";
+	bool one_mount = true, one_server = true;
+
+	while (sf_mount_next(&mounts, &mount)) {
+		if (!sf_matches(cause->filesystems, mount.type) || (log && !is_suspect(&mount, log)))
+			continue;
+		find_server(&mount, server);
+		if (first.id < 0) {
+			first = mount;
+			SF_SET(common, "%s", server);
+		}
+		one_mount = one_mount && strcmp(mount.device, first.device) == 0;
+		one_server = one_server && strcmp(server, common) == 0;
+	}
+	if (first.id >= 0 && one_mount)
+		take_mount(first, where);
+	else if (first.id >= 0 && one_server)
+		SF_SET(where->server, "%s", common);
+	return where->mount[0];
+}
+
+static bool is_mounted(const char *mounts, const char *device)
+{
+	struct sf_mount mount;
+
+	while (sf_mount_next(&mounts, &mount))
+		if (strcmp(mount.device, device) == 0)
+			return true;
+	return false;
+}
+
+/* After "umount -l", the kernel still lists the NFS volume, and its FUSE connection still shows who waits. */
+static bool all_are_listed(const struct sf_cause *cause, const char *mounts)
+{
+	SF_FREE struct sf_buf volumes = { 0 };
+	char device[24];
+
+	if (cause == sf_cause_named("fuse"))
+		return false;
+	if (cause == sf_cause_named("nfs"))
+		sf_file_load(sf_roots.proc, "fs/nfsfs/volumes", MOUNTINFO_BYTES, &volumes, NULL);
+	/* NV SERVER PORT DEV FSID FSC */
+	for (char *rest = volumes.data, *line; (line = strsep(&rest, "\n"));)
+		if (sscanf(line, "v%*s %*s %*s %23s", device) == 1 && !is_mounted(mounts, device))
+			return false;
+	return true;
+}
+
+void sf_where_find(pid_t tid, const struct sf_diagnosis *diagnosis, const char *log, struct sf_where *where)
+{
+	SF_FREE struct sf_buf mounts = { 0 };
+	const struct sf_cause *cause = diagnosis->cause;
+	char process[16];
+
+	memset(where, 0, sizeof(*where));
+	SF_SET(process, "%d", tid);
+	load_mounts(process, &mounts);
+	/* A thread that is far enough into its exit has no mounts any more. */
+	if (!mounts.length)
+		load_mounts("self", &mounts);
+	/* In a page fault, or reclaiming memory, the thread waits on some other file than that of its call. */
+	if (strcmp(diagnosis->activity, "fault") != 0 && diagnosis->outer != sf_cause_named("memory") &&
+	    by_descriptor(tid, cause, sf_buf_text(&mounts), where))
+		return;
+	/* A mount that is still being made is not in the list, and the ones that are would take the blame. */
+	if (!cause->filesystems || strcmp(diagnosis->activity, "mounting") == 0)
+		return;
+	if (!all_are_listed(cause, sf_buf_text(&mounts)) || !by_elimination(cause, sf_buf_text(&mounts), NULL, where))
+		by_elimination(cause, sf_buf_text(&mounts), log, where);
+}
+
+void sf_where_store(const struct sf_where *where, json_object *object)
+{
+	sf_json_add_text(object, "mount", "%s", where->mount);
+	sf_json_add_text(object, "source", "%s", where->source);
+	sf_json_add_text(object, "type", "%s", where->type);
+	sf_json_add_text(object, "server", "%s", where->server);
+	sf_json_add_text(object, "device", "%s", where->device);
+	sf_json_add_bool(object, "suspended", where->suspended);
+	sf_json_add_bool(object, "public", where->public);
+}

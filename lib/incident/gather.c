@@ -1,0 +1,274 @@
+#include "lib/incident/gather.h"
+
+#include "lib/evidence/context.h"
+#include "lib/evidence/evidence.h"
+#include "lib/jobs/job.h"
+#include "lib/kernel/kernel_log.h"
+
+#define MOST_RAW_CAPTURES 8
+
+enum survivor_list { TASKS, DAEMONS, UNREADABLE };
+static const char *const survivor_lists[] = { "tasks", "slurmstepd", "unreadable" };
+
+struct survivor {
+	pid_t pid;
+	enum survivor_list list;
+};
+
+static bool is_inside(const char *dir, const char *top)
+{
+	return sf_starts(dir, top) && (dir[strlen(top)] == '/' || dir[strlen(top)] == '\0');
+}
+
+static bool is_stuck_steps(const struct sf_incident *incident, const char *dir)
+{
+	json_object *steps = sf_json_get(incident->document, "steps");
+
+	SF_JSON_EACH(step, steps)
+		if (!sf_json_is(step, "trigger", "epilog") &&
+		    is_inside(dir, sf_cgroup_user(&incident->place, (uint32_t)sf_json_int(step, "step_id")).text))
+			return true;
+	return false;
+}
+
+static bool holds_process(const struct sf_capture *capture, pid_t pid)
+{
+	SF_EACH(thread, capture->threads)
+		if (thread->task.pid == pid)
+			return true;
+	return false;
+}
+
+/* Without a cgroup, a step's tasks are its slurmstepd's descendants. A stuck slurmstepd may have left its cgroup. */
+static void choose_step_process(const struct sf_incident *incident, json_object *step, struct sf_capture *capture)
+{
+	pid_t process = (pid_t)sf_json_int(step, "process");
+	bool epilog = sf_json_is(step, "trigger", "epilog");
+	struct sf_task task;
+
+	if (!epilog && (!sf_task_status(process, &task) || !sf_task_is_daemon(&task, "slurmstepd")))
+		return;
+	if (epilog || !incident->place.version)
+		sf_capture_family(capture, process, SF_SUBJECT);
+	else if (!holds_process(capture, process))
+		sf_capture_process(capture, process, SF_DAEMON);
+	SF_EACH(thread, capture->threads)
+		if (!epilog && thread->task.pid == process)
+			thread->role = SF_DAEMON;
+}
+
+static void choose_threads(const struct sf_incident *incident, struct sf_capture *capture)
+{
+	json_object *steps = sf_json_get(incident->document, "steps");
+	SF_FREE struct sf_paths dirs = { 0 };
+
+	sf_dir_tree(incident->place.job, &dirs);
+	SF_EACH(dir, dirs)
+		if (is_stuck_steps(incident, dir->text))
+			sf_capture_cgroup(capture, dir->text, SF_SUBJECT);
+	SF_EACH(dir, dirs)
+		if (!is_stuck_steps(incident, dir->text))
+			sf_capture_cgroup(capture, dir->text, SF_BYSTANDER);
+	SF_JSON_EACH(step, steps)
+		choose_step_process(incident, step, capture);
+	sf_capture_blocked(capture, SF_ELSEWHERE);
+}
+
+/* Three lists of process ids. Reading the unreadable ones again would only leave more children behind. */
+static void store_survivors(struct sf_incident *incident, const struct sf_capture *capture, enum sf_role blamed)
+{
+	json_object *survivors = sf_json_add_object(incident->document, "survivors");
+	json_object *lists[] = { sf_json_add_array(survivors, survivor_lists[0]),
+				 sf_json_add_array(survivors, survivor_lists[1]),
+				 sf_json_add_array(survivors, survivor_lists[2]) };
+	SF_FREE struct SF_VEC(struct survivor) all = { 0 };
+
+	SF_EACH(thread, capture->threads) {
+		struct survivor *one = thread->role <= blamed ? SF_PUSH(all) : NULL;
+
+		if (one)
+			*one = (struct survivor){ thread->task.pid, thread->role == SF_DAEMON    ? DAEMONS :
+								    thread->read == SF_TIMED_OUT ? UNREADABLE :
+												   TASKS };
+	}
+	SF_SORT(all, sf_pid_order);
+	SF_EACH(one, all)
+		if (one == all.at || one[-1].pid != one->pid)
+			sf_json_add_int(lists[one->list], NULL, one->pid);
+}
+
+static void learn_job(struct sf_incident *incident, const struct sf_capture *capture, json_object *evidence)
+{
+	SF_AUTO(sf_job_free) struct sf_job job = { 0 };
+
+	if (incident->place.version == 2)
+		SF_SET(incident->memory_dir, "%s", incident->place.job);
+	SF_EACH(thread, capture->threads) {
+		if (thread->role != SF_SUBJECT || sf_incident_is_epilog(incident))
+			continue;
+		incident->uid = thread->task.uid;
+		if (!incident->memory_dir[0])
+			sf_cgroup_of(thread->task.tid, "memory", incident->memory_dir);
+		break;
+	}
+	if (sf_job_read(sf_job_entry((uint32_t)incident->job, incident->node).text, &job, NULL) < 0)
+		return;
+	incident->uid = job.uid;
+	sf_evidence_add_job(evidence, &job, capture);
+}
+
+static void attach(struct sf_incident *incident, const char *stem, const char *bytes, size_t length)
+{
+	char name[SF_NAME];
+
+	if (incident->schedule.captures == 1)
+		SF_SET(name, "%s.txt", stem);
+	else
+		SF_SET(name, "%s-%d.txt", stem, (int)SF_MIN(incident->schedule.captures, MOST_RAW_CAPTURES));
+	sf_incident_attach(incident, name, bytes, length);
+}
+
+static void attach_threads(struct sf_incident *incident, const struct sf_capture *capture)
+{
+	SF_FREE char *text = NULL;
+	size_t length = 0;
+	FILE *out = open_memstream(&text, &length);
+
+	if (!out)
+		return;
+	sf_capture_print(capture, out);
+	fclose(out);
+	attach(incident, "threads", text, length);
+}
+
+static void attach_kernel_log(struct sf_incident *incident, const struct sf_config *config,
+			      const struct sf_capture *capture, double seconds, struct sf_buf *log,
+			      json_object *evidence)
+{
+	SF_FREE struct sf_buf dump = { 0 };
+	struct sf_err err;
+	int64_t blocked = 0;
+
+	/* Saved first, because the dump can push older lines out. */
+	if (sf_kernel_log_read(log, &err) < 0)
+		sf_evidence_missing(evidence, "%s", err.text);
+	else
+		attach(incident, "kernel-log", log->data, log->length);
+	if (!config->sysrq_w) {
+		sf_evidence_missing(evidence, "sysrq-w: turned off by SysrqW=no");
+		return;
+	}
+	SF_EACH(thread, capture->threads)
+		blocked += thread->task.state == 'D';
+	if (sf_sysrq_dump(blocked, seconds, &dump, &err) < 0)
+		sf_evidence_missing(evidence, "sysrq-w: %s", err.text);
+	if (dump.length)
+		attach(incident, "sysrq-w", dump.data, dump.length);
+}
+
+static void set_progress(struct sf_incident *incident, enum sf_progress progress)
+{
+	incident->schedule.unpublished |= progress != sf_progress_named(incident->progress);
+	incident->schedule.sampled_at = sf_now();
+	SF_SET(incident->progress, "%s", sf_progress_names[progress]);
+}
+
+void sf_gather_evidence(struct sf_incident *incident, const struct sf_config *config, double seconds)
+{
+	SF_AUTO(sf_groups_free) struct sf_groups groups = { 0 };
+	SF_FREE struct sf_buf log = { 0 };
+	json_object *evidence = json_object_new_object();
+	struct sf_sample first = { .capture.deadline = sf_now() + seconds * 0.3 };
+	double last_sample = sf_now() + seconds - SF_SAMPLE_GAP;
+
+	incident->schedule.captures++;
+	choose_threads(incident, &first.capture);
+	sf_capture_read(&first.capture, true);
+	learn_job(incident, &first.capture, evidence);
+	first.anonymous_bytes = sf_anonymous_bytes(incident->memory_dir);
+
+	double taken = sf_now();
+
+	incident->schedule.captured_at = taken;
+	attach_threads(incident, &first.capture);
+	sf_groups_of_capture(&groups, &first.capture);
+
+	enum sf_role blamed = sf_evidence_describe(evidence, &first.capture, &groups);
+
+	if (sf_incident_is_epilog(incident)) {
+		sf_json_add_text(evidence, "cause", "epilog");
+		sf_json_add_text(evidence, "held_by", "epilog");
+	}
+	store_survivors(incident, &first.capture, blamed);
+	sf_json_add(incident->document, "evidence", evidence);
+	sf_incident_save(incident);
+	attach_kernel_log(incident, config, &first.capture, seconds * 0.25, &log, evidence);
+	sf_context_add(evidence, &groups, sf_buf_text(&log), last_sample);
+
+	enum sf_progress progress =
+		sf_evidence_compare(evidence, &first, blamed, incident->memory_dir, taken, SF_SAMPLE_GAP);
+
+	/* While the hook runs, slurmstepd waits for it, and so looks the same whether it is stuck or only late. */
+	if (progress == SF_STILL && sf_json_is(evidence, "cause", "slurmstepd") && !sf_json_bool(evidence, "stopped") &&
+	    strcmp(incident->trigger, "hook") == 0) {
+		progress = SF_UNMEASURED;
+		sf_json_add_text(evidence, "progress", "%s", sf_progress_names[progress]);
+	}
+	set_progress(incident, progress);
+	incident->partial = false;
+	sf_capture_free(&first.capture);
+}
+
+static json_object *survivors_in(const struct sf_incident *incident, enum survivor_list list)
+{
+	return sf_json_get(sf_json_get(incident->document, "survivors"), survivor_lists[list]);
+}
+
+bool sf_gather_any_survivor(const struct sf_incident *incident)
+{
+	for (enum survivor_list list = TASKS; list <= UNREADABLE; list++)
+		SF_JSON_EACH(pid, survivors_in(incident, list))
+			if (sf_proc_alive((pid_t)sf_json_int(pid, NULL)))
+				return true;
+	return false;
+}
+
+/* Drops the threads of processes that have only inherited a survivor's id: all of theirs are newer than the incident.
+ */
+static void drop_strangers(const struct sf_incident *incident, struct sf_capture *capture)
+{
+	double last_capture = incident->schedule.captured_at * (double)sysconf(_SC_CLK_TCK);
+	size_t kept = 0;
+
+	SF_EACH(thread, capture->threads)
+		if ((double)thread->task.started <= last_capture)
+			capture->threads.at[kept++] = *thread;
+	capture->threads.n = kept;
+}
+
+void sf_gather_progress(struct sf_incident *incident)
+{
+	json_object *evidence = sf_json_get(incident->document, "evidence");
+	struct sf_sample first = { .capture.deadline = sf_now() + 3 };
+	enum sf_role blamed = SF_SUBJECT;
+
+	for (enum survivor_list list = TASKS; list <= UNREADABLE; list++) {
+		size_t next = first.capture.threads.n;
+
+		SF_JSON_EACH(pid, survivors_in(incident, list))
+			sf_capture_process(&first.capture, (pid_t)sf_json_int(pid, NULL),
+					   list == DAEMONS ? SF_DAEMON : SF_SUBJECT);
+		for (; list == UNREADABLE && next < first.capture.threads.n; next++)
+			first.capture.threads.at[next].read = SF_TIMED_OUT;
+	}
+	sf_capture_read(&first.capture, true);
+	drop_strangers(incident, &first.capture);
+	first.anonymous_bytes = sf_anonymous_bytes(incident->memory_dir);
+	SF_EACH(thread, first.capture.threads)
+		blamed = SF_MAX(blamed, thread->role);
+	if (!first.capture.cut_short)
+		store_survivors(incident, &first.capture, blamed);
+	set_progress(incident,
+		     sf_evidence_compare(evidence, &first, blamed, incident->memory_dir, sf_now(), SF_SAMPLE_GAP));
+	sf_capture_free(&first.capture);
+}

@@ -1,0 +1,26 @@
+/* The arithmetic of the cap. Nothing here reads or writes anything. */
+#ifndef SF_CAP_H
+#define SF_CAP_H
+
+#include "lib/config/config.h"
+
+/* asked is --max-pids, or 0. ceiling is half of what the node can hold. */
+int64_t sf_cap_for(const struct sf_limits *limits, int64_t cpus, int64_t asked, int64_t ceiling);
+int64_t sf_cap_sessions(const struct sf_limits *limits, int64_t cpus);
+
+struct sf_share {
+	int64_t holds;
+	int64_t own_max; /* a limit for this step alone, or SF_UNSET */
+	int64_t limit;   /* the result */
+};
+
+/*
+ * Gives each step a limit, where no one cgroup holds them all. Any one step may take all that the job
+ * has left, unless the limits together would then pass the ceiling. A job that is over its cap can only shrink.
+ */
+void sf_cap_share(int64_t cap, int64_t ceiling, struct sf_share *steps, size_t n);
+
+/* Whether a step that was refused at limit had filled the job, given what the other steps hold now. */
+bool sf_cap_was_full(int64_t cap, int64_t limit, int64_t others_hold);
+
+#endif

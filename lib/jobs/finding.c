@@ -1,0 +1,28 @@
+#include "lib/jobs/finding.h"
+
+void sf_job_store(const struct sf_job *job, json_object *object)
+{
+	sf_json_add_int(object, "job_id", job->id);
+	sf_json_add_text(object, "node", "%s", job->node);
+	sf_json_add_int(object, "uid", job->uid);
+	sf_json_add_int(object, "cpus", job->cpus);
+	sf_json_add_text(object, "cap_mode", "%s", sf_cap_modes[job->limits.mode]);
+	sf_json_add_int(object, "pids", job->holds);
+	sf_json_add_int(object, "pids_max", job->cap);
+	sf_json_add_int(object, "pids_peak", job->peak);
+	sf_json_add_int(object, "refusals", job->refusals + job->extern_refusals);
+	sf_json_add_int(object, "sessions", job->sessions);
+	sf_json_add_int(object, "started", job->started);
+}
+
+void sf_finding_store(const struct sf_job *job, enum sf_kind kind, json_object *object)
+{
+	const struct sf_finding *finding = &job->findings[kind];
+
+	sf_json_add_text(object, "kind", "%s", sf_kind_names[kind]);
+	sf_json_add_int(object, "opened", finding->opened);
+	if (finding->cause[0])
+		sf_json_add_text(object, "cause", "%s", finding->cause);
+	sf_json_add_text(object, "evidence", "%s", finding->evidence);
+	sf_json_add_text(object, "advice", "%s", finding->advice);
+}

@@ -1,0 +1,167 @@
+#include "lib/jobs/job.h"
+
+#include "lib/base/lock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+#define HEAD_BYTES offsetof(struct sf_job, steps)
+#define ENTRY_BYTES (16 << 20)
+#define SPEAKERS 4
+
+const char *const sf_kind_names[SF_KINDS] = { "cap", "fanout", "stall", "memory", "adoption", "accounting", "stuck" };
+
+static struct sf_path jobs_dir(void)
+{
+	struct sf_path dir;
+
+	SF_SET(dir.text, "%s/jobs", sf_roots.run);
+	return dir;
+}
+
+void sf_job_free(struct sf_job *job)
+{
+	free(job->steps.at);
+	memset(&job->steps, 0, sizeof(job->steps));
+}
+
+void sf_job_list(struct sf_names *entries)
+{
+	sf_dir_list(jobs_dir().text, SF_FILES, entries);
+}
+
+void sf_job_sweep(void)
+{
+	sf_dir_sweep(jobs_dir().text);
+	sf_dir_sweep(sf_roots.run);
+}
+
+struct sf_name sf_job_entry(uint32_t id, const char *node)
+{
+	struct sf_name entry;
+
+	SF_SET(entry.text, "%u.%s", id, node);
+	return entry;
+}
+
+uint32_t sf_job_entry_id(const char *entry)
+{
+	return (uint32_t)strtoul(entry, NULL, 10);
+}
+
+static struct sf_path file_of(const char *entry)
+{
+	struct sf_path path;
+
+	SF_SET(path.text, "%s/jobs/%s", sf_roots.run, entry);
+	return path;
+}
+
+/* *slots is how many steps the file has room for. A slot without a slurmstepd, or one half written, is empty. */
+static int load(int fd, const char *path, struct sf_job *job, size_t *slots, struct sf_err *err)
+{
+	struct stat about;
+
+	if (fd < 0 || fstat(fd, &about) < 0)
+		return sf_fail(err, "cannot read %s: %m", path);
+
+	size_t bytes = (size_t)about.st_size;
+
+	*slots = bytes < HEAD_BYTES || bytes > ENTRY_BYTES ? 0 : (bytes - HEAD_BYTES) / sizeof(struct sf_step);
+	job->steps.at = calloc(*slots + 1, sizeof(struct sf_step));
+	if (!job->steps.at)
+		return sf_fail(err, "no memory for the steps in %s", path);
+	job->steps.room = *slots + 1;
+
+	const struct iovec parts[] = { { job, HEAD_BYTES }, { job->steps.at, *slots * sizeof(struct sf_step) } };
+	ssize_t length = preadv(fd, parts, SF_LEN(parts), 0);
+
+	errno = EPROTO;
+	if (length < (ssize_t)HEAD_BYTES || bytes > ENTRY_BYTES || job->layout != SF_JOB_LAYOUT || !job->id)
+		return sf_fail(err, "%s is damaged, or from another release", path);
+	for (size_t i = 0; i < *slots; i++)
+		if (job->steps.at[i].stepd)
+			job->steps.at[job->steps.n++] = job->steps.at[i];
+	return 0;
+}
+
+int sf_job_read(const char *entry, struct sf_job *job, struct sf_err *err)
+{
+	struct sf_path path = file_of(entry);
+	SF_CLOSE int fd = open(path.text, O_RDONLY | O_CLOEXEC);
+	size_t slots;
+
+	memset(job, 0, sizeof(*job));
+	return load(fd, path.text, job, &slots, err);
+}
+
+static int create(const char *path, const struct sf_job *job, struct sf_err *err)
+{
+	SF_FREE struct sf_buf bytes = { 0 };
+
+	sf_buf_add(&bytes, (const char *)job, HEAD_BYTES);
+	SF_EACH(step, job->steps)
+		sf_buf_add(&bytes, (const char *)step, sizeof(*step));
+	if (bytes.failed)
+		return sf_fail(err, "no memory to store %s", path);
+	if (sf_dir_ensure(jobs_dir().text, 0755, err) < 0)
+		return -1;
+	return sf_file_replace(path, NULL, bytes.data, bytes.length,
+			       (struct sf_file_style){ .mode = 0600, .reader = job->uid }, err);
+}
+
+/* One write, which also empties the slots that are left over, so that a writer may die before it cuts them off. */
+static int overwrite(int fd, const char *path, struct sf_job *job, size_t slots, struct sf_err *err)
+{
+	size_t used = job->steps.n * sizeof(struct sf_step);
+	size_t spare = slots > job->steps.n ? slots * sizeof(struct sf_step) - used : 0;
+	const struct iovec parts[] = { { job, HEAD_BYTES }, { job->steps.at, used + spare } };
+
+	if (spare)
+		memset(job->steps.at + job->steps.n, 0, spare);
+	errno = ENOSPC;
+	if (pwritev(fd, parts, SF_LEN(parts), 0) != (ssize_t)(HEAD_BYTES + used + spare) ||
+	    (spare && ftruncate(fd, (off_t)(HEAD_BYTES + used)) < 0))
+		return sf_fail(err, "cannot write %s: %m", path);
+	return 0;
+}
+
+int sf_job_update(const char *entry, double wait, sf_job_change *change, void *data, struct sf_err *err)
+{
+	SF_CLOSE int lock = sf_lock(SF_LOCK_JOB, sf_job_entry_id(entry), wait, err);
+
+	if (lock < 0)
+		return -1;
+
+	struct sf_path path = file_of(entry);
+	SF_AUTO(sf_job_free) struct sf_job job = { 0 };
+	SF_CLOSE int fd = open(path.text, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+	size_t slots = 0;
+
+	if ((fd >= 0 || errno != ENOENT) && load(fd, path.text, &job, &slots, err) < 0)
+		return -1;
+
+	int status = change(&job, data, err);
+
+	job.layout = SF_JOB_LAYOUT;
+	if (!job.id)
+		sf_file_remove(path.text, NULL);
+	else if ((fd < 0 ? create(path.text, &job, err) : overwrite(fd, path.text, &job, slots, err)) < 0)
+		return -1;
+	return status;
+}
+
+struct sf_step *sf_job_step(const struct sf_job *job, uint32_t id)
+{
+	SF_EACH(step, job->steps)
+		if (step->id == id)
+			return step;
+	return NULL;
+}
+
+bool sf_job_speaks(const struct sf_job *job)
+{
+	return job->node_count <= SPEAKERS || job->node_index % ((job->node_count + SPEAKERS - 1) / SPEAKERS) == 0;
+}

@@ -1,0 +1,23 @@
+/* The pids controller: counting a job's tasks and limiting them, on v1 and v2 alike. */
+#ifndef SF_PIDS_H
+#define SF_PIDS_H
+
+#include "lib/jobs/job.h"
+#include "lib/kernel/host.h"
+
+/* False in a build without libcgroup. */
+bool sf_pids_supports_v1(void);
+
+/* Gives the step a cgroup that counts its tasks. */
+int sf_pids_prepare(struct sf_job *job, struct sf_step *step, struct sf_err *err);
+/* Makes sure that a task which has not run yet is counted. */
+int sf_pids_attach(const struct sf_job *job, uint32_t step, pid_t pid, struct sf_err *err);
+/* Counts the tasks that Slurm has adopted into the extern step since the last call. */
+void sf_pids_follow_adoptions(const struct sf_job *job);
+
+/* Reads the counters into the job, works out its cap, and sets the limits. */
+int sf_pids_balance(struct sf_job *job, const struct sf_host *host, struct sf_err *err);
+/* After a balance: forgets the steps that have ended and hold no task, and removes what we made for them. */
+void sf_pids_retire(struct sf_job *job);
+
+#endif

@@ -1,0 +1,171 @@
+#include "lib/kernel/detach.h"
+
+#include "lib/base/child.h"
+#include "lib/base/log.h"
+#include "lib/kernel/cgroup.h"
+#include "lib/kernel/procfs.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#define CONFIG_SECONDS 2
+
+struct disposal {
+	int fd, null;
+};
+
+static int dispose(void *data)
+{
+	const struct disposal *disposal = data;
+
+	return (disposal->fd <= STDERR_FILENO ? dup2(disposal->null, disposal->fd) : close(disposal->fd)) < 0;
+}
+
+static bool disposed(const struct disposal *disposal)
+{
+	char path[64], target[16] = "";
+
+	if (disposal->fd > STDERR_FILENO)
+		return fcntl(disposal->fd, F_GETFD) < 0;
+	SF_SET(path, "/proc/self/fd/%d", disposal->fd);
+	return readlink(path, target, sizeof(target) - 1) > 0 && strcmp(target, "/dev/null") == 0;
+}
+
+/*
+ * Closing a file flushes it, which on a hung NFS or FUSE mount never ends, and the hook is handed the job's
+ * output file. The kernel takes a descriptor out of the table before it flushes. So a helper that shares our
+ * table closes each one: the descriptor is gone for us at once, and only the helper can be left waiting.
+ */
+static void shed_descriptors(void)
+{
+	static char stack[65536] __attribute__((aligned(16)));
+	SF_FREE struct sf_pids fds = { 0 };
+	int null;
+
+	do
+		null = open("/dev/null", O_RDWR);
+	while (null >= 0 && null <= STDERR_FILENO);
+	sf_proc_numbers("/proc/self/fd", &fds);
+	SF_EACH(fd, fds) {
+		struct disposal disposal = { *fd, null };
+
+		if (*fd == null || disposed(&disposal))
+			continue;
+
+		pid_t helper = clone(dispose, stack + sizeof(stack), CLONE_FILES | SIGCHLD, &disposal);
+
+		for (double deadline = sf_now() + 1; helper > 0 && !disposed(&disposal) && sf_now() < deadline;)
+			sf_sleep(0.001);
+		if (helper > 0)
+			kill(helper, SIGKILL);
+		if (!disposed(&disposal))
+			dispose(&disposal);
+	}
+	sf_cleanup_close(&null);
+	unshare(CLONE_FILES);
+	sf_child_reap();
+}
+
+static void reset_signals(void)
+{
+	sigset_t none;
+
+	for (int number = 1; number < NSIG; number++)
+		signal(number, number == SIGPIPE ? SIG_IGN : SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* With job_container/tmpfs, Slurm runs the hook among the job's private mounts. */
+static void join_host_mounts(void)
+{
+	SF_CLOSE int host = open("/proc/1/ns/mnt", O_RDONLY | O_CLOEXEC);
+
+	if (host >= 0)
+		setns(host, CLONE_NEWNS);
+	if (chdir("/") < 0)
+		sf_log(LOG_WARNING, "cannot change to /: %m");
+}
+
+void sf_detach(void)
+{
+	cpu_set_t every[16];
+	struct sf_err err;
+
+	/* First of all: Slurm keeps killing whatever it finds in the step's cgroup. */
+	if (sf_cgroup_leave(&err) < 0)
+		sf_log(LOG_WARNING, "%s", err.text);
+	reset_signals();
+	memset(every, 0xff, sizeof(every));
+	sched_setaffinity(0, sizeof(every), every);
+	sf_file_set("/proc/self", "oom_score_adj", "-1000", NULL);
+	umask(022);
+	shed_descriptors();
+	join_host_mounts();
+}
+
+struct loading {
+	struct sf_config config;
+	bool loud;
+};
+
+static int load(void *data, struct sf_err *err)
+{
+	struct loading *loading = data;
+
+	sf_config_load(&loading->config, loading->loud ? sf_config_log_complaint : NULL);
+	return loading->config.unreadable ? sf_fail(err, "it cannot be read") : 0;
+}
+
+void sf_settle_config(struct sf_config *config, bool loud)
+{
+	struct loading loading = { .loud = loud };
+	struct sf_err err;
+
+	if (sf_child_run(SF_POOL_CONFIG, CONFIG_SECONDS, load, &loading, sizeof(loading), &err) == 0) {
+		*config = loading.config;
+	} else if (!config->watch_interval) {
+		sf_log(LOG_ERR, "%s: %s; using the defaults, and never downing the node", sf_roots.config, err.text);
+		sf_config_defaults(config);
+		config->node_action = SF_NODE_DRAIN;
+		sf_config_read_published(config, NULL);
+	}
+}
+
+static int try_dir(void *data, struct sf_err *err)
+{
+	const char *dir = data;
+
+	if (sf_dir_ensure(dir, 0755, err) < 0 || sf_file_replace(dir, ".probe", "\n", 1, SF_FILE_PRIVATE, err) < 0)
+		return -1;
+	sf_file_remove(dir, ".probe");
+	return 0;
+}
+
+static int try_spare(void *data, struct sf_err *err)
+{
+	char parent[SF_PATH];
+
+	SF_SET(parent, "%.*s", (int)(strrchr(data, '/') - (char *)data), (char *)data);
+	return sf_dir_ensure(parent, 0700, err) < 0 ? -1 : try_dir(data, err);
+}
+
+void sf_settle_run_dir(const struct sf_config *config)
+{
+	static char spare[SF_PATH];
+	char host[SF_NAME] = "";
+	struct sf_err err;
+
+	if (try_dir((char *)sf_roots.run, &err) == 0)
+		return;
+	sf_log(LOG_ERR, "%s", err.text);
+	gethostname(host, sizeof(host) - 1);
+	SF_SET(spare, "%s/.run-%s", config->report_dir, host);
+	if (sf_child_run(SF_POOL_STORE, 1, try_spare, spare, 0, &err) == 0)
+		sf_roots.run = spare;
+	else
+		sf_log(LOG_ERR, "%s", err.text);
+}

@@ -1,0 +1,189 @@
+#include "lib/kernel/procfs.h"
+
+#include "lib/base/file.h"
+
+#include <limits.h>
+#include <signal.h>
+
+#define KERNEL_THREAD_FLAG 0x00200000 /* PF_KTHREAD */
+
+/* Field numbers as in proc(5). */
+enum { PARENT = 4, FLAGS = 9, USER_TIME = 14, SYSTEM_TIME, THREADS = 20, START_TIME = 22 };
+
+static void set_name(struct sf_task *task, const char *name, size_t length)
+{
+	length = SF_MIN(length, sizeof(task->name) - 1);
+	memcpy(task->name, name, length);
+	task->name[length] = '\0';
+	sf_plain(task->name);
+}
+
+bool sf_task_parse_stat(const char *text, struct sf_task *task)
+{
+	const char *open = strchr(text, '('), *close = strrchr(text, ')');
+	uint64_t fields[START_TIME + 1];
+
+	if (!open || !close || close < open || close[1] != ' ' || close[2] <= ' ' || close[2] > '~')
+		return false;
+
+	const char *at = close + 3;
+
+	for (int field = PARENT; field <= START_TIME; field++) {
+		if (*at++ != ' ')
+			return false;
+		/* strtoull would cost as much as the read itself. */
+		for (fields[field] = 0; *at && *at != ' '; at++)
+			fields[field] = fields[field] * 10 + (uint64_t)(*at - '0');
+	}
+	*task = (struct sf_task){
+		.tid = (pid_t)strtol(text, NULL, 10),
+		.parent = (pid_t)fields[PARENT],
+		.state = close[2],
+		.threads = (int32_t)fields[THREADS],
+		.started = (int64_t)fields[START_TIME],
+		.cpu_ticks = (int64_t)(fields[USER_TIME] + fields[SYSTEM_TIME]),
+		.kernel_thread = fields[FLAGS] & KERNEL_THREAD_FLAG,
+	};
+	task->pid = task->tid;
+	set_name(task, open + 1, (size_t)(close - open - 1));
+	return true;
+}
+
+static bool is_pending(const char *mask, int signal)
+{
+	return mask && (strtoull(mask, NULL, 16) >> (signal - 1) & 1);
+}
+
+bool sf_task_parse_status(const char *text, struct sf_task *task)
+{
+	const char *name = sf_field(text, "Name:"), *state = sf_field(text, "State:");
+
+	if (!name || !state || *state <= ' ' || *state > '~')
+		return false;
+
+	int64_t resident = sf_field_number(text, "VmRSS:");
+	const char *own = sf_field(text, "SigPnd:"),
+		   *shared = own ? sf_field(own, "ShdPnd:") : sf_field(text, "ShdPnd:");
+	bool exiting = resident < 0 && *state != 'Z';
+	/* The signal that ended a process stays pending while it exits. */
+	bool killed =
+		is_pending(own, SIGKILL) || is_pending(shared, SIGKILL) || (exiting && is_pending(shared, SIGTERM));
+
+	*task = (struct sf_task){
+		.tid = (pid_t)sf_field_number(text, "Pid:"),
+		.pid = (pid_t)sf_field_number(text, "Tgid:"),
+		.parent = (pid_t)sf_field_number(text, "PPid:"),
+		.state = *state,
+		.threads = (int32_t)sf_field_number(text, "Threads:"),
+		.uid = (uid_t)sf_field_number(text, "Uid:"),
+		.dying = killed || exiting || sf_field_number(text, "CoreDumping:") > 0,
+		.killed = killed,
+		.switches = sf_field_number(text, "voluntary_ctxt_switches:"),
+		.resident_kb = SF_MAX(resident, 0),
+	};
+	set_name(task, name, strcspn(name, "\n"));
+	return true;
+}
+
+ssize_t sf_task_read(pid_t tid, const char *name, char *text, size_t size)
+{
+	char dir[SF_PATH];
+
+	SF_SET(dir, "%s/%d", sf_roots.proc, tid);
+	return sf_file_read(dir, name, text, size);
+}
+
+bool sf_task_status(pid_t tid, struct sf_task *task)
+{
+	/* A user's groups come before the signal masks, and there can be thousands. */
+	char text[32768];
+
+	return sf_task_read(tid, "status", text, sizeof(text)) > 0 && sf_task_parse_status(text, task);
+}
+
+bool sf_task_stat(pid_t tid, struct sf_task *task)
+{
+	char text[1024];
+
+	return sf_task_read(tid, "stat", text, sizeof(text)) > 0 && sf_task_parse_stat(text, task);
+}
+
+bool sf_task_is_daemon(const struct sf_task *task, const char *program)
+{
+	char link[SF_PATH], file[PATH_MAX] = "";
+
+	if (task->uid != 0 || !sf_starts(task->name, program))
+		return false;
+	SF_SET(link, "%s/%d/exe", sf_roots.proc, task->pid);
+	/* An ordinary user may not read the link, and a process that is exiting has none. */
+	return readlink(link, file, sizeof(file) - 1) < 0 || sf_starts(basename(file), program);
+}
+
+bool sf_proc_alive(pid_t pid)
+{
+	struct sf_task task;
+
+	return pid > 0 && sf_task_status(pid, &task) && (task.state != 'Z' || task.threads > 1);
+}
+
+int sf_proc_numbers(const char *dir, struct sf_pids *numbers)
+{
+	SF_CLOSEDIR DIR *list = opendir(dir);
+	int64_t number;
+
+	for (struct dirent *entry; list && (entry = readdir(list));)
+		if (sf_parse_count(entry->d_name, INT32_MAX, &number))
+			sf_pids_add(numbers, (pid_t)number);
+	return list ? 0 : -1;
+}
+
+int sf_proc_threads(pid_t pid, struct sf_pids *tids)
+{
+	char dir[SF_PATH];
+
+	SF_SET(dir, "%s/%d/task", sf_roots.proc, pid);
+	return sf_proc_numbers(dir, tids);
+}
+
+/* Copies one field, undoing the kernel's \ooo escapes. */
+static const char *take_field(const char *at, char *out, size_t size)
+{
+	size_t used = 0;
+
+	for (; *at && *at != ' ' && *at != '\n'; at++) {
+		char byte = *at;
+
+		if (byte == '\\' && strspn(at + 1, "01234567") >= 3) {
+			byte = (char)((at[1] - '0') * 64 + (at[2] - '0') * 8 + (at[3] - '0'));
+			at += 3;
+		}
+		if (used + 1 < size)
+			out[used++] = byte;
+	}
+	out[used] = '\0';
+	return at + (*at == ' ');
+}
+
+bool sf_mount_next(const char **cursor, struct sf_mount *mount)
+{
+	const char *at = *cursor;
+	char word[24];
+
+	if (!*at)
+		return false;
+	at = take_field(at, word, sizeof(word));
+	mount->id = strtoll(word, NULL, 10);
+	at = take_field(at, word, sizeof(word));
+	at = take_field(at, mount->device, sizeof(mount->device));
+	at = take_field(at, mount->root, sizeof(mount->root));
+	at = take_field(at, mount->point, sizeof(mount->point));
+	do
+		at = take_field(at, word, sizeof(word));
+	while (*at && *at != '\n' && strcmp(word, "-") != 0);
+	at = take_field(at, mount->type, sizeof(mount->type));
+	at = take_field(at, mount->source, sizeof(mount->source));
+	at = take_field(at, mount->options, sizeof(mount->options));
+	at += strcspn(at, "\n");
+	*cursor = at + (*at == '\n');
+	return true;
+}

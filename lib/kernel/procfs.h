@@ -1,0 +1,53 @@
+/* Processes as /proc shows them. Names come back as printable ASCII. */
+#ifndef SF_PROCFS_H
+#define SF_PROCFS_H
+
+#include "lib/base/util.h"
+
+#define SF_COMM 20
+
+struct sf_task {
+	pid_t tid, pid, parent;
+	char state;
+	char name[SF_COMM];
+	int32_t threads;
+	/* From status only: */
+	uid_t uid;
+	bool dying;  /* it was killed, it dumps core, or it has let go of its memory */
+	bool killed; /* by a signal, as opposed to ending by itself */
+	int64_t switches, resident_kb;
+	/* From stat only: */
+	int64_t started, cpu_ticks;
+	bool kernel_thread;
+};
+
+bool sf_task_parse_stat(const char *text, struct sf_task *task);
+bool sf_task_parse_status(const char *text, struct sf_task *task);
+
+/* status takes no lock that a stuck process can hold. So this never blocks, and neither does wchan. */
+bool sf_task_status(pid_t tid, struct sf_task *task);
+/* stat, stack, io and syscall wait for a process that is stuck inside exec. */
+bool sf_task_stat(pid_t tid, struct sf_task *task);
+ssize_t sf_task_read(pid_t tid, const char *name, char *text, size_t size);
+
+/*
+ * Whether root runs a program whose name starts with that word. A process's name and uid do not prove this, because a
+ * user can start a set-uid program such as passwd under any name.
+ */
+bool sf_task_is_daemon(const struct sf_task *task, const char *program);
+
+/* Whether any thread of the process is left. */
+bool sf_proc_alive(pid_t pid);
+/* Appends the entries of a folder that are numbers. */
+int sf_proc_numbers(const char *dir, struct sf_pids *numbers);
+int sf_proc_threads(pid_t pid, struct sf_pids *tids);
+
+struct sf_mount {
+	char device[24], root[SF_PATH], point[SF_PATH], type[32], source[SF_PATH], options[SF_PATH];
+	int64_t id;
+};
+
+/* Reads the mountinfo line at *cursor and moves past it. Returns false at the end. */
+bool sf_mount_next(const char **cursor, struct sf_mount *mount);
+
+#endif

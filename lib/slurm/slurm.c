@@ -1,0 +1,267 @@
+#include "lib/slurm/slurm.h"
+
+#include "lib/base/child.h"
+#include "lib/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+/* From 26.05, keeps the calls that take a plain job id. */
+#define SLURM_BACKWARD_COMPAT
+#include <slurm/slurm.h>
+#include <slurm/slurm_errno.h>
+
+/* Exported by every series and filled by slurm_init, though slurm.h declares only its type. */
+extern slurm_conf_t slurm_conf;
+
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 11, 0)
+typedef hostlist_t *hostlist_handle;
+#else
+typedef hostlist_t hostlist_handle;
+#endif
+
+struct call {
+	const struct sf_slurm *slurm;
+	uint32_t id;
+	enum sf_slurm_change change;
+	const char *text;
+	union {
+		struct sf_slurm_site site;
+		struct sf_slurm_node node;
+		struct sf_slurm_job job;
+		struct sf_slurm_jobs jobs;
+	};
+};
+
+const char *sf_slurm_version(void)
+{
+	static char version[16];
+
+	SF_SET(version, "%d.%02d.%d", SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER),
+	       SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER), SLURM_VERSION_MICRO(SLURM_VERSION_NUMBER));
+	return version;
+}
+
+int64_t sf_slurm_poll_interval(const char *frequency)
+{
+	const char *task = strcasestr(frequency, "task=");
+
+	if (task)
+		return strtoll(task + strlen("task="), NULL, 10);
+	return *frequency >= '0' && *frequency <= '9' ? strtoll(frequency, NULL, 10) : 30;
+}
+
+static int start(const struct sf_slurm *slurm, struct sf_err *err)
+{
+	SF_CLOSE int quiet = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	char path[SF_PATH];
+
+	SF_SET(path, "%s", slurm->config->slurm_conf);
+	if (!path[0] && !getenv("SLURM_CONF") && sf_file_read(sf_roots.run, "slurm_conf", path, sizeof(path)) > 0 &&
+	    !sf_file_exists(path, NULL))
+		path[0] = '\0';
+	/* libslurm would wait a minute for the file to appear. */
+	if (path[0] && access(path, R_OK) < 0)
+		return sf_fail(err, "cannot read %s: %m", path);
+	if (quiet >= 0)
+		dup2(quiet, STDERR_FILENO);
+	slurm_init(path[0] ? path : NULL);
+	return 0;
+}
+
+static int refused(const char *what, struct sf_err *err)
+{
+	return sf_fail(err, "cannot %s: %s", what, slurm_strerror(errno));
+}
+
+static const char *or_empty(const char *text)
+{
+	return text ? text : "";
+}
+
+static int read_site(void *data, struct sf_err *err)
+{
+	struct call *call = data;
+	struct sf_slurm_site *site = &call->site;
+
+	if (start(call->slurm, err) < 0)
+		return -1;
+	site->contain = slurm_conf.prolog_flags & PROLOG_FLAG_CONTAIN;
+	site->kill_wait = slurm_conf.kill_wait;
+	site->unkillable_timeout = slurm_conf.unkillable_timeout;
+	site->message_timeout = slurm_conf.msg_timeout;
+	site->return_to_service = slurm_conf.ret2service;
+	SF_SET(site->path, "%s", or_empty(slurm_conf.slurm_conf));
+	SF_SET(site->hook, "%s", or_empty(slurm_conf.unkillable_program));
+	SF_SET(site->plugstack, "%s", or_empty(slurm_conf.plugstack));
+	SF_SET(site->plugin_dir, "%s", or_empty(slurm_conf.plugindir));
+	SF_SET(site->spool, "%s", or_empty(slurm_conf.slurmd_spooldir));
+	*strchrnul(site->spool, '%') = '\0';
+	SF_SET(site->proctrack, "%s", or_empty(slurm_conf.proctrack_type));
+	SF_SET(site->gather_type, "%s",
+	       slurm_conf.job_acct_gather_type ? slurm_conf.job_acct_gather_type : "jobacct_gather/none");
+	SF_SET(site->gather_params, "%s", or_empty(slurm_conf.job_acct_gather_params));
+	SF_SET(site->gather_frequency, "%s", or_empty(slurm_conf.job_acct_gather_freq));
+	site->poll_interval = sf_slurm_poll_interval(site->gather_frequency);
+	return 0;
+}
+
+/*
+ * The answer for one node carries a count of allocated CPUs that is refreshed only when someone lists all nodes.
+ * The base state is kept up as jobs start and end, so that is what we go by.
+ */
+static int read_node(void *data, struct sf_err *err)
+{
+	struct call *call = data;
+	node_info_msg_t *answer = NULL;
+
+	if (start(call->slurm, err) < 0)
+		return -1;
+	if (slurm_load_node_single(&answer, (char *)call->slurm->node, SHOW_ALL) != SLURM_SUCCESS)
+		return refused("read the node from slurmctld", err);
+	if (answer->record_count != 1 || strcmp(or_empty(answer->node_array[0].name), call->slurm->node) != 0)
+		return sf_fail(err, "slurmctld knows no node \"%s\"", call->slurm->node);
+
+	const node_info_t *node = &answer->node_array[0];
+	uint32_t base = node->node_state & NODE_STATE_BASE;
+
+	call->node.drain = node->node_state & (NODE_STATE_DRAIN | NODE_STATE_FAIL);
+	call->node.down = base == NODE_STATE_DOWN;
+	call->node.rebooting = node->node_state & (NODE_STATE_REBOOT_REQUESTED | NODE_STATE_REBOOT_ISSUED);
+	call->node.empty = base == NODE_STATE_IDLE || base == NODE_STATE_DOWN;
+	call->node.memory_mb = (int64_t)node->real_memory;
+	call->node.reserved_mb = (int64_t)node->mem_spec_limit;
+	call->node.reason_cut = !SF_SET(call->node.reason, "%s", or_empty(node->reason));
+	return 0;
+}
+
+static int change_node(void *data, struct sf_err *err)
+{
+	static const uint32_t states[] = {
+		[SF_SLURM_DRAIN] = NODE_STATE_DRAIN,
+		[SF_SLURM_DOWN] = NODE_STATE_DOWN,
+		[SF_SLURM_REASON] = NO_VAL,
+		[SF_SLURM_RESUME] = NODE_RESUME,
+	};
+	struct call *call = data;
+	update_node_msg_t update;
+
+	if (start(call->slurm, err) < 0)
+		return -1;
+	slurm_init_update_node_msg(&update);
+	update.node_names = (char *)call->slurm->node;
+	update.node_state = states[call->change];
+	update.reason = (char *)call->text;
+	return slurm_update_node(&update) == SLURM_SUCCESS ? 0 : refused("change the node", err);
+}
+
+static struct sf_slurm_job describe(const slurm_job_info_t *info, const char *node)
+{
+	uint32_t base = info->job_state & JOB_STATE_BASE;
+	hostlist_handle nodes = slurm_hostlist_create(info->nodes);
+	/* A list that cannot be read might hold this node. */
+	bool listed = !nodes || slurm_hostlist_find(nodes, node) >= 0;
+
+	if (nodes)
+		slurm_hostlist_destroy(nodes);
+	return (struct sf_slurm_job){
+		.id = info->job_id,
+		.here = listed && (base == JOB_RUNNING || base == JOB_SUSPENDED),
+		.running = listed && base == JOB_RUNNING,
+		.completing = listed && (info->job_state & JOB_COMPLETING),
+		.end_time = info->end_time,
+	};
+}
+
+static int read_job(void *data, struct sf_err *err)
+{
+	struct call *call = data;
+	job_info_msg_t *answer = NULL;
+
+	if (start(call->slurm, err) < 0)
+		return -1;
+	call->job.id = call->id;
+	if (slurm_load_job(&answer, call->id, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
+		return errno == ESLURM_INVALID_JOB_ID ? 0 : refused("read the job from slurmctld", err);
+	/* The id of an array or a heterogeneous job brings its other parts along. */
+	for (uint32_t i = 0; i < answer->record_count; i++) {
+		if (answer->job_array[i].job_id == call->id) {
+			call->job = describe(&answer->job_array[i], call->slurm->node);
+			return 0;
+		}
+	}
+	return answer->record_count ? 0 : sf_fail(err, "slurmctld sent no record of job %u", call->id);
+}
+
+static int read_jobs(void *data, struct sf_err *err)
+{
+	struct call *call = data;
+	job_info_msg_t *answer = NULL;
+
+	if (start(call->slurm, err) < 0)
+		return -1;
+	if (slurm_load_jobs(0, &answer, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
+		return refused("read the job table from slurmctld", err);
+	for (uint32_t i = 0; i < answer->record_count; i++) {
+		struct sf_slurm_job job = describe(&answer->job_array[i], call->slurm->node);
+
+		if (!job.here && !job.completing)
+			continue;
+		if (call->jobs.n == SF_LEN(call->jobs.at))
+			return sf_fail(err, "the node has more than %zu jobs", call->jobs.n);
+		call->jobs.at[call->jobs.n++] = job;
+	}
+	return 0;
+}
+
+static int send_message(void *data, struct sf_err *err)
+{
+	struct call *call = data;
+
+	if (start(call->slurm, err) < 0)
+		return -1;
+	if (slurm_notify_job(call->id, (char *)call->text) != SLURM_SUCCESS)
+		return sf_fail(err, "cannot send job %u a message: %s", call->id, slurm_strerror(errno));
+	return 0;
+}
+
+static int run(sf_child_work *work, struct call *call, void *result, size_t size, struct sf_err *err)
+{
+	double seconds = call->slurm->deadline - sf_now();
+	int status = seconds <= 0 ? sf_fail(err, "no time was left to call Slurm") :
+				    sf_child_run(SF_POOL_SLURM, seconds, work, call, sizeof(*call), err);
+
+	if (result)
+		memcpy(result, &call->jobs, size);
+	return status;
+}
+
+int sf_slurm_site(const struct sf_slurm *slurm, struct sf_slurm_site *site, struct sf_err *err)
+{
+	return run(read_site, &(struct call){ .slurm = slurm, .node = { 0 } }, site, sizeof(*site), err);
+}
+
+int sf_slurm_node(const struct sf_slurm *slurm, struct sf_slurm_node *node, struct sf_err *err)
+{
+	return run(read_node, &(struct call){ .slurm = slurm, .node = { 0 } }, node, sizeof(*node), err);
+}
+
+int sf_slurm_change(const struct sf_slurm *slurm, enum sf_slurm_change change, const char *reason, struct sf_err *err)
+{
+	return run(change_node, &(struct call){ .slurm = slurm, .change = change, .text = reason }, NULL, 0, err);
+}
+
+int sf_slurm_job(const struct sf_slurm *slurm, uint32_t id, struct sf_slurm_job *job, struct sf_err *err)
+{
+	return run(read_job, &(struct call){ .slurm = slurm, .id = id, .job = { 0 } }, job, sizeof(*job), err);
+}
+
+int sf_slurm_jobs(const struct sf_slurm *slurm, struct sf_slurm_jobs *jobs, struct sf_err *err)
+{
+	return run(read_jobs, &(struct call){ .slurm = slurm, .jobs = { 0 } }, jobs, sizeof(*jobs), err);
+}
+
+int sf_slurm_tell(const struct sf_slurm *slurm, uint32_t id, const char *text, struct sf_err *err)
+{
+	return run(send_message, &(struct call){ .slurm = slurm, .id = id, .text = text }, NULL, 0, err);
+}

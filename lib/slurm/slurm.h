@@ -1,0 +1,68 @@
+/*
+ * Everything that we ask of libslurm, and every difference between its series. libslurm may exit or stall,
+ * so each call runs in a child with a deadline. Each is one RPC, unless it says otherwise.
+ */
+#ifndef SF_SLURM_H
+#define SF_SLURM_H
+
+#include "lib/config/config.h"
+
+#define SF_REASON_BYTES 16384 /* of a reason that we read; ours are far shorter */
+
+/* Which slurm.conf, which node, and when to give up. */
+struct sf_slurm {
+	const struct sf_config *config;
+	const char *node;
+	double deadline;
+};
+
+/* From slurm.conf, with no RPC. */
+struct sf_slurm_site {
+	bool contain;
+	int64_t kill_wait, unkillable_timeout, message_timeout, return_to_service;
+	int64_t poll_interval; /* of task accounting; 0 if it is off */
+	char path[SF_PATH], hook[SF_PATH], plugstack[SF_PATH], plugin_dir[SF_PATH];
+	char spool[SF_PATH]; /* SlurmdSpoolDir, as far as it is the same for all nodes */
+	char proctrack[SF_NAME], gather_type[SF_NAME], gather_params[SF_NAME], gather_frequency[SF_NAME];
+};
+
+struct sf_slurm_node {
+	bool drain, down, rebooting;
+	bool empty; /* it plainly has no CPU allocated */
+	bool reason_cut;
+	int64_t reserved_mb, memory_mb;
+	char reason[SF_REASON_BYTES];
+};
+
+struct sf_slurm_job {
+	uint32_t id;
+	bool here; /* this node is in its running or suspended allocation */
+	bool running;
+	bool completing; /* on this node */
+	int64_t end_time;
+};
+
+struct sf_slurm_jobs {
+	size_t n;
+	struct sf_slurm_job at[1024];
+};
+
+enum sf_slurm_change { SF_SLURM_DRAIN, SF_SLURM_DOWN, SF_SLURM_REASON, SF_SLURM_RESUME };
+
+/* The release that we were built for, such as "24.11.5". These sort as text, as far as the series. */
+const char *sf_slurm_version(void);
+
+int sf_slurm_site(const struct sf_slurm *slurm, struct sf_slurm_site *site, struct sf_err *err);
+int sf_slurm_node(const struct sf_slurm *slurm, struct sf_slurm_node *node, struct sf_err *err);
+int sf_slurm_change(const struct sf_slurm *slurm, enum sf_slurm_change change, const char *reason, struct sf_err *err);
+/* A job that the controller has forgotten is neither here nor completing. */
+int sf_slurm_job(const struct sf_slurm *slurm, uint32_t id, struct sf_slurm_job *job, struct sf_err *err);
+/* The jobs that are here or completing here. Loads the whole job table, which is costly for the controller. */
+int sf_slurm_jobs(const struct sf_slurm *slurm, struct sf_slurm_jobs *jobs, struct sf_err *err);
+/* Sends text to the job's srun or salloc, or else to its batch output. */
+int sf_slurm_tell(const struct sf_slurm *slurm, uint32_t id, const char *text, struct sf_err *err);
+
+/* The task interval in a JobAcctGatherFrequency value. */
+int64_t sf_slurm_poll_interval(const char *frequency);
+
+#endif
