@@ -27,13 +27,12 @@ static bool find_registered(uint32_t id, struct sf_job *job)
 static bool find_unregistered(uint32_t id, struct sf_place *place)
 {
 	SF_FREE struct sf_paths dirs = { 0 };
-	char top[SF_PATH], name[32];
+	char name[32];
 	struct sf_stepd_identity identity;
 	struct stat about;
 
-	place->version = sf_cgroup_of(0, "freezer", top) ? 1 : 2;
-	if (place->version == 1 || sf_cgroup_of(0, "", top))
-		sf_dir_tree(top, &dirs);
+	if (sf_cgroup_top(place))
+		sf_dir_tree(place->job, &dirs);
 	SF_SET(name, "/job_%u", id);
 	SF_EACH(dir, dirs) {
 		const char *last = strrchr(dir->text, '/');

@@ -4,7 +4,7 @@
 #include "cli/doctor.h"
 #include "lib/base/child.h"
 #include "lib/base/lock.h"
-#include "lib/kernel/detach.h"
+#include "lib/config/deadline.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -96,7 +96,7 @@ static int run(const struct sf_call *call)
 	if (geteuid() != 0)
 		return sf_call_fail("doctor has to run as root, on a compute node");
 	sf_lock_create_nothing();
-	sf_settle_config(&config, false);
+	sf_config_load_with_deadline(&config, false);
 
 	struct sf_checkup reading = blank;
 

@@ -2,10 +2,11 @@
 #include "cli/doctor.h"
 
 #include "lib/base/lock.h"
-#include "lib/jobs/pids.h"
 #include "lib/kernel/cgroup.h"
 #include "lib/kernel/host.h"
+#include "lib/kernel/pids_controller.h"
 #include "lib/kernel/procfs.h"
+#include "lib/slurm/stepd.h"
 
 #include <fcntl.h>
 #include <glob.h>
@@ -59,7 +60,7 @@ void sf_check_watcher(struct sf_checkup *checkup)
 			 sf_roots.run);
 	else if (sf_lock_is_held(SF_LOCK_WATCHER, 0))
 		sf_grade(checkup, SF_PASS, NULL, "a watcher runs");
-	else if (sf_host_slurmd())
+	else if (sf_slurmd_pid())
 		sf_grade(checkup, SF_FAIL, "systemctl restart slurmd",
 			 "no watcher runs, so caps are not renewed and nothing is found");
 	else

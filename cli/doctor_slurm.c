@@ -4,6 +4,7 @@
 #include "cli/site_lines.h"
 #include "lib/kernel/host.h"
 #include "lib/kernel/load.h"
+#include "lib/slurm/stepd.h"
 
 #include <dlfcn.h>
 #include <glob.h>
@@ -71,7 +72,7 @@ void sf_check_plugstack(struct sf_checkup *checkup)
 	else if (!listed)
 		sf_grade(checkup, SF_WARN, fix,
 			 "the plugin is not in plugstack.conf, so jobs are neither capped nor watched");
-	else if (!sf_host_slurmd())
+	else if (!sf_slurmd_pid())
 		sf_grade(checkup, SF_FAIL, "systemctl restart slurmd, and read its log",
 			 "the plugin is in %s, but no running slurmd has loaded it", line.file);
 	else if (line.required)

@@ -8,6 +8,35 @@
 
 #include <errno.h>
 
+static void add_gap(struct sf_names *gaps, const char *text)
+{
+	SF_EACH(known, *gaps)
+		if (strcmp(known->text, text) == 0)
+			return;
+
+	struct sf_name *gap = SF_PUSH(*gaps);
+
+	if (gap)
+		SF_SET(gap->text, "%s", text);
+}
+
+/* Appends a line for each counter that this job lacks, and what serves in its place. */
+static void add_gaps(const struct sf_job *job, struct sf_names *gaps)
+{
+	struct sf_cgroup_load load = sf_cgroup_load(sf_job_counters(job));
+
+	SF_EACH(step, job->steps)
+		if (!step->counted)
+			add_gap(gaps, "no pids counter, and so no cap: tasks are counted from the cgroup's list");
+	if (load.cpu < 0)
+		add_gap(gaps, "no CPU counter for jobs: a stall is judged by how many threads run");
+	if (load.major_faults < 0)
+		add_gap(gaps, "no memory counters for jobs: thrashing is not found");
+	else if (sf_pressure(job->place.job, "memory") < 0)
+		add_gap(gaps,
+			"no pressure counters for jobs: thrashing is judged by major faults near the memory limit");
+}
+
 static void add_job(const struct sf_job *job, json_object *object)
 {
 	struct sf_census census;
@@ -50,7 +79,7 @@ static void gather(json_object *status)
 		else if (errno != ENOENT && errno != EACCES)
 			sf_json_add_text(notes, NULL, "%s", err.text);
 		if (job.steps.n)
-			sf_job_load_gaps(&job, &gaps);
+			add_gaps(&job, &gaps);
 	}
 	SF_EACH(gap, gaps)
 		sf_json_add_text(notes, NULL, "%s", gap->text);

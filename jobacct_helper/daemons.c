@@ -32,7 +32,7 @@ static int read_titles(void *data, struct sf_err *err)
 	char title[256];
 
 	(void)err;
-	sf_proc_numbers(sf_roots.proc, &pids);
+	sf_dir_numbers(sf_roots.proc, &pids);
 	SF_EACH(pid, pids) {
 		struct sf_daemon *daemon = &daemons->at[daemons->n];
 

@@ -1,7 +1,7 @@
 /* What a sweep is to do, and whether there is room for it. */
 #include "jobacct_helper/jobacct.h"
 
-#include "lib/kernel/load.h"
+#include "lib/jobs/job.h"
 #include "lib/kernel/procfs.h"
 
 #include <strings.h>
@@ -120,7 +120,7 @@ static void narrow_by_counts(struct room *room)
 	struct rlimit limit;
 	int64_t all = 0, own = 0;
 
-	sf_proc_numbers(sf_roots.proc, &pids);
+	sf_dir_numbers(sf_roots.proc, &pids);
 	SF_EACH(pid, pids) {
 		if (!sf_task_status(*pid, &task))
 			continue;

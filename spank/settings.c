@@ -2,9 +2,9 @@
  * there. */
 #include "spank/plugin.h"
 
+#include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
-#include "lib/kernel/host.h"
 
 void sf_settings_load(struct sf_config *config, int argc, char **argv)
 {

@@ -1,10 +1,10 @@
 /* In slurmd: publish what only slurmd knows, and start the watcher. */
 #include "spank/plugin.h"
 
+#include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/jobs/spawn.h"
-#include "lib/kernel/host.h"
 
 void sf_slurmd_start(int argc, char **argv)
 {

@@ -142,7 +142,7 @@ static int count_tasks(struct sf_job *job, void *data, struct sf_err *err)
 
 	if (self.late && join(job, NULL, err) < 0)
 		return -1;
-	if (job->place.version == 1 && task) {
+	if (!sf_cgroup_is_unified(&job->place) && task) {
 		find_v1_dir(task, "memory", job->memory_dir);
 		find_v1_dir(task, "cpuacct", job->cpu_dir);
 	}
@@ -163,7 +163,7 @@ void sf_step_task_forked(spank_t spank)
 	if (task && self.counted && sf_pids_attach(&self.job, self.id, task, &err) < 0)
 		sf_log(LOG_ERR, "%s; task %d runs without a cap", err.text, task);
 	/* On v2 Slurm has put the tasks under the limit itself, and the watcher counts them within a second. */
-	if ((self.late || self.job.place.version == 1) && (!task || ++self.forked == self.tasks))
+	if ((self.late || !sf_cgroup_is_unified(&self.job.place)) && (!task || ++self.forked == self.tasks))
 		update(count_tasks, &task, self.late ? LATE_LOCK_SECONDS : LOCK_SECONDS, "may pass its cap");
 }
 

@@ -3,6 +3,7 @@
  * job's output as descriptor 2. So it prints nothing there, and says everything through syslog.
  */
 #include "lib/base/log.h"
+#include "lib/config/deadline.h"
 #include "lib/incident/follow.h"
 #include "lib/kernel/detach.h"
 #include "lib/kernel/procfs.h"
@@ -79,7 +80,7 @@ int main(int argc, char **argv)
 		return 0;
 	}
 	trigger.node = node;
-	sf_settle_config(&config, true);
+	sf_config_load_with_deadline(&config, true);
 	sf_settle_run_dir(&config);
 	sf_follow_from_hook(&trigger, &config, deadline);
 	return 0;

@@ -3,7 +3,7 @@
 
 #include "lib/base/child.h"
 #include "lib/base/log.h"
-#include "lib/base/program.h"
+#include "lib/incident/notify.h"
 #include "lib/jobs/finding.h"
 
 #define TELL_SECONDS 30

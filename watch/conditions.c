@@ -85,7 +85,7 @@ bool sf_is_stall(const struct sf_look *look, struct sf_finding *words)
 
 bool sf_is_thrashing(const struct sf_look *look, struct sf_finding *words)
 {
-	const struct sf_job_memory *memory = &look->memory;
+	const struct sf_cgroup_memory *memory = &look->memory;
 	const struct sf_node_memory *node = &look->node_memory;
 	bool at_limit = memory->limit > 0 && memory->used >= memory->limit / 10 * 9;
 	bool node_short = node->total_kb > 0 && node->available_kb < node->total_kb / 20;

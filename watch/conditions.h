@@ -20,7 +20,7 @@ struct sf_look {
 	double cores_used, throttled_share, faults_per_second, refaults_per_second;
 	double cpu_pressure, io_pressure;
 	struct sf_census census;
-	struct sf_job_memory memory;
+	struct sf_cgroup_memory memory;
 	struct sf_node_memory node_memory;
 	struct sf_daemon_load adopter; /* the extern step's, without its periodic polling */
 	struct sf_daemon_load poller;  /* the one that spends most on periodic polling */

@@ -9,49 +9,12 @@
 /* Walks take at most one part in this many of a core. */
 #define WALK_SHARE 50
 
-void sf_track_free(struct sf_track *track)
-{
-	sf_stuck_forget(track);
-	free(track->steps.at);
-	memset(track, 0, sizeof(*track));
-}
-
-struct sf_step_track *sf_track_step(struct sf_track *track, const struct sf_step *step)
-{
-	SF_EACH(known, track->steps)
-		if (known->stepd == step->stepd)
-			return known;
-
-	struct sf_step_track *added = SF_PUSH(track->steps);
-
-	/* A new step may belong to a new run of a requeued job. */
-	track->ended_at = 0;
-	if (added)
-		*added = (struct sf_step_track){ .stepd = step->stepd, .window_polling = -1 };
-	return added;
-}
-
-static void forget_old_steps(const struct sf_job *job, struct sf_track *track)
-{
-	size_t kept = 0;
-
-	SF_EACH(known, track->steps) {
-		bool lives = false;
-
-		SF_EACH(step, job->steps)
-			lives = lives || step->stepd == known->stepd;
-		if (lives)
-			track->steps.at[kept++] = *known;
-	}
-	track->steps.n = kept;
-}
-
 /* Returns the CPU seconds that all the job's slurmstepds have used since the last look. */
 static double read_daemons(const struct sf_job *job, struct sf_track *track, double elapsed, struct sf_look *look)
 {
 	double used = 0;
 
-	forget_old_steps(job, track);
+	sf_track_drop_old_steps(track, job);
 	SF_EACH(step, job->steps) {
 		struct sf_step_track *known = step->ended ? NULL : sf_track_step(track, step);
 		struct sf_stepd_usage before = known ? known->usage : (struct sf_stepd_usage){ 0 };
@@ -74,9 +37,9 @@ static double read_daemons(const struct sf_job *job, struct sf_track *track, dou
 
 static void read_rates(const struct sf_job *job, struct sf_track *track, struct sf_look *look)
 {
-	struct sf_job_load before = track->load, now = sf_job_load(job);
+	struct sf_cgroup_load before = track->load, now = sf_cgroup_load(sf_job_counters(job));
 	double elapsed = now.at - before.at, daemons = read_daemons(job, track, elapsed, look);
-	double used = now.cpu - before.cpu - (job->place.version == 2 ? daemons : 0);
+	double used = now.cpu - before.cpu - (now.with_daemons ? daemons : 0);
 
 	track->load = now;
 	look->cores_used = now.cpu < 0 ? -1 : SF_MAX(used, 0) / elapsed;
@@ -84,7 +47,7 @@ static void read_rates(const struct sf_job *job, struct sf_track *track, struct 
 	look->faults_per_second =
 		now.major_faults < 0 ? -1 : (double)(now.major_faults - before.major_faults) / elapsed;
 	look->refaults_per_second = now.refaults < 0 ? -1 : (double)(now.refaults - before.refaults) / elapsed;
-	look->memory = (struct sf_job_memory){ -1, -1, -1, -1, -1 };
+	look->memory = (struct sf_cgroup_memory){ -1, -1, -1, -1, -1 };
 	look->cpu_pressure = look->io_pressure = -1;
 }
 
@@ -222,7 +185,7 @@ void sf_examine(const struct sf_watcher *watcher, struct sf_job *job, struct sf_
 		return;
 	}
 	if (look.faults_per_second >= 1) {
-		look.memory = sf_job_memory(job);
+		look.memory = sf_cgroup_memory(sf_job_counters(job));
 		look.node_memory = sf_node_memory();
 	}
 	judge(track, SF_MEMORY, look.faults_per_second >= 1 ? sf_is_thrashing : NULL, &look, news);

@@ -3,8 +3,8 @@
 
 #include "lib/base/child.h"
 #include "lib/base/log.h"
+#include "lib/config/deadline.h"
 #include "lib/incident/follow.h"
-#include "lib/kernel/detach.h"
 
 #include <signal.h>
 #include <sys/prctl.h>
@@ -23,7 +23,7 @@ static void follow(struct sf_config config, pid_t worker)
 		if (!names.n)
 			return;
 		if (loaded == 0 || sf_now() - loaded > CONFIG_SECONDS) {
-			sf_settle_config(&config, false);
+			sf_config_load_with_deadline(&config, false);
 			loaded = sf_now();
 		}
 

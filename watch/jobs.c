@@ -83,7 +83,7 @@ static int keep_cap(struct sf_job *job, void *data, struct sf_err *err)
 	}
 	if (visit->full)
 		sf_pids_retire(job);
-	visit->racing |= job->place.version == 2 && job->steps.n > 1 && job->holds - held >= RACING_GROWTH;
+	visit->racing |= sf_cgroup_is_unified(&job->place) && job->steps.n > 1 && job->holds - held >= RACING_GROWTH;
 	memcpy(&visit->copy, job, offsetof(struct sf_job, steps));
 	SF_EACH(step, job->steps) {
 		struct sf_step *copy = SF_PUSH(visit->copy.steps);

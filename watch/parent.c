@@ -4,6 +4,7 @@
 #include "lib/base/child.h"
 #include "lib/base/lock.h"
 #include "lib/base/log.h"
+#include "lib/config/deadline.h"
 #include "lib/kernel/detach.h"
 
 #include <errno.h>
@@ -93,7 +94,7 @@ int sf_watch(bool detached)
 	if (detached)
 		sf_detach();
 	signal(SIGPIPE, SIG_IGN);
-	sf_settle_config(&config, false);
+	sf_config_load_with_deadline(&config, false);
 	sf_settle_run_dir(&config);
 
 	SF_CLOSE int lock = sf_lock(SF_LOCK_WATCHER, 0, detached ? LOCK_SECONDS : 0, &err);

@@ -20,11 +20,6 @@ enum sign {
 	DAEMON_OVERRUN = 8, /* by adoptions */
 };
 
-struct sf_answer {
-	volatile bool given;
-	struct sf_slurm_job job;
-};
-
 struct question {
 	const struct sf_config *config;
 	const struct sf_job *job;
@@ -40,12 +35,6 @@ double sf_watch_patience(const struct sf_watcher *watcher)
 			       0;
 }
 
-void sf_stuck_forget(struct sf_track *track)
-{
-	sf_shared_free(track->answer, sizeof(*track->answer));
-	track->answer = NULL;
-}
-
 static int ask(void *data, struct sf_err *err)
 {
 	const struct question *question = data;
@@ -59,7 +48,7 @@ static int ask(void *data, struct sf_err *err)
 
 static void start_asking(const struct sf_watcher *watcher, const struct sf_job *job, struct sf_track *track)
 {
-	sf_stuck_forget(track);
+	sf_track_drop_answer(track);
 	track->answer = sf_shared_new(sizeof(*track->answer));
 	if (!track->answer || sf_child_start(SF_POOL_ERRAND, ASK_SECONDS + 5, ask,
 					     &(struct question){ &watcher->config, job, track->answer }, NULL) < 0)
@@ -76,7 +65,7 @@ static void take_answer(struct sf_track *track)
 	struct sf_slurm_job job = track->answer->job;
 	double ago = job.end_time > 0 ? (double)(time(NULL) - job.end_time) : 0;
 
-	sf_stuck_forget(track);
+	sf_track_drop_answer(track);
 	if (!job.here)
 		track->ended_at = SF_MAX(sf_now() - SF_MAX(ago, 0), 1);
 }

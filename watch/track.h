@@ -6,6 +6,12 @@
 #include "watch/conditions.h"
 #include "watch/watch.h"
 
+/* What slurmctld has said of a job. */
+struct sf_answer {
+	volatile bool given;
+	struct sf_slurm_job job;
+};
+
 struct sf_step_track {
 	pid_t stepd;
 	struct sf_stepd_usage usage;
@@ -20,7 +26,7 @@ struct sf_track {
 	struct sf_name entry;
 	int64_t started;
 	bool seen; /* in this round */
-	struct sf_job_load load;
+	struct sf_cgroup_load load;
 	struct sf_hold holds[SF_KINDS];
 	double window_start;
 	double walk_at, walk_pause;
@@ -43,6 +49,9 @@ struct sf_news {
 };
 
 void sf_track_free(struct sf_track *track);
+void sf_track_drop_answer(struct sf_track *track);
+/* Forgets the steps that the job no longer has. */
+void sf_track_drop_old_steps(struct sf_track *track, const struct sf_job *job);
 /* NULL without memory. */
 struct sf_step_track *sf_track_step(struct sf_track *track, const struct sf_step *step);
 
@@ -50,6 +59,5 @@ struct sf_step_track *sf_track_step(struct sf_track *track, const struct sf_step
 void sf_examine(const struct sf_watcher *watcher, struct sf_job *job, struct sf_track *track, struct sf_news *news);
 void sf_examine_stuck(const struct sf_watcher *watcher, struct sf_job *job, struct sf_track *track,
 		      struct sf_news *news);
-void sf_stuck_forget(struct sf_track *track);
 
 #endif

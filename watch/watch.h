@@ -5,6 +5,7 @@
 #ifndef SF_WATCH_H
 #define SF_WATCH_H
 
+#include "lib/jobs/job.h"
 #include "lib/kernel/host.h"
 #include "lib/kernel/load.h"
 #include "lib/slurm/slurm.h"

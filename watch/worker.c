@@ -4,9 +4,9 @@
 #include "lib/base/child.h"
 #include "lib/base/lock.h"
 #include "lib/base/log.h"
+#include "lib/config/deadline.h"
 #include "lib/incident/archive.h"
 #include "lib/jobs/spawn.h"
-#include "lib/kernel/detach.h"
 #include "lib/kernel/topology.h"
 
 #include <poll.h>
@@ -65,7 +65,7 @@ static bool is_due(double *when, double interval)
 static void refresh(struct sf_watcher *watcher, struct sf_slurm_site *site, size_t jobs)
 {
 	static double site_due;
-	pid_t slurmd = sf_host_slurmd();
+	pid_t slurmd = sf_slurmd_pid();
 
 	if (slurmd != watcher->slurmd)
 		site_due = 0;
@@ -88,12 +88,12 @@ void sf_watch_work(int pulse, bool detached)
 		_exit(1);
 	if (sf_child_start(SF_POOL_DEVICE, 120, publish_topology, NULL, &err) < 0)
 		sf_log(LOG_ERR, "%s", err.text);
-	sf_settle_config(&watcher.config, true);
+	sf_config_load_with_deadline(&watcher.config, true);
 	sf_archive_recover(&watcher.config);
 	sf_job_sweep();
 	for (double pause = 0; parent_lives(pulse, pause);) {
 		if (is_due(&config_due, CONFIG_SECONDS))
-			sf_settle_config(&watcher.config, false);
+			sf_config_load_with_deadline(&watcher.config, false);
 
 		bool full = is_due(&look_due, (double)watcher.config.watch_interval - 0.05);
 
@@ -113,7 +113,7 @@ void sf_watch_work(int pulse, bool detached)
 		sf_child_reap();
 		if (watcher.slurmd)
 			needed_until = sf_now() + LINGER_SECONDS;
-		if (detached && !jobs && !incidents && sf_now() > needed_until && !sf_host_slurmd()) {
+		if (detached && !jobs && !incidents && sf_now() > needed_until && !sf_slurmd_pid()) {
 			/* These came from a plugstack.conf line that may be gone. */
 			sf_file_remove(sf_roots.run, "plugstack");
 			return;

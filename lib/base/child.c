@@ -1,8 +1,8 @@
 #include "lib/base/child.h"
 
+#include "lib/base/file.h"
 #include "lib/base/lock.h"
 #include "lib/base/log.h"
-#include "lib/kernel/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -68,7 +68,7 @@ void sf_child_close_all(int kept, int also_kept)
 {
 	SF_FREE struct sf_pids fds = { 0 };
 
-	sf_proc_numbers("/proc/self/fd", &fds);
+	sf_dir_numbers("/proc/self/fd", &fds);
 	SF_EACH(fd, fds)
 		if (*fd > 2 && *fd != kept && *fd != also_kept)
 			close(*fd);

@@ -170,6 +170,17 @@ int sf_dir_ensure(const char *path, mode_t mode, struct sf_err *err)
 	return make_dir(path, mode, err) < 0 ? -1 : sf_path_trusted(path, err);
 }
 
+int sf_publish(const char *name, const char *text, struct sf_err *err)
+{
+	SF_FREE struct sf_buf old = { 0 };
+
+	if (sf_file_load(sf_roots.run, name, strlen(text), &old, NULL) == 0 && !strcmp(sf_buf_text(&old), text))
+		return 0;
+	if (sf_dir_ensure(sf_roots.run, 0755, err) < 0)
+		return -1;
+	return sf_file_replace(sf_roots.run, name, text, strlen(text), SF_FILE_PUBLIC, err);
+}
+
 void sf_dir_sweep(const char *path)
 {
 	SF_CLOSEDIR DIR *dir = opendir(path);
@@ -218,6 +229,17 @@ int sf_dir_list(const char *path, enum sf_entry_kind kind, struct sf_names *name
 	}
 	SF_SORT(*names, name_order);
 	return 0;
+}
+
+int sf_dir_numbers(const char *dir, struct sf_pids *numbers)
+{
+	SF_CLOSEDIR DIR *list = opendir(dir);
+	int64_t number;
+
+	for (struct dirent *entry; list && (entry = readdir(list));)
+		if (sf_parse_count(entry->d_name, INT32_MAX, &number))
+			sf_pids_add(numbers, (pid_t)number);
+	return list ? 0 : -1;
 }
 
 static void add_path(struct sf_paths *paths, const char *dir, const char *name)

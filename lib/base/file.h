@@ -33,6 +33,9 @@ struct sf_file_style {
 int sf_file_replace(const char *dir, const char *name, const void *bytes, size_t length, struct sf_file_style style,
 		    struct sf_err *err);
 
+/* Writes a file that everyone may read in the run folder, unless it holds that text already. */
+int sf_publish(const char *name, const char *text, struct sf_err *err);
+
 /* Makes the folder and its parents where missing, and checks it with sf_path_trusted. */
 int sf_dir_ensure(const char *path, mode_t mode, struct sf_err *err);
 /* Removes the drafts that sf_file_replace left there in processes of this host that have died. */
@@ -49,6 +52,9 @@ enum sf_entry_kind { SF_FILES, SF_FOLDERS };
 
 /* Appends, sorted, the entries of one kind whose names start with no dot. */
 int sf_dir_list(const char *path, enum sf_entry_kind kind, struct sf_names *names);
+
+/* Appends the entries of a folder that are numbers. */
+int sf_dir_numbers(const char *dir, struct sf_pids *numbers);
 
 struct sf_path {
 	char text[SF_PATH];

@@ -67,11 +67,7 @@ int sf_program_run(const char *path, json_object *input, unsigned seconds, struc
 	return sf_child_run(SF_POOL_SITE, seconds + 2, supervise, &(struct launch){ path, input, seconds }, 0, err);
 }
 
-int sf_notify(const struct sf_config *config, const char *event, json_object *document, struct sf_err *err)
+int sf_program_start(const char *path, json_object *input, unsigned seconds, struct sf_err *err)
 {
-	if (!config->notify_program[0])
-		return 0;
-	sf_json_add_text(document, "event", "%s", event);
-	return sf_child_start(SF_POOL_SITE, SF_NOTIFY_SECONDS + 5, supervise,
-			      &(struct launch){ config->notify_program, document, SF_NOTIFY_SECONDS }, err);
+	return sf_child_start(SF_POOL_SITE, seconds + 5, supervise, &(struct launch){ path, input, seconds }, err);
 }

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <stdarg.h>
-#include <sys/random.h>
-#include <time.h>
 
 struct sf_roots sf_roots = { "/proc", "/sys", "/run/stepfence", SF_SYSCONFDIR "/slurm/stepfence.conf" };
 
@@ -83,40 +81,4 @@ void sf_pids_add(struct sf_pids *pids, pid_t pid)
 int sf_pid_order(const void *a, const void *b)
 {
 	return SF_ORDER(*(const pid_t *)a, *(const pid_t *)b);
-}
-
-double sf_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
-void sf_sleep(double seconds)
-{
-	if (seconds <= 0)
-		return;
-
-	struct timespec left = { .tv_sec = (time_t)seconds };
-
-	left.tv_nsec = (long)((seconds - (double)left.tv_sec) * 1e9);
-	while (nanosleep(&left, &left) < 0 && errno == EINTR)
-		;
-}
-
-double sf_jitter(void)
-{
-	uint16_t random;
-
-	if (getrandom(&random, sizeof(random), GRND_NONBLOCK) < 0)
-		random = (uint16_t)((uint64_t)(sf_now() * 1e6) & 0xffff);
-	return 1 + random / 262144.0;
-}
-
-double sf_back_off(double first, int64_t earlier, double longest)
-{
-	double pause = first * (double)(1 << SF_MIN(SF_MAX(earlier, 0), 20));
-
-	return SF_MIN(pause, longest) * sf_jitter();
 }

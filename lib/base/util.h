@@ -1,6 +1,8 @@
-/* What every module uses: errors, scope-exit cleanup, growing arrays and the clock. */
+/* What every module uses: errors, scope-exit cleanup, and growing arrays. */
 #ifndef SF_UTIL_H
 #define SF_UTIL_H
+
+#include "lib/base/clock.h"
 
 #include <dirent.h>
 #include <stdbool.h>
@@ -58,15 +60,6 @@ struct sf_pids SF_VEC(pid_t);
 void sf_pids_add(struct sf_pids *pids, pid_t pid);
 /* Orders anything that starts with a pid_t. */
 int sf_pid_order(const void *a, const void *b);
-
-/* Seconds since boot. Every deadline is on this clock. */
-double sf_now(void);
-void sf_sleep(double seconds);
-/* A factor from 1 to 1.25 for pauses, so that the nodes which one fault has hit do not ask in step. */
-double sf_jitter(void);
-
-/* The pause after that many earlier ones: first, doubled each time up to longest, with jitter. */
-double sf_back_off(double first, int64_t earlier, double longest);
 
 /* Where the kernel's files and ours are. Only tests change it. */
 extern struct sf_roots {

@@ -2,11 +2,10 @@
 #ifndef SF_CONFIG_H
 #define SF_CONFIG_H
 
-#include "lib/base/util.h"
+#include "lib/kernel/host.h"
 
 #define SF_CONFIG_BYTES 65536
 #define SF_CONFIG_KEYS 48
-#define SF_PIDS_LIMIT 4194304 /* the kernel's PID_MAX_LIMIT */
 #define SF_UNSET (-1)
 
 enum sf_cap_mode { SF_CAP_ENFORCE, SF_CAP_OBSERVE, SF_CAP_OFF };

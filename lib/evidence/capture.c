@@ -63,7 +63,7 @@ static void list_leaders(struct sf_capture *capture, struct leaders *leaders)
 {
 	SF_FREE struct sf_pids pids = { 0 };
 
-	sf_proc_numbers(sf_roots.proc, &pids);
+	sf_dir_numbers(sf_roots.proc, &pids);
 	SF_EACH(pid, pids) {
 		struct sf_task *leader = out_of_time(capture) ? NULL : SF_PUSH(*leaders);
 

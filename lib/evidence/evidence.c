@@ -135,16 +135,7 @@ void sf_evidence_add_job(json_object *evidence, const struct sf_job *job, const 
 			 job->shape[0] || census.largest.threads * 2 <= job->peak ?
 				 job->shape :
 				 sf_workers_shape(&census.largest).text);
-	sf_json_add_known(about, "oom_kills", sf_job_memory(job).oom_kills);
-}
-
-int64_t sf_anonymous_bytes(const char *memory_dir)
-{
-	char text[8192];
-
-	if (!memory_dir[0] || sf_file_read(memory_dir, "memory.stat", text, sizeof(text)) <= 0)
-		return -1;
-	return sf_field_number(text, sf_field(text, "anon ") ? "anon " : "total_rss ");
+	sf_json_add_known(about, "oom_kills", sf_cgroup_memory(sf_job_counters(job)).oom_kills);
 }
 
 enum sf_progress sf_evidence_compare(json_object *evidence, const struct sf_sample *first, enum sf_role role,

@@ -25,7 +25,4 @@ void sf_evidence_add_job(json_object *evidence, const struct sf_job *job, const 
 enum sf_progress sf_evidence_compare(json_object *evidence, const struct sf_sample *first, enum sf_role role,
 				     const char *memory_dir, double taken, double gap);
 
-/* The anonymous memory of a cgroup, or -1. */
-int64_t sf_anonymous_bytes(const char *memory_dir);
-
 #endif

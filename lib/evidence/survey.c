@@ -23,7 +23,7 @@ json_object *sf_survey(struct sf_sample *sample, const struct sf_job *job, doubl
 	SF_AUTO(sf_groups_free) struct sf_groups groups = { 0 };
 	SF_FREE struct sf_buf log = { 0 };
 	json_object *evidence = sf_json_document();
-	const char *memory_dir = !job ? "" : job->place.version == 2 ? job->place.job : job->memory_dir;
+	const char *memory_dir = !job ? "" : sf_counters_memory_dir(sf_job_counters(job));
 	struct sf_err err;
 	bool blocked = false;
 

@@ -1,5 +1,7 @@
 #include "lib/evidence/where.h"
 
+#include "lib/kernel/mounts.h"
+
 #include <sys/syscall.h>
 
 #define MOUNTINFO_BYTES (32 << 20)

@@ -2,12 +2,12 @@
 
 #include "lib/base/lock.h"
 #include "lib/base/log.h"
-#include "lib/base/program.h"
 #include "lib/evidence/evidence.h"
 #include "lib/incident/archive.h"
 #include "lib/incident/down.h"
 #include "lib/incident/fence.h"
 #include "lib/incident/gather.h"
+#include "lib/incident/notify.h"
 #include "lib/incident/settle.h"
 #include "lib/jobs/spawn.h"
 

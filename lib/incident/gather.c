@@ -101,8 +101,9 @@ static void learn_job(struct sf_incident *incident, const struct sf_capture *cap
 {
 	SF_AUTO(sf_job_free) struct sf_job job = { 0 };
 
-	if (incident->place.version == 2)
-		SF_SET(incident->memory_dir, "%s", incident->place.job);
+	if (!incident->memory_dir[0])
+		SF_SET(incident->memory_dir, "%s",
+		       sf_counters_memory_dir((struct sf_counters){ &incident->place, "", "" }));
 	SF_EACH(thread, capture->threads) {
 		if (thread->role != SF_SUBJECT || sf_incident_is_epilog(incident))
 			continue;

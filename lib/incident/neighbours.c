@@ -62,7 +62,7 @@ void sf_neighbours_find(const struct sf_incident *incident, struct sf_neighbours
 		consider_cgroup(incident, dir->text, neighbours);
 	if (neighbours->jobs.n)
 		return;
-	sf_slurmd_children(sf_host_slurmd(), &children);
+	sf_slurmd_children(sf_slurmd_pid(), &children);
 	if (sf_epilogs_find(&children, EPILOG_SECONDS, &epilogs, NULL) < 0)
 		neighbours->unknown = true;
 	for (size_t i = 0; i < epilogs.n; i++)

@@ -153,6 +153,11 @@ int sf_job_update(const char *entry, double wait, sf_job_change *change, void *d
 	return status;
 }
 
+struct sf_counters sf_job_counters(const struct sf_job *job)
+{
+	return (struct sf_counters){ &job->place, job->memory_dir, job->cpu_dir };
+}
+
 struct sf_step *sf_job_step(const struct sf_job *job, uint32_t id)
 {
 	SF_EACH(step, job->steps)

@@ -7,7 +7,7 @@
 #define SF_JOB_H
 
 #include "lib/config/config.h"
-#include "lib/kernel/cgroup.h"
+#include "lib/kernel/load.h"
 
 enum sf_kind { SF_CAP, SF_FANOUT, SF_STALL, SF_MEMORY, SF_ADOPTION, SF_ACCOUNTING, SF_STUCK, SF_KINDS };
 
@@ -85,6 +85,7 @@ typedef int sf_job_change(struct sf_job *job, void *data, struct sf_err *err);
  */
 int sf_job_update(const char *entry, double wait, sf_job_change *change, void *data, struct sf_err *err);
 
+struct sf_counters sf_job_counters(const struct sf_job *job);
 struct sf_step *sf_job_step(const struct sf_job *job, uint32_t id);
 /* Whether this is one of the few nodes of the job that send its owner messages. */
 bool sf_job_speaks(const struct sf_job *job);

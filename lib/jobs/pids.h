@@ -1,12 +1,9 @@
-/* The pids controller: counting a job's tasks and limiting them, on v1 and v2 alike. */
+/* Keeping a job's cap: counting its steps' tasks, and setting their limits. */
 #ifndef SF_PIDS_H
 #define SF_PIDS_H
 
 #include "lib/jobs/job.h"
 #include "lib/kernel/host.h"
-
-/* False in a build without libcgroup. */
-bool sf_pids_supports_v1(void);
 
 /* Gives the step a cgroup that counts its tasks. */
 int sf_pids_prepare(struct sf_job *job, struct sf_step *step, struct sf_err *err);

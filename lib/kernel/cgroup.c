@@ -1,5 +1,6 @@
 #include "lib/kernel/cgroup.h"
 
+#include "lib/kernel/mounts.h"
 #include "lib/kernel/procfs.h"
 
 #define MEMBERSHIP_BYTES 4096
@@ -79,6 +80,17 @@ bool sf_cgroup_of(pid_t pid, const char *controller, char dir[SF_PATH])
 		return find_mount(controller, &mount) && sf_format(dir, SF_PATH, "%s", mount.point);
 	sf_task_read(pid, "cgroup", memberships, sizeof(memberships));
 	return find_folder(memberships, controller, dir);
+}
+
+bool sf_cgroup_is_unified(const struct sf_place *place)
+{
+	return place->version == 2;
+}
+
+bool sf_cgroup_top(struct sf_place *top)
+{
+	top->version = sf_cgroup_of(0, "freezer", top->job) ? 1 : 2;
+	return top->version == 1 || sf_cgroup_of(0, "", top->job);
 }
 
 int sf_cgroup_locate(pid_t stepd, struct sf_place *place, struct sf_err *err)

@@ -17,6 +17,12 @@ struct sf_place {
 	char job[SF_PATH];
 };
 
+/* Whether all controllers share one tree, as on v2. There a step's tasks are counted as soon as Slurm has placed them.
+ */
+bool sf_cgroup_is_unified(const struct sf_place *place);
+/* The top of the tree in which Slurm tracks processes. Returns false if no such tree is mounted. */
+bool sf_cgroup_top(struct sf_place *top);
+
 /* The folder of a process in the hierarchy of a v1 controller, or in v2's for "". A pid of 0 means its root. */
 bool sf_cgroup_of(pid_t pid, const char *controller, char dir[SF_PATH]);
 /* The job that a slurmstepd, or a child of it, lives in. */

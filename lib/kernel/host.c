@@ -1,8 +1,6 @@
 #include "lib/kernel/host.h"
 
 #include "lib/base/file.h"
-#include "lib/config/config.h"
-#include "lib/kernel/procfs.h"
 
 #include <inttypes.h>
 
@@ -26,24 +24,4 @@ int sf_host_publish(int64_t cpus, int64_t threads_per_core, struct sf_err *err)
 
 	SF_SET(text, "cpus %" PRId64 "\nthreads_per_core %" PRId64 "\n", cpus, threads_per_core);
 	return sf_publish("topology", text, err);
-}
-
-int sf_publish(const char *name, const char *text, struct sf_err *err)
-{
-	SF_FREE struct sf_buf old = { 0 };
-
-	if (sf_file_load(sf_roots.run, name, SF_CONFIG_BYTES, &old, NULL) == 0 && !strcmp(sf_buf_text(&old), text))
-		return 0;
-	if (sf_dir_ensure(sf_roots.run, 0755, err) < 0)
-		return -1;
-	return sf_file_replace(sf_roots.run, name, text, strlen(text), SF_FILE_PUBLIC, err);
-}
-
-pid_t sf_host_slurmd(void)
-{
-	pid_t pid = (pid_t)sf_file_number(sf_roots.run, "slurmd");
-	struct sf_task task;
-
-	return pid > 0 && sf_task_status(pid, &task) && task.state != 'Z' && sf_task_is_daemon(&task, "slurmd") ? pid :
-														  0;
 }

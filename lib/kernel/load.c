@@ -52,8 +52,22 @@ struct sf_node_memory sf_node_memory(void)
 	};
 }
 
+const char *sf_counters_memory_dir(struct sf_counters counters)
+{
+	return counters.place->version == 2 ? counters.place->job : counters.memory_dir;
+}
+
+int64_t sf_anonymous_bytes(const char *memory_dir)
+{
+	char text[8192];
+
+	if (!memory_dir[0] || sf_file_read(memory_dir, "memory.stat", text, sizeof(text)) <= 0)
+		return -1;
+	return sf_field_number(text, sf_field(text, "anon ") ? "anon " : "total_rss ");
+}
+
 /* Linux 5.9 split the counter in two. */
-static void read_faults(const char *dir, const char *prefix, struct sf_job_load *load)
+static void read_faults(const char *dir, const char *prefix, struct sf_cgroup_load *load)
 {
 	static const char *const names[] = { "pgmajfault ", "workingset_refault ", "workingset_refault_file ",
 					     "workingset_refault_anon " };
@@ -69,22 +83,23 @@ static void read_faults(const char *dir, const char *prefix, struct sf_job_load 
 	load->refaults = values[2] < 0 ? values[1] : values[2] + SF_MAX(values[3], 0);
 }
 
-struct sf_job_load sf_job_load(const struct sf_job *job)
+struct sf_cgroup_load sf_cgroup_load(struct sf_counters counters)
 {
-	struct sf_job_load load = { .at = sf_now(), .cpu = -1, .throttled = -1, .major_faults = -1, .refaults = -1 };
+	struct sf_cgroup_load load = { .at = sf_now(), .cpu = -1, .throttled = -1, .major_faults = -1, .refaults = -1 };
 	char text[1024];
 
-	if (job->place.version == 2) {
-		sf_file_read(job->place.job, "cpu.stat", text, sizeof(text));
+	if (counters.place->version == 2) {
+		sf_file_read(counters.place->job, "cpu.stat", text, sizeof(text));
 		load.cpu = (double)sf_field_number(text, "usage_usec ") / 1e6;
 		load.throttled = (double)sf_field_number(text, "throttled_usec ") / 1e6;
-		read_faults(job->place.job, "", &load);
+		load.with_daemons = true;
+		read_faults(counters.place->job, "", &load);
 		return load;
 	}
-	if (job->cpu_dir[0])
-		load.cpu = (double)sf_file_number(job->cpu_dir, "cpuacct.usage") / 1e9;
-	if (job->memory_dir[0])
-		read_faults(job->memory_dir, "total_", &load);
+	if (counters.cpu_dir[0])
+		load.cpu = (double)sf_file_number(counters.cpu_dir, "cpuacct.usage") / 1e9;
+	if (counters.memory_dir[0])
+		read_faults(counters.memory_dir, "total_", &load);
 	return load;
 }
 
@@ -103,50 +118,22 @@ static int64_t v1_oom_kills(const char *top)
 	return sum;
 }
 
-struct sf_job_memory sf_job_memory(const struct sf_job *job)
+struct sf_cgroup_memory sf_cgroup_memory(struct sf_counters counters)
 {
-	const char *dir = job->place.job;
+	const char *dir = counters.place->job;
 
-	if (job->place.version == 2)
-		return (struct sf_job_memory){ sf_pressure(dir, "memory"), sf_file_number(dir, "memory.current"),
-					       sf_file_number(dir, "memory.max"),
-					       sf_file_number(dir, "memory.swap.current"),
-					       sf_file_field(dir, "memory.events", "oom_kill ") };
-	dir = job->memory_dir;
+	if (counters.place->version == 2)
+		return (struct sf_cgroup_memory){ sf_pressure(dir, "memory"), sf_file_number(dir, "memory.current"),
+						  sf_file_number(dir, "memory.max"),
+						  sf_file_number(dir, "memory.swap.current"),
+						  sf_file_field(dir, "memory.events", "oom_kill ") };
+	dir = counters.memory_dir;
 	if (!*dir)
-		return (struct sf_job_memory){ -1, -1, -1, -1, -1 };
+		return (struct sf_cgroup_memory){ -1, -1, -1, -1, -1 };
 
 	int64_t limit = sf_file_number(dir, "memory.limit_in_bytes");
 
-	return (struct sf_job_memory){ -1, sf_file_number(dir, "memory.usage_in_bytes"),
-				       limit < INT64_MAX / 2 ? limit : -1,
-				       sf_file_field(dir, "memory.stat", "total_swap "), v1_oom_kills(dir) };
-}
-
-static void add_gap(struct sf_names *gaps, const char *text)
-{
-	SF_EACH(known, *gaps)
-		if (strcmp(known->text, text) == 0)
-			return;
-
-	struct sf_name *gap = SF_PUSH(*gaps);
-
-	if (gap)
-		SF_SET(gap->text, "%s", text);
-}
-
-void sf_job_load_gaps(const struct sf_job *job, struct sf_names *gaps)
-{
-	struct sf_job_load load = sf_job_load(job);
-
-	SF_EACH(step, job->steps)
-		if (!step->counted)
-			add_gap(gaps, "no pids counter, and so no cap: tasks are counted from the cgroup's list");
-	if (load.cpu < 0)
-		add_gap(gaps, "no CPU counter for jobs: a stall is judged by how many threads run");
-	if (load.major_faults < 0)
-		add_gap(gaps, "no memory counters for jobs: thrashing is not found");
-	else if (sf_pressure(job->place.job, "memory") < 0)
-		add_gap(gaps,
-			"no pressure counters for jobs: thrashing is judged by major faults near the memory limit");
+	return (struct sf_cgroup_memory){ -1, sf_file_number(dir, "memory.usage_in_bytes"),
+					  limit < INT64_MAX / 2 ? limit : -1,
+					  sf_file_field(dir, "memory.stat", "total_swap "), v1_oom_kills(dir) };
 }

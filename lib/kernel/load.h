@@ -1,8 +1,8 @@
-/* How hard a job and its node are pressed, from counters alone. A figure that the kernel lacks is negative. */
+/* How hard a cgroup and its node are pressed, from counters alone. A figure that the kernel lacks is negative. */
 #ifndef SF_LOAD_H
 #define SF_LOAD_H
 
-#include "lib/jobs/job.h"
+#include "lib/kernel/cgroup.h"
 
 /* The share of the last ten seconds, in percent, in which some task waited for "cpu", "io" or "memory". */
 double sf_pressure(const char *cgroup, const char *resource);
@@ -21,25 +21,34 @@ struct sf_node_memory {
 
 struct sf_node_memory sf_node_memory(void);
 
+/* Where a cgroup's counters are. On v1 each controller has a folder of its own, which is empty if there is none. */
+struct sf_counters {
+	const struct sf_place *place;
+	const char *memory_dir, *cpu_dir;
+};
+
+/* The folder that holds memory.stat, or "". */
+const char *sf_counters_memory_dir(struct sf_counters counters);
+/* The anonymous memory in such a folder, or -1. */
+int64_t sf_anonymous_bytes(const char *memory_dir);
+
 /* What is read at every look. */
-struct sf_job_load {
+struct sf_cgroup_load {
 	double at;
-	double cpu, throttled; /* seconds so far, slurmstepd's included on v2 */
+	double cpu, throttled; /* seconds so far */
+	bool with_daemons;     /* cpu includes slurmstepd's */
 	int64_t major_faults;
 	int64_t refaults; /* pages that were dropped and needed again */
 };
 
-struct sf_job_load sf_job_load(const struct sf_job *job);
+struct sf_cgroup_load sf_cgroup_load(struct sf_counters counters);
 
 /* What is read once major faults give reason to. */
-struct sf_job_memory {
+struct sf_cgroup_memory {
 	double pressure;
 	int64_t used, limit, swap, oom_kills;
 };
 
-struct sf_job_memory sf_job_memory(const struct sf_job *job);
-
-/* Appends a line for each counter that this job lacks, and what serves in its place. */
-void sf_job_load_gaps(const struct sf_job *job, struct sf_names *gaps);
+struct sf_cgroup_memory sf_cgroup_memory(struct sf_counters counters);
 
 #endif

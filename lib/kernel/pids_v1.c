@@ -18,10 +18,10 @@ static int failure(struct sf_err *err, const char *action, int code)
 }
 
 /* The job's group for an empty step name. NULL if libcgroup cannot start, with the reason in *code. */
-static struct cgroup *open_group(const struct sf_job *job, const char *step, int *code)
+static struct cgroup *open_group(const char *name, const char *step, int *code)
 {
 	static bool started;
-	char name[SF_PATH];
+	char path[SF_PATH];
 
 	if (!started) {
 		/* The default logger prints to stdout. */
@@ -31,9 +31,9 @@ static struct cgroup *open_group(const struct sf_job *job, const char *step, int
 			return NULL;
 		started = true;
 	}
-	SF_SET(name, "stepfence/job_%u.%s%s%s", job->id, job->node, *step ? "/step_" : "", step);
+	SF_SET(path, "stepfence/%s%s%s", name, *step ? "/step_" : "", step);
 
-	struct cgroup *group = cgroup_new_cgroup(name);
+	struct cgroup *group = cgroup_new_cgroup(path);
 
 	*code = group && cgroup_add_controller(group, "pids") ? 0 : ECGROUPSUBSYSNOTMOUNTED;
 	if (*code && group)
@@ -52,10 +52,10 @@ bool sf_pids_supports_v1(void)
 	return true;
 }
 
-int sf_pids_v1_create(struct sf_job *job, uint32_t step, struct sf_err *err)
+int sf_pids_v1_create(const char *name, uint32_t step, char dir[SF_PATH], struct sf_err *err)
 {
 	int code;
-	SF_AUTO(close_group) struct cgroup *group = open_group(job, sf_step_name(step).text, &code);
+	SF_AUTO(close_group) struct cgroup *group = open_group(name, sf_step_name(step).text, &code);
 	SF_FREE char *mount = NULL;
 
 	if (group)
@@ -65,14 +65,14 @@ int sf_pids_v1_create(struct sf_job *job, uint32_t step, struct sf_err *err)
 	code = cgroup_create_cgroup(group, 1);
 	if (code)
 		return failure(err, "create a pids cgroup", code);
-	SF_SET(job->pids_dir, "%s/stepfence/job_%u.%s", mount, job->id, job->node);
+	sf_format(dir, SF_PATH, "%s/stepfence/%s", mount, name);
 	return 0;
 }
 
-int sf_pids_v1_attach(const struct sf_job *job, uint32_t step, const struct sf_pids *tids, struct sf_err *err)
+int sf_pids_v1_attach(const char *name, uint32_t step, const struct sf_pids *tids, struct sf_err *err)
 {
 	int code, status = 0;
-	SF_AUTO(close_group) struct cgroup *group = open_group(job, sf_step_name(step).text, &code);
+	SF_AUTO(close_group) struct cgroup *group = open_group(name, sf_step_name(step).text, &code);
 
 	if (!group)
 		return failure(err, "start libcgroup", code);
@@ -84,26 +84,11 @@ int sf_pids_v1_attach(const struct sf_job *job, uint32_t step, const struct sf_p
 	return status;
 }
 
-static void remove_group(const struct sf_job *job, const char *step)
+void sf_pids_v1_remove(const char *name, const char *step)
 {
 	int code;
-	SF_AUTO(close_group) struct cgroup *group = open_group(job, step, &code);
+	SF_AUTO(close_group) struct cgroup *group = open_group(name, step, &code);
 
 	if (group)
 		cgroup_delete_cgroup_ext(group, CGFLAG_DELETE_IGNORE_MIGRATION | CGFLAG_DELETE_RECURSIVE);
-}
-
-void sf_pids_v1_remove(const struct sf_job *job, uint32_t step)
-{
-	remove_group(job, sf_step_name(step).text);
-}
-
-void sf_pids_v1_remove_job(const struct sf_job *job)
-{
-	char top[SF_PATH];
-
-	remove_group(job, "");
-	/* The folder above goes with the last job. The kernel refuses while there is another. */
-	SF_SET(top, "%.*s", (int)(strrchr(job->pids_dir, '/') - job->pids_dir), job->pids_dir);
-	rmdir(top);
 }

@@ -1,7 +1,5 @@
 #include "lib/kernel/procfs.h"
 
-#include "lib/base/file.h"
-
 #include <limits.h>
 #include <signal.h>
 
@@ -126,64 +124,10 @@ bool sf_proc_alive(pid_t pid)
 	return pid > 0 && sf_task_status(pid, &task) && (task.state != 'Z' || task.threads > 1);
 }
 
-int sf_proc_numbers(const char *dir, struct sf_pids *numbers)
-{
-	SF_CLOSEDIR DIR *list = opendir(dir);
-	int64_t number;
-
-	for (struct dirent *entry; list && (entry = readdir(list));)
-		if (sf_parse_count(entry->d_name, INT32_MAX, &number))
-			sf_pids_add(numbers, (pid_t)number);
-	return list ? 0 : -1;
-}
-
 int sf_proc_threads(pid_t pid, struct sf_pids *tids)
 {
 	char dir[SF_PATH];
 
 	SF_SET(dir, "%s/%d/task", sf_roots.proc, pid);
-	return sf_proc_numbers(dir, tids);
-}
-
-/* Copies one field, undoing the kernel's \ooo escapes. */
-static const char *take_field(const char *at, char *out, size_t size)
-{
-	size_t used = 0;
-
-	for (; *at && *at != ' ' && *at != '\n'; at++) {
-		char byte = *at;
-
-		if (byte == '\\' && strspn(at + 1, "01234567") >= 3) {
-			byte = (char)((at[1] - '0') * 64 + (at[2] - '0') * 8 + (at[3] - '0'));
-			at += 3;
-		}
-		if (used + 1 < size)
-			out[used++] = byte;
-	}
-	out[used] = '\0';
-	return at + (*at == ' ');
-}
-
-bool sf_mount_next(const char **cursor, struct sf_mount *mount)
-{
-	const char *at = *cursor;
-	char word[24];
-
-	if (!*at)
-		return false;
-	at = take_field(at, word, sizeof(word));
-	mount->id = strtoll(word, NULL, 10);
-	at = take_field(at, word, sizeof(word));
-	at = take_field(at, mount->device, sizeof(mount->device));
-	at = take_field(at, mount->root, sizeof(mount->root));
-	at = take_field(at, mount->point, sizeof(mount->point));
-	do
-		at = take_field(at, word, sizeof(word));
-	while (*at && *at != '\n' && strcmp(word, "-") != 0);
-	at = take_field(at, mount->type, sizeof(mount->type));
-	at = take_field(at, mount->source, sizeof(mount->source));
-	at = take_field(at, mount->options, sizeof(mount->options));
-	at += strcspn(at, "\n");
-	*cursor = at + (*at == '\n');
-	return true;
+	return sf_dir_numbers(dir, tids);
 }

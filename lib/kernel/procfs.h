@@ -2,7 +2,7 @@
 #ifndef SF_PROCFS_H
 #define SF_PROCFS_H
 
-#include "lib/base/util.h"
+#include "lib/base/file.h"
 
 #define SF_COMM 20
 
@@ -38,16 +38,6 @@ bool sf_task_is_daemon(const struct sf_task *task, const char *program);
 
 /* Whether any thread of the process is left. */
 bool sf_proc_alive(pid_t pid);
-/* Appends the entries of a folder that are numbers. */
-int sf_proc_numbers(const char *dir, struct sf_pids *numbers);
 int sf_proc_threads(pid_t pid, struct sf_pids *tids);
-
-struct sf_mount {
-	char device[24], root[SF_PATH], point[SF_PATH], type[32], source[SF_PATH], options[SF_PATH];
-	int64_t id;
-};
-
-/* Reads the mountinfo line at *cursor and moves past it. Returns false at the end. */
-bool sf_mount_next(const char **cursor, struct sf_mount *mount);
 
 #endif

@@ -66,7 +66,7 @@ void sf_unix_sockets_of(pid_t pid, struct sf_unix_sockets *sockets)
 	char path[SF_PATH];
 
 	SF_SET(path, "%s/%d/fd", sf_roots.proc, pid);
-	sf_proc_numbers(path, &fds);
+	sf_dir_numbers(path, &fds);
 	for (size_t i = 0; netlink >= 0 && i < SF_MIN(fds.n, MOST_DESCRIPTORS); i++) {
 		char target[32] = "";
 

@@ -133,13 +133,22 @@ static void add_children(pid_t parent, struct sf_pids *children)
 	}
 }
 
+pid_t sf_slurmd_pid(void)
+{
+	pid_t pid = (pid_t)sf_file_number(sf_roots.run, "slurmd");
+	struct sf_task task;
+
+	return pid > 0 && sf_task_status(pid, &task) && task.state != 'Z' && sf_task_is_daemon(&task, "slurmd") ? pid :
+														  0;
+}
+
 void sf_slurmd_list(struct sf_pids *slurmds)
 {
 	SF_FREE struct sf_pids pids = { 0 };
 	struct sf_task task;
 	char name[SF_COMM];
 
-	sf_proc_numbers(sf_roots.proc, &pids);
+	sf_dir_numbers(sf_roots.proc, &pids);
 	SF_EACH(pid, pids)
 		if (sf_task_read(*pid, "comm", name, sizeof(name)) > 0 && strcmp(name, "slurmd\n") == 0 &&
 		    sf_task_status(*pid, &task) && sf_task_is_daemon(&task, "slurmd"))

@@ -43,6 +43,8 @@ struct sf_epilogs {
 	struct sf_epilog at[256];
 };
 
+/* The slurmd that last loaded the plugin, if it still runs; else 0. */
+pid_t sf_slurmd_pid(void);
 void sf_slurmd_list(struct sf_pids *slurmds);
 /* Appends the children of one slurmd, or of every slurmd for 0. Never blocks. */
 void sf_slurmd_children(pid_t slurmd, struct sf_pids *children);

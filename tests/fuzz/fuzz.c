@@ -14,6 +14,7 @@
 #include "lib/incident/report.h"
 #include "lib/kernel/kernel_log.h"
 #include "lib/kernel/load.h"
+#include "lib/kernel/mounts.h"
 #include "lib/slurm/stepd.h"
 
 #include <sys/mman.h>

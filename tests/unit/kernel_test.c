@@ -4,6 +4,7 @@
 #include "lib/kernel/cgroup.h"
 #include "lib/kernel/host.h"
 #include "lib/kernel/kernel_log.h"
+#include "lib/kernel/mounts.h"
 #include "lib/kernel/procfs.h"
 #include "lib/slurm/stepd.h"
 
@@ -97,10 +98,10 @@ Test(stepd, a_set_uid_program_under_its_name_is_not_slurmd, .init = scratch_begi
 	put("run/slurmd", "9\n");
 	put("proc/9/status", "Name:\tslurmd\nState:\tS\nTgid:\t9\nPid:\t9\nUid:\t0\n");
 	cr_assert_eq(symlink("/usr/bin/passwd", scratch("proc/9/exe")), 0);
-	cr_assert_eq(sf_host_slurmd(), 0);
+	cr_assert_eq(sf_slurmd_pid(), 0);
 	unlink(scratch("proc/9/exe"));
 	cr_assert_eq(symlink("/usr/sbin/slurmd (deleted)", scratch("proc/9/exe")), 0);
-	cr_assert_eq(sf_host_slurmd(), 9);
+	cr_assert_eq(sf_slurmd_pid(), 9);
 }
 
 /* A name that starts with '@' is abstract, and may hold any byte. */

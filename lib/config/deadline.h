@@ -1,0 +1,16 @@
+/* Loading the settings on a node where the file may hang. */
+#ifndef SF_CONFIG_DEADLINE_H
+#define SF_CONFIG_DEADLINE_H
+
+#include "lib/config/config.h"
+
+/*
+ * Loads the settings within a deadline, since the file may be on a hung filesystem. If it cannot be read, and *config
+ * is zeroed, the defaults apply but for NodeAction=drain; otherwise *config stays. Bad lines are logged if loud.
+ */
+void sf_config_load_with_deadline(struct sf_config *config, bool loud);
+
+/* Moves the run folder into ReportDir if the usual one cannot be written. */
+void sf_settle_run_dir(const struct sf_config *config);
+
+#endif

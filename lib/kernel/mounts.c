@@ -1,0 +1,44 @@
+#include "lib/kernel/mounts.h"
+
+/* Copies one field, undoing the kernel's \ooo escapes. */
+static const char *take_field(const char *at, char *out, size_t size)
+{
+	size_t used = 0;
+
+	for (; *at && *at != ' ' && *at != '\n'; at++) {
+		char byte = *at;
+
+		if (byte == '\\' && strspn(at + 1, "01234567") >= 3) {
+			byte = (char)((at[1] - '0') * 64 + (at[2] - '0') * 8 + (at[3] - '0'));
+			at += 3;
+		}
+		if (used + 1 < size)
+			out[used++] = byte;
+	}
+	out[used] = '\0';
+	return at + (*at == ' ');
+}
+
+bool sf_mount_next(const char **cursor, struct sf_mount *mount)
+{
+	const char *at = *cursor;
+	char word[24];
+
+	if (!*at)
+		return false;
+	at = take_field(at, word, sizeof(word));
+	mount->id = strtoll(word, NULL, 10);
+	at = take_field(at, word, sizeof(word));
+	at = take_field(at, mount->device, sizeof(mount->device));
+	at = take_field(at, mount->root, sizeof(mount->root));
+	at = take_field(at, mount->point, sizeof(mount->point));
+	do
+		at = take_field(at, word, sizeof(word));
+	while (*at && *at != '\n' && strcmp(word, "-") != 0);
+	at = take_field(at, mount->type, sizeof(mount->type));
+	at = take_field(at, mount->source, sizeof(mount->source));
+	at = take_field(at, mount->options, sizeof(mount->options));
+	at += strcspn(at, "\n");
+	*cursor = at + (*at == '\n');
+	return true;
+}

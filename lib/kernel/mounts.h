@@ -1,0 +1,15 @@
+/* The lines of /proc/PID/mountinfo. */
+#ifndef SF_MOUNTS_H
+#define SF_MOUNTS_H
+
+#include "lib/base/util.h"
+
+struct sf_mount {
+	char device[24], root[SF_PATH], point[SF_PATH], type[32], source[SF_PATH], options[SF_PATH];
+	int64_t id;
+};
+
+/* Reads the mountinfo line at *cursor and moves past it. Returns false at the end. */
+bool sf_mount_next(const char **cursor, struct sf_mount *mount);
+
+#endif
