@@ -1,7 +1,7 @@
 /* stepfence capture */
 #include "cli/cli.h"
 
-#include "lib/evidence/survey.h"
+#include "lib/evidence/collect.h"
 #include "lib/incident/report.h"
 #include "lib/slurm/stepd.h"
 
@@ -51,7 +51,7 @@ static bool find_unregistered(uint32_t id, struct sf_place *place)
 	return false;
 }
 
-static int choose_cgroup(const char *top, struct sf_capture *capture)
+static int choose_cgroup(const char *top, struct sf_sample *sample)
 {
 	SF_FREE struct sf_paths dirs = { 0 };
 
@@ -59,24 +59,24 @@ static int choose_cgroup(const char *top, struct sf_capture *capture)
 		return sf_call_fail("%s is not a cgroup: it has no cgroup.procs", top);
 	sf_dir_tree(top, &dirs);
 	SF_EACH(dir, dirs)
-		sf_capture_cgroup(capture, dir->text, SF_SUBJECT);
+		sf_sample_cgroup(sample, dir->text, SF_ROLE_SUBJECT);
 	return SF_EXIT_OK;
 }
 
-static int choose(const char *cgroup, int64_t job_id, int64_t pid, struct sf_job *job, struct sf_capture *capture)
+static int choose(const char *cgroup, int64_t job_id, int64_t pid, struct sf_job *job, struct sf_sample *sample)
 {
 	if (cgroup)
-		return choose_cgroup(cgroup, capture);
+		return choose_cgroup(cgroup, sample);
 	if (job_id) {
 		if (!find_registered((uint32_t)job_id, job) && !find_unregistered((uint32_t)job_id, &job->place))
 			return sf_call_fail("job %lld has no cgroup on this node", (long long)job_id);
-		sf_survey_job(capture, &job->place);
+		sf_sample_job(sample, &job->place);
 	} else if (pid) {
 		if (!sf_proc_alive((pid_t)pid))
 			return sf_call_fail("there is no process %lld", (long long)pid);
-		sf_capture_family(capture, (pid_t)pid, SF_SUBJECT);
+		sf_sample_family(sample, (pid_t)pid, SF_ROLE_SUBJECT);
 	} else {
-		sf_capture_blocked(capture, SF_SUBJECT);
+		sf_sample_blocked(sample, SF_ROLE_SUBJECT);
 	}
 	return SF_EXIT_OK;
 }
@@ -98,20 +98,20 @@ static int run(const struct sf_call *call)
 	if (selectors > 1)
 		return sf_call_misuse(call, "give only one of --job, --cgroup and --pid");
 
-	struct sf_sample sample = { .capture.deadline = sf_now() + (double)seconds };
-	int status = choose(cgroup, job_id, pid, &job, &sample.capture);
+	struct sf_sample sample = { .deadline = sf_now() + (double)seconds };
+	int status = choose(cgroup, job_id, pid, &job, &sample);
 	SF_JSON evidence =
-		status ? NULL : sf_survey(&sample, job.id ? &job : NULL, samples > 1 ? (double)gap : 0, selectors);
+		status ? NULL : sf_collect(&sample, job.id ? &job : NULL, samples > 1 ? (double)gap : 0, selectors);
 
 	if (evidence && call->json) {
 		puts(sf_json_pretty(evidence));
 	} else if (evidence && sf_call_option(call, "raw")) {
-		sf_capture_print(&sample.capture, stdout);
+		sf_sample_print(&sample, stdout);
 	} else if (evidence) {
 		sf_report_evidence(evidence, sf_call_option(call, "stacks"), &text);
 		fputs(sf_buf_text(&text), stdout);
 	}
-	sf_capture_free(&sample.capture);
+	sf_sample_free(&sample);
 	return status;
 }
 

@@ -27,7 +27,7 @@ static int run(const struct sf_call *call)
 		return sf_call_fail("cannot read %s: %s", origin, err.text);
 	if (!groups.threads)
 		return sf_call_fail("no kernel stack in %s: no line has a frame such as nfs_wb_all+0x22/0x120", origin);
-	sf_evidence_describe(evidence, NULL, &groups);
+	sf_evidence_diagnose(evidence, NULL, &groups);
 	if (call->json)
 		sf_buf_printf(&text, "%s\n", sf_json_pretty(evidence));
 	else

@@ -48,7 +48,7 @@ static void add_job(const struct sf_job *job, json_object *object)
 
 	json_object *findings = sf_json_add_array(object, "findings");
 
-	for (enum sf_kind kind = 0; kind < SF_KINDS; kind++)
+	for (enum sf_finding_kind kind = 0; kind < SF_FINDING_KINDS; kind++)
 		if (job->findings[kind].open)
 			sf_finding_store(job, kind, sf_json_add_object(findings, NULL));
 }

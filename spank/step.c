@@ -169,7 +169,7 @@ void sf_step_task_forked(spank_t spank)
 
 static bool has_untold(const struct sf_job *job)
 {
-	for (size_t kind = 0; kind < SF_KINDS; kind++)
+	for (size_t kind = 0; kind < SF_FINDING_KINDS; kind++)
 		if (job->findings[kind].untold)
 			return true;
 	return false;
@@ -194,7 +194,7 @@ static int last_words(struct sf_job *job, void *data, struct sf_err *err)
 	sf_census_take(job, &census);
 	if (sf_refusal_is_new(job))
 		sf_refusal_open(job, &census, self.host.cpus);
-	for (size_t kind = 0; kind < SF_KINDS && !census.on_filesystem; kind++) {
+	for (size_t kind = 0; kind < SF_FINDING_KINDS && !census.on_filesystem; kind++) {
 		if (job->findings[kind].untold)
 			sf_buf_printf(data, "stepfence: %s\n", job->findings[kind].message);
 		job->findings[kind].untold = false;

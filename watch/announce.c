@@ -12,7 +12,7 @@
 struct message {
 	const struct sf_config *config;
 	const struct sf_job *job;
-	enum sf_kind kind;
+	enum sf_finding_kind kind;
 };
 
 static int mark_told(struct sf_job *job, void *data, struct sf_err *err)
@@ -41,13 +41,13 @@ bool sf_watch_owes(const struct sf_finding *finding)
 	return finding->untold && finding->tries < MOST_TRIES && sf_now() >= finding->retry_at;
 }
 
-static void tell_administrator(const struct sf_config *config, const struct sf_job *job, enum sf_kind kind)
+static void tell_administrator(const struct sf_config *config, const struct sf_job *job, enum sf_finding_kind kind)
 {
 	const struct sf_finding *finding = &job->findings[kind];
 	SF_JSON event = sf_json_document();
 	struct sf_err err;
 
-	sf_log(LOG_WARNING, "job %u (uid %u) on %s: %s: %s. %s", job->id, job->uid, job->node, sf_kind_names[kind],
+	sf_log(LOG_WARNING, "job %u (uid %u) on %s: %s: %s. %s", job->id, job->uid, job->node, sf_finding_names[kind],
 	       finding->evidence, finding->advice);
 	sf_job_store(job, event);
 	sf_finding_store(job, kind, event);
@@ -57,7 +57,7 @@ static void tell_administrator(const struct sf_config *config, const struct sf_j
 
 void sf_watch_announce(const struct sf_watcher *watcher, struct sf_job *job, bool may_tell)
 {
-	for (enum sf_kind kind = 0; kind < SF_KINDS; kind++) {
+	for (enum sf_finding_kind kind = 0; kind < SF_FINDING_KINDS; kind++) {
 		struct sf_finding *finding = &job->findings[kind];
 
 		if (finding->opened && !finding->announced && (sf_now() >= finding->pending_until || !job->steps.n)) {

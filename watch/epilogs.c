@@ -20,7 +20,7 @@ struct children SF_VEC(struct child);
 static int enter(struct sf_job *job, void *data, struct sf_err *err)
 {
 	const struct child *child = data;
-	struct sf_finding *finding = &job->findings[SF_STUCK];
+	struct sf_finding *finding = &job->findings[SF_FINDING_STUCK];
 
 	(void)err;
 	if (!job->id) {

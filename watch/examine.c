@@ -51,8 +51,8 @@ static void read_rates(const struct sf_job *job, struct sf_track *track, struct 
 	look->cpu_pressure = look->io_pressure = -1;
 }
 
-static bool judge(struct sf_track *track, enum sf_kind kind, sf_condition *condition, const struct sf_look *look,
-		  struct sf_news *news)
+static bool judge(struct sf_track *track, enum sf_finding_kind kind, sf_condition *condition,
+		  const struct sf_look *look, struct sf_news *news)
 {
 	bool holds = condition && condition(look, &news->words[kind]);
 
@@ -80,11 +80,12 @@ static void judge_accounting(const struct sf_job *job, struct sf_track *track, s
 			known->window_polling = -1;
 	}
 	track->window_start = sf_now();
-	news->turns[SF_ACCOUNTING] = SF_SHUT;
-	if (!sf_is_accounting(look, &news->words[SF_ACCOUNTING]))
+	news->turns[SF_FINDING_ACCOUNTING] = SF_SHUT;
+	if (!sf_is_accounting(look, &news->words[SF_FINDING_ACCOUNTING]))
 		return;
 	look->poller.tasks = sf_cgroup_count_processes(&job->place, look->poller.step);
-	news->turns[SF_ACCOUNTING] = sf_is_accounting(look, &news->words[SF_ACCOUNTING]) ? SF_OPEN : SF_SHUT;
+	news->turns[SF_FINDING_ACCOUNTING] =
+		sf_is_accounting(look, &news->words[SF_FINDING_ACCOUNTING]) ? SF_OPEN : SF_SHUT;
 }
 
 static void judge_cap(const struct sf_job *job, struct sf_track *track, const struct sf_config *config,
@@ -95,10 +96,10 @@ static void judge_cap(const struct sf_job *job, struct sf_track *track, const st
 	if (refusals != track->refusals || job->holds >= job->cap) {
 		track->refused_at = sf_now();
 		track->refusals = refusals;
-		news->words[SF_CAP] = job->findings[SF_CAP];
-		news->turns[SF_CAP] = job->findings[SF_CAP].opened ? SF_OPEN : SF_STAY;
+		news->words[SF_FINDING_CAP] = job->findings[SF_FINDING_CAP];
+		news->turns[SF_FINDING_CAP] = job->findings[SF_FINDING_CAP].opened ? SF_OPEN : SF_STAY;
 	} else if (sf_now() - track->refused_at > (double)config->finding_hold) {
-		news->turns[SF_CAP] = SF_SHUT;
+		news->turns[SF_FINDING_CAP] = SF_SHUT;
 	}
 }
 
@@ -157,9 +158,9 @@ static void walk(const struct sf_job *job, struct sf_track *track, struct sf_loo
 	look->io_pressure = sf_pressure(job->place.job, "io");
 	look->memory.pressure = sf_pressure(job->place.job, "memory");
 
-	bool fanout = judge(track, SF_FANOUT, awake ? sf_is_fanout : NULL, look, news);
-	bool stall = judge(track, SF_STALL, awake ? sf_is_stall : NULL, look, news);
-	bool settling = track->holds[SF_FANOUT].since > 0 || track->holds[SF_STALL].since > 0;
+	bool fanout = judge(track, SF_FINDING_FANOUT, awake ? sf_is_fanout : NULL, look, news);
+	bool stall = judge(track, SF_FINDING_STALL, awake ? sf_is_stall : NULL, look, news);
+	bool settling = track->holds[SF_FINDING_FANOUT].since > 0 || track->holds[SF_FINDING_STALL].since > 0;
 
 	track->walk_pause = fanout || stall || settling || owed ?
 				    shortest :
@@ -188,18 +189,18 @@ void sf_examine(const struct sf_watcher *watcher, struct sf_job *job, struct sf_
 		look.memory = sf_cgroup_memory(sf_job_counters(job));
 		look.node_memory = sf_node_memory();
 	}
-	judge(track, SF_MEMORY, look.faults_per_second >= 1 ? sf_is_thrashing : NULL, &look, news);
-	judge(track, SF_ADOPTION, sf_is_adoption, &look, news);
+	judge(track, SF_FINDING_MEMORY, look.faults_per_second >= 1 ? sf_is_thrashing : NULL, &look, news);
+	judge(track, SF_FINDING_ADOPTION, sf_is_adoption, &look, news);
 	judge_accounting(job, track, &look, news);
 	judge_cap(job, track, &watcher->config, news);
 
 	/* A message may go out only after a walk has shown that no task waits for a filesystem. */
-	for (enum sf_kind kind = 0; kind < SF_KINDS; kind++)
+	for (enum sf_finding_kind kind = 0; kind < SF_FINDING_KINDS; kind++)
 		owed = owed || sf_watch_owes(&job->findings[kind]);
 	if (owed || sf_look_is_suspicious(&look, watcher->load)) {
 		walk(job, track, &look, owed, news);
 	} else {
-		judge(track, SF_FANOUT, NULL, &look, news);
-		judge(track, SF_STALL, NULL, &look, news);
+		judge(track, SF_FINDING_FANOUT, NULL, &look, news);
+		judge(track, SF_FINDING_STALL, NULL, &look, news);
 	}
 }

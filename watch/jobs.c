@@ -95,13 +95,13 @@ static int keep_cap(struct sf_job *job, void *data, struct sf_err *err)
 	return status;
 }
 
-static void enter_turn(struct sf_job *job, enum sf_kind kind, enum sf_turn turn, const struct sf_finding *words)
+static void enter_turn(struct sf_job *job, enum sf_finding_kind kind, enum sf_turn turn, const struct sf_finding *words)
 {
 	struct sf_finding *finding = &job->findings[kind];
 
 	if (turn == SF_SHUT && finding->open) {
 		finding->open = false;
-		sf_log(LOG_INFO, "job %u on %s: %s has ended", job->id, job->node, sf_kind_names[kind]);
+		sf_log(LOG_INFO, "job %u on %s: %s has ended", job->id, job->node, sf_finding_names[kind]);
 	}
 	if (turn != SF_OPEN || finding->open)
 		return;
@@ -116,7 +116,7 @@ static void enter_turn(struct sf_job *job, enum sf_kind kind, enum sf_turn turn,
 	finding->tries = before.tries;
 	finding->retry_at = before.retry_at;
 	finding->untold = before.opened ? before.untold : words->message[0] && sf_job_speaks(job);
-	if (kind == SF_STALL)
+	if (kind == SF_FINDING_STALL)
 		sf_watch_explain_stall(job);
 }
 
@@ -141,7 +141,7 @@ static int enter_news(struct sf_job *job, void *data, struct sf_err *err)
 	}
 	if (news->walked && news->census.threads * 2 >= job->peak)
 		SF_SET(job->shape, "%s", sf_workers_shape(&news->census.largest).text);
-	for (enum sf_kind kind = 0; kind < SF_KINDS; kind++)
+	for (enum sf_finding_kind kind = 0; kind < SF_FINDING_KINDS; kind++)
 		enter_turn(job, kind, news->turns[kind], &news->words[kind]);
 	if (news->walked && sf_refusal_is_new(job))
 		sf_refusal_open(job, &news->census, visit->watcher->host.cpus);

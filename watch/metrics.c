@@ -70,9 +70,9 @@ void sf_metrics_add_job(struct sf_metrics *metrics, const struct sf_job *job)
 	metrics->jobs++;
 	for (int metric = PIDS; metric <= SESSIONS; metric++)
 		add_sample(metrics, metric, job, NULL, NULL, values[metric]);
-	for (enum sf_kind kind = 0; kind < SF_KINDS; kind++) {
+	for (enum sf_finding_kind kind = 0; kind < SF_FINDING_KINDS; kind++) {
 		if (job->findings[kind].open)
-			add_sample(metrics, FINDING, job, "kind", sf_kind_names[kind], 1);
+			add_sample(metrics, FINDING, job, "kind", sf_finding_names[kind], 1);
 		any = any || job->findings[kind].open;
 	}
 	if (any && job->shape[0])

@@ -59,7 +59,7 @@ void sf_records_add(const struct sf_job *job)
 
 	json_object *findings = sf_json_add_array(record, "findings");
 
-	for (enum sf_kind kind = 0; kind < SF_KINDS; kind++)
+	for (enum sf_finding_kind kind = 0; kind < SF_FINDING_KINDS; kind++)
 		if (job->findings[kind].opened)
 			sf_finding_store(job, kind, sf_json_add_object(findings, NULL));
 	sf_buf_printf(&line, "%s\n", sf_json_line(record));

@@ -3,7 +3,7 @@
 
 #include "lib/base/child.h"
 #include "lib/base/log.h"
-#include "lib/evidence/survey.h"
+#include "lib/evidence/collect.h"
 #include "lib/incident/report.h"
 
 #define CAPTURE_SECONDS 5
@@ -11,7 +11,7 @@
 static int enter(struct sf_job *job, void *data, struct sf_err *err)
 {
 	json_object *evidence = data;
-	struct sf_finding *finding = &job->findings[SF_STALL];
+	struct sf_finding *finding = &job->findings[SF_FINDING_STALL];
 	SF_FREE struct sf_buf text = { 0 };
 
 	(void)err;
@@ -41,11 +41,11 @@ static int enter(struct sf_job *job, void *data, struct sf_err *err)
 static int explain(void *data, struct sf_err *err)
 {
 	const struct sf_job *job = data;
-	struct sf_sample sample = { .capture.deadline = sf_now() + CAPTURE_SECONDS };
+	struct sf_sample sample = { .deadline = sf_now() + CAPTURE_SECONDS };
 
-	sf_survey_job(&sample.capture, &job->place);
+	sf_sample_job(&sample, &job->place);
 
-	SF_JSON evidence = sf_survey(&sample, job, 0, true);
+	SF_JSON evidence = sf_collect(&sample, job, 0, true);
 
 	return sf_job_update(sf_job_entry(job->id, job->node).text, 10, enter, evidence, err);
 }
@@ -55,5 +55,5 @@ void sf_watch_explain_stall(struct sf_job *job)
 	const unsigned seconds = 30;
 
 	if (sf_child_start(SF_POOL_ERRAND, seconds, explain, job, NULL) == 0)
-		job->findings[SF_STALL].pending_until = sf_now() + seconds;
+		job->findings[SF_FINDING_STALL].pending_until = sf_now() + seconds;
 }

@@ -77,7 +77,7 @@ static unsigned read_signs(const struct sf_watcher *watcher, const struct sf_job
 
 	if (!step->ended && known->usage.state && strchr("TtD", known->usage.state))
 		signs |= DAEMON_STOPPED;
-	if (step->id == SF_STEP_EXTERN && job->findings[SF_ADOPTION].open)
+	if (step->id == SF_STEP_EXTERN && job->findings[SF_FINDING_ADOPTION].open)
 		signs |= DAEMON_OVERRUN;
 	/* A stuck step's connection stays for good, so there is no hurry to see it. */
 	if (sf_now() >= known->socket_at) {
@@ -126,7 +126,7 @@ static bool all_killed(const struct sf_job *job, struct sf_step *step)
 static void raise_step(const struct sf_job *job, struct sf_step *step, double told, bool by_tasks, struct sf_news *news)
 {
 	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
-	struct sf_finding *words = &news->words[SF_STUCK];
+	struct sf_finding *words = &news->words[SF_FINDING_STUCK];
 	double ago = sf_now() - told;
 
 	step->raised = true;
@@ -140,7 +140,7 @@ static void raise_step(const struct sf_job *job, struct sf_step *step, double to
 					       .place = job->place,
 					       .killed = time(NULL) - (int64_t)ago },
 			 &incident);
-	news->turns[SF_STUCK] = SF_OPEN;
+	news->turns[SF_FINDING_STUCK] = SF_OPEN;
 	SF_SET(words->evidence, "step %s was told to end %s ago and Slurm's hook has not run; %s",
 	       sf_step_name(step->id).text, sf_span(ago).text, by_tasks ? "its tasks hold it" : "slurmstepd holds it");
 	SF_SET(words->advice, "See 'stepfence report %s'.", incident.id);
@@ -184,6 +184,6 @@ void sf_examine_stuck(const struct sf_watcher *watcher, struct sf_job *job, stru
 	}
 	if (in_doubt && track->ended_at == 0 && sf_now() >= track->ask_at)
 		start_asking(watcher, job, track);
-	if (!raised && news->turns[SF_STUCK] != SF_OPEN)
-		news->turns[SF_STUCK] = SF_SHUT;
+	if (!raised && news->turns[SF_FINDING_STUCK] != SF_OPEN)
+		news->turns[SF_FINDING_STUCK] = SF_SHUT;
 }

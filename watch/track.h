@@ -27,7 +27,7 @@ struct sf_track {
 	int64_t started;
 	bool seen; /* in this round */
 	struct sf_cgroup_load load;
-	struct sf_hold holds[SF_KINDS];
+	struct sf_hold holds[SF_FINDING_KINDS];
 	double window_start;
 	double walk_at, walk_pause;
 	int64_t walked_tasks, extern_tasks;
@@ -42,8 +42,8 @@ struct sf_track {
 
 /* What a look has found, to be entered in the register. */
 struct sf_news {
-	enum sf_turn turns[SF_KINDS];
-	struct sf_finding words[SF_KINDS];
+	enum sf_turn turns[SF_FINDING_KINDS];
+	struct sf_finding words[SF_FINDING_KINDS];
 	bool walked;
 	struct sf_census census;
 };

@@ -9,7 +9,7 @@
 #define SF_UNSET (-1)
 
 enum sf_cap_mode { SF_CAP_ENFORCE, SF_CAP_OBSERVE, SF_CAP_OFF };
-enum sf_node_action { SF_NODE_AUTO, SF_NODE_DRAIN, SF_NODE_NONE };
+enum sf_node_action { SF_NODE_ACTION_AUTO, SF_NODE_ACTION_DRAIN, SF_NODE_ACTION_NONE };
 enum sf_source { SF_FROM_DEFAULT, SF_FROM_FILE, SF_FROM_PLUGSTACK };
 
 extern const char *const sf_cap_modes[];

@@ -29,7 +29,7 @@ void sf_config_load_with_deadline(struct sf_config *config, bool loud)
 	} else if (!config->watch_interval) {
 		sf_log(LOG_ERR, "%s: %s; using the defaults, and never downing the node", sf_roots.config, err.text);
 		sf_config_defaults(config);
-		config->node_action = SF_NODE_DRAIN;
+		config->node_action = SF_NODE_ACTION_DRAIN;
 		sf_config_read_published(config, NULL);
 	}
 }

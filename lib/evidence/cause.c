@@ -117,7 +117,7 @@ static void read_caller(const struct sf_frame *frame, bool rwsem, bool percpu, s
 	} else if (!rwsem && strcmp(symbol, "exit_mm") == 0) {
 		/* Before Linux 5.16, where the other threads wait for one that dumps core. */
 		choose(diagnosis, sf_cause_named("coredump"), frame);
-		diagnosis->weight = SF_VICTIM;
+		diagnosis->weight = SF_WEIGHT_VICTIM;
 	}
 }
 
@@ -125,17 +125,17 @@ static void read_owner(const struct sf_frame *frame, bool final, struct sf_diagn
 {
 	const struct sf_cause *owner = owner_of(frame);
 	/* A page wait, or a module that we do not know, gives way to a filesystem or driver further out. */
-	bool open = !final && (diagnosis->cause == sf_causes || diagnosis->weight == SF_HINT);
+	bool open = !final && (diagnosis->cause == sf_causes || diagnosis->weight == SF_WEIGHT_HINT);
 
 	if (!owner) {
 		if (open && frame->module[0] && !diagnosis->module[0] && !sf_matches(shared_modules, frame->module)) {
 			choose(diagnosis, sf_causes, frame);
-			diagnosis->weight = SF_KERNEL;
+			diagnosis->weight = SF_WEIGHT_KERNEL;
 			SF_SET(diagnosis->module, "%s", frame->module);
 		}
 	} else if (open && (owner->weight > diagnosis->weight || !diagnosis->frame[0])) {
 		choose(diagnosis, owner, frame);
-	} else if (!diagnosis->outer && owner != diagnosis->cause && owner->weight >= SF_KERNEL) {
+	} else if (!diagnosis->outer && owner != diagnosis->cause && owner->weight >= SF_WEIGHT_KERNEL) {
 		diagnosis->outer = owner;
 	}
 }
@@ -160,7 +160,8 @@ static bool read_reliable(const struct sf_stack *stack, struct sf_diagnosis *dia
 		waiting = false;
 		read_owner(frame, final, diagnosis);
 		/* Whoever touched the page, or opened the file that a scanner holds back, is not what is waited for. */
-		final = final || (diagnosis->weight == SF_HINT && sf_matches("do_fault handle_mm_fault", symbol)) ||
+		final = final ||
+			(diagnosis->weight == SF_WEIGHT_HINT && sf_matches("do_fault handle_mm_fault", symbol)) ||
 			sf_matches("fanotify_handle_event fanotify_get_response", symbol);
 		if (sf_matches(mounting, symbol))
 			diagnosis->activity = "mounting";
@@ -179,13 +180,13 @@ static void read_litter(const struct sf_stack *stack, bool strict, struct sf_dia
 		const struct sf_cause *owner = frame->doubtful ? owner_of(frame) : NULL;
 
 		if (!owner || owner->weight <= diagnosis->weight ||
-		    (strict && (owner->weight < SF_SUBSYSTEM || owner == sf_cause_named("block"))))
+		    (strict && (owner->weight < SF_WEIGHT_SUBSYSTEM || owner == sf_cause_named("block"))))
 			continue;
 		choose(diagnosis, owner, frame);
-		if (owner->weight > SF_HINT)
+		if (owner->weight > SF_WEIGHT_HINT)
 			break;
 	}
-	diagnosis->weight = SF_MIN(diagnosis->weight, SF_HINT);
+	diagnosis->weight = SF_MIN(diagnosis->weight, SF_WEIGHT_HINT);
 }
 
 static bool rests(const struct sf_stack *stack)

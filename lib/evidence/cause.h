@@ -6,7 +6,7 @@
 #include "lib/evidence/stack.h"
 
 /* How much a stack explains. Victims with generic frames can outnumber the culprit, so this ranks before size. */
-enum sf_weight { SF_NOTHING, SF_VICTIM, SF_HINT, SF_KERNEL, SF_SUBSYSTEM };
+enum sf_weight { SF_WEIGHT_NOTHING, SF_WEIGHT_VICTIM, SF_WEIGHT_HINT, SF_WEIGHT_KERNEL, SF_WEIGHT_SUBSYSTEM };
 
 /* The lists are words parted by spaces. A word that ends in '*' is a prefix, and one that starts with '!' an exception.
  */

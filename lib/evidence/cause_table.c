@@ -2,44 +2,48 @@
 #include "lib/evidence/cause.h"
 
 const struct sf_cause sf_causes[] = {
-	{ "other", "UNK", SF_NOTHING, "the kernel", "Read the stacks and the kernel log. If nothing moves, reboot.",
+	{ "other", "UNK", SF_WEIGHT_NOTHING, "the kernel",
+	  "Read the stacks and the kernel log. If nothing moves, reboot.",
 	  /* Known waits that belong to no cause. They keep litter from suggesting one. */
 	  .symbols = "io_uring_* io_ring_* io_wq_* exit_aio zap_pid_ns_processes cgroup_* rtnl_* tty_* n_tty_* "
 		     "synchronize_* fanotify_* pipe_* futex_* do_wait" },
 
-	{ "lustre", "LUS", SF_SUBSYSTEM, "Lustre",
+	{ "lustre", "LUS", SF_WEIGHT_SUBSYSTEM, "Lustre",
 	  "Check the Lustre servers and this client's connections (lctl dl) before rebooting.",
 	  "lustre ptlrpc* osc mdc lov lmv mgc fid fld obdclass obdecho lnet libcfs ko2iblnd ksocklnd kkfilnd kgnilnd "
 	  "ldiskfs osd_* mdt mdd ofd ost lod osp lquota lfsck",
 	  "!ll_rw_block !ll_back_merge_fn !ll_front_merge_fn ll_* ptlrpc* ldlm_* osc_* mdc_* lov_* lmv_* vvp_* cl_* obd_* "
 	  "lnet_* LNet* lustre_* kiblnd_* ksocknal_* lu_object_* lu_context_*",
 	  "lustre", "Lustre|LNet" },
-	{ "nfs", "NFS", SF_SUBSYSTEM, "NFS", "Check the NFS server, and the network to it, before rebooting.",
+	{ "nfs", "NFS", SF_WEIGHT_SUBSYSTEM, "NFS", "Check the NFS server, and the network to it, before rebooting.",
 	  "nfs nfsv* nfs_* nfsd sunrpc lockd auth_rpcgss rpcsec_gss_krb5 rpcrdma blocklayoutdriver",
 	  "nfs_* nfs3_* nfs4* nfsd* pnfs_* rpc_* rpcauth_* xprt_* nlm* ff_layout_* filelayout_* wait_on_commit",
 	  "nfs nfs4", "nfs: server|NFS: server|NFS: state manager|reclaim failed|lockd: server|lockd: cannot" },
-	{ "gpfs", "GPF", SF_SUBSYSTEM, "GPFS", "Check mmfsd here, and the cluster's waiters (mmdiag --waiters).",
+	{ "gpfs", "GPF", SF_WEIGHT_SUBSYSTEM, "GPFS", "Check mmfsd here, and the cluster's waiters (mmdiag --waiters).",
 	  "mmfs* tracedev", "!cxi_* cxi* gpfs* kxLocalIO", "gpfs", "GPFS|mmfs" },
-	{ "beegfs", "BEE", SF_SUBSYSTEM, "BeeGFS", "Check the BeeGFS servers (beegfs-check-servers) before rebooting.",
-	  "beegfs fhgfs", "Fhgfs* beegfs_* MessagingTk_* NodeConnPool_* IBVSocket_*", "beegfs", "beegfs" },
-	{ "weka", "WEK", SF_SUBSYSTEM, "Weka", "Check the Weka client here (weka local status) and its cluster.",
+	{ "beegfs", "BEE", SF_WEIGHT_SUBSYSTEM, "BeeGFS",
+	  "Check the BeeGFS servers (beegfs-check-servers) before rebooting.", "beegfs fhgfs",
+	  "Fhgfs* beegfs_* MessagingTk_* NodeConnPool_* IBVSocket_*", "beegfs", "beegfs" },
+	{ "weka", "WEK", SF_WEIGHT_SUBSYSTEM, "Weka", "Check the Weka client here (weka local status) and its cluster.",
 	  "weka*", "wekafs_*", "wekafs", "weka" },
-	{ "ceph", "CEP", SF_SUBSYSTEM, "CephFS", "Check the MDS and the OSDs (ceph health detail) before rebooting.",
-	  "ceph libceph", "ceph_*", "ceph", "ceph: " },
-	{ "cifs", "SMB", SF_SUBSYSTEM, "SMB", "Check the SMB server, and the network to it, before rebooting.",
+	{ "ceph", "CEP", SF_WEIGHT_SUBSYSTEM, "CephFS",
+	  "Check the MDS and the OSDs (ceph health detail) before rebooting.", "ceph libceph", "ceph_*", "ceph",
+	  "ceph: " },
+	{ "cifs", "SMB", SF_WEIGHT_SUBSYSTEM, "SMB", "Check the SMB server, and the network to it, before rebooting.",
 	  "cifs smb*", "cifs* CIFS* smb_* smb2_* smb3_* smb311_* SMB2_* SendReceive* compound_send_recv", "cifs smb3",
 	  "CIFS" },
-	{ "fuse", "FUS", SF_SUBSYSTEM, "FUSE",
+	{ "fuse", "FUS", SF_WEIGHT_SUBSYSTEM, "FUSE",
 	  "Its FUSE server does not answer. Ending the server, or aborting it in /sys/fs/fuse/connections, frees the tasks.",
 	  "fuse virtiofs cuse", "fuse_* request_wait_answer virtio_fs_*", "fuse fuse.* fuseblk virtiofs",
 	  "fuse: Unknown|virtio-fs" },
-	{ "autofs", "AUT", SF_SUBSYSTEM, "autofs", "Check the automounter, and the server that it is trying to mount.",
-	  "autofs autofs4", "autofs*", NULL, "autofs|nfs: server" },
-	{ "zfs", "ZFS", SF_SUBSYSTEM, "ZFS", "Check the pool and its disks (zpool status).",
+	{ "autofs", "AUT", SF_WEIGHT_SUBSYSTEM, "autofs",
+	  "Check the automounter, and the server that it is trying to mount.", "autofs autofs4", "autofs*", NULL,
+	  "autofs|nfs: server" },
+	{ "zfs", "ZFS", SF_WEIGHT_SUBSYSTEM, "ZFS", "Check the pool and its disks (zpool status).",
 	  "zfs spl zcommon znvpair zavl zunicode zlua icp",
 	  "zfs_* zfsdev_* zpl_* zil_* zio_* zvol_* txg_* dmu_* dbuf_* dnode_* dsl_* spa_* arc_*", "zfs",
 	  "ZFS|zio |Pool '|I/O error" },
-	{ "localfs", "FS", SF_SUBSYSTEM, "a local filesystem", "Check the filesystem's disk and the kernel log.",
+	{ "localfs", "FS", SF_WEIGHT_SUBSYSTEM, "a local filesystem", "Check the filesystem's disk and the kernel log.",
 	  "ext2 ext3 ext4 jbd jbd2 xfs btrfs f2fs bcachefs jfs reiserfs nilfs2 fat vfat exfat ntfs ntfs3 udf isofs "
 	  "squashfs erofs",
 	  "ext2_* ext3_* ext4_* jbd2_* kjournald* start_this_handle wait_transaction_locked add_transaction_credits "
@@ -47,7 +51,8 @@ const struct sf_cause sf_causes[] = {
 	  "squashfs_* erofs_* sb_start_write sb_wait_write freeze_super",
 	  "ext2 ext3 ext4 xfs btrfs f2fs bcachefs jfs reiserfs nilfs2 vfat exfat ntfs ntfs3 udf iso9660 squashfs erofs",
 	  "EXT4-fs error|EXT4-fs warning|XFS (|BTRFS error|BTRFS critical|JBD2|I/O error" },
-	{ "block", "BLK", SF_SUBSYSTEM, "block I/O", "Check the device, its controller or paths, and the kernel log.",
+	{ "block", "BLK", SF_WEIGHT_SUBSYSTEM, "block I/O",
+	  "Check the device, its controller or paths, and the kernel log.",
 	  "dm_* md_mod raid* nvme* scsi_* sd_mod sr_mod sg st libata ahci libahci loop nbd rbd drbd bcache virtio_blk "
 	  "virtio_scsi xen_blkfront libiscsi* iscsi_* mpt3sas megaraid_sas smartpqi hpsa aacraid lpfc qla2xxx usb_storage "
 	  "uas mmc_block zram ublk_drv",
@@ -57,22 +62,22 @@ const struct sf_cause sf_causes[] = {
 	  NULL,
 	  "I/O error|blk_update_request|nvme nvme|timing out command|device-mapper: multipath|md/raid|rejecting I/O" },
 
-	{ "nvidia", "GPU", SF_SUBSYSTEM, "the NVIDIA driver",
+	{ "nvidia", "GPU", SF_WEIGHT_SUBSYSTEM, "the NVIDIA driver",
 	  "Look for an Xid in the kernel log, and do not run nvidia-smi. The GPU needs a reset, or the node a reboot.",
 	  "nvidia* nv_peer_mem gdrdrv",
 	  "nv0* nvidia_* uvm_* nvkms_* nvswitch_* nv_kthread_q_* os_acquire_* rm_acquire_* rm_ioctl", NULL,
 	  "NVRM|nvidia-nvswitch|AER: " },
-	{ "amdgpu", "GPU", SF_SUBSYSTEM, "the AMD GPU driver",
+	{ "amdgpu", "GPU", SF_WEIGHT_SUBSYSTEM, "the AMD GPU driver",
 	  "Look for a ring timeout or a failed reset in the kernel log. The node usually needs a reboot.",
 	  "amdgpu amdkfd amdkcl amdttm amd_sched amddrm_* amdxcp",
 	  "amdgpu_* amdkfd_* amdttm_* amddrm_* kfd_* svm_range_*", NULL, "amdgpu|kfd|AER: " },
-	{ "rdma", "IB", SF_SUBSYSTEM, "the RDMA stack",
+	{ "rdma", "IB", SF_WEIGHT_SUBSYSTEM, "the RDMA stack",
 	  "Check the adapter and its link, and the kernel log for firmware errors.",
 	  "ib_* rdma* iw_* mlx4_ib mlx5_ib hfi1 irdma i40iw bnxt_re efa siw qedr hns_roce* erdma cxi_*",
 	  "ib_* uverbs_* rdma_* ucma_* ipoib_* mlx4_ib_* mlx5_ib_* mlx5r_* hfi1_* rvt_* rxe_* irdma_*", NULL,
 	  "mlx5_|mlx4_|infiniband|hfi1|irdma" },
 
-	{ "memory", "MEM", SF_KERNEL, "memory management",
+	{ "memory", "MEM", SF_WEIGHT_KERNEL, "memory management",
 	  "The job or the node is short of memory, or is freeing a great deal. Check the job's limit and the node's reserve.",
 	  .symbols =
 		  "alloc_pages_slowpath alloc_pages_direct_* alloc_pages_may_oom try_to_free_* do_try_to_free_pages "
@@ -85,7 +90,7 @@ const struct sf_cause sf_causes[] = {
 		  "read_swap_cache_async try_to_unuse hugetlb_fault hugetlb_no_page alloc_contig_range unmap_vmas "
 		  "unmap_page_range zap_pte_range tlb_finish_mmu",
 	  .log_words = "Out of memory|oom-kill|page allocation" },
-	{ "pagecache", "IO", SF_HINT, "a wait for file data",
+	{ "pagecache", "IO", SF_WEIGHT_HINT, "a wait for file data",
 	  "The stack does not show which filesystem. Look at the job's mounts and the kernel log.",
 	  .symbols =
 		  "folio_wait_* wait_on_page_* lock_page* folio_lock* folio_put_wait_locked put_and_wait_on_page_locked "
@@ -93,20 +98,20 @@ const struct sf_cause sf_causes[] = {
 		  "generic_file_buffered_read* balance_dirty_pages* wb_wait_for_completion wait_for_stable_page "
 		  "inode_wait_for_writeback truncate_inode_pages* iomap_dio_rw dio_await_* do_blockdev_direct_IO",
 	  .log_words = "I/O error|not responding|Lustre" },
-	{ "mmlock", "MM", SF_VICTIM, "a wait for a process's memory map",
+	{ "mmlock", "MM", SF_WEIGHT_VICTIM, "a wait for a process's memory map",
 	  "Another thread holds the lock, and is the one to look for. Do not run ps: it would block too.",
 	  .symbols = "vma_start_write mmap_read_lock* mmap_write_lock* lock_mm_and_find_vma" },
-	{ "coredump", "COR", SF_KERNEL, "a core dump",
+	{ "coredump", "COR", SF_WEIGHT_KERNEL, "a core dump",
 	  "Check kernel.core_pattern and where it leads, or limit core files.",
 	  .symbols =
 		  "do_coredump vfs_coredump coredump_* elf_core_dump dump_emit* dump_user_range wait_for_dump_helpers",
 	  .log_words = "core_pattern|coredump|Core dump" },
-	{ "freezer", "FRZ", SF_KERNEL, "the cgroup freezer",
+	{ "freezer", "FRZ", SF_WEIGHT_KERNEL, "the cgroup freezer",
 	  "Its cgroup is frozen. Thaw it: freezer.state on v1, cgroup.freeze on v2.",
 	  .symbols = "refrigerator do_freezer_trap", .log_words = "Freezing" },
 
-	{ "slurmstepd", "STP", SF_NOTHING, "slurmstepd",
+	{ "slurmstepd", "STP", SF_WEIGHT_NOTHING, "slurmstepd",
 	  .advice = "Read slurmd's log for this step. If slurmstepd is stopped, SIGCONT lets the job end." },
-	{ "epilog", "EPI", SF_NOTHING, "the epilog", .advice = "Look at what the epilog's processes wait for." },
+	{ "epilog", "EPI", SF_WEIGHT_NOTHING, "the epilog", .advice = "Look at what the epilog's processes wait for." },
 	{ 0 },
 };

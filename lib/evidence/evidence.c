@@ -19,31 +19,32 @@ void sf_evidence_missing(json_object *evidence, const char *format, ...)
 	sf_json_add_text(missing ? missing : sf_json_add_array(evidence, "missing"), NULL, "%s", text);
 }
 
-static void note_gaps(json_object *evidence, const struct sf_capture *capture)
+static void note_gaps(json_object *evidence, const struct sf_sample *sample)
 {
-	int64_t reads[SF_DENIED + 1] = { 0 };
+	int64_t reads[SF_STACK_DENIED + 1] = { 0 };
 
-	SF_EACH(thread, capture->threads)
+	SF_EACH(thread, sample->threads)
 		reads[thread->read]++;
 	if (!sf_json_get(evidence, "missing"))
 		sf_json_add_array(evidence, "missing");
-	if (capture->cut_short)
+	if (sample->cut_short)
 		sf_evidence_missing(evidence, "time ran out before every thread was listed");
-	if (reads[SF_TIMED_OUT])
-		sf_evidence_missing(evidence, "%s timed out", sf_counted(reads[SF_TIMED_OUT], "stack").text);
-	if (reads[SF_UNREAD])
+	if (reads[SF_STACK_TIMED_OUT])
+		sf_evidence_missing(evidence, "%s timed out", sf_counted(reads[SF_STACK_TIMED_OUT], "stack").text);
+	if (reads[SF_STACK_UNREAD])
 		sf_evidence_missing(evidence, "%s not read, for lack of time or of a free reader",
-				    sf_counted(reads[SF_UNREAD], "stack").text);
-	if (reads[SF_DENIED])
-		sf_evidence_missing(evidence, "%s refused by the kernel%s", sf_counted(reads[SF_DENIED], "stack").text,
+				    sf_counted(reads[SF_STACK_UNREAD], "stack").text);
+	if (reads[SF_STACK_DENIED])
+		sf_evidence_missing(evidence, "%s refused by the kernel%s",
+				    sf_counted(reads[SF_STACK_DENIED], "stack").text,
 				    geteuid() ? "; they are for root only" : "");
 }
 
-static void list_processes(const struct sf_capture *capture, enum sf_role role, struct sf_pids *pids)
+static void list_processes(const struct sf_sample *sample, enum sf_role role, struct sf_pids *pids)
 {
 	size_t kept = 0;
 
-	SF_EACH(thread, capture->threads)
+	SF_EACH(thread, sample->threads)
 		if (thread->role == role)
 			sf_pids_add(pids, thread->task.pid);
 	SF_SORT(*pids, sf_pid_order);
@@ -53,36 +54,36 @@ static void list_processes(const struct sf_capture *capture, enum sf_role role, 
 	pids->n = kept;
 }
 
-static void add_counts(json_object *evidence, const struct sf_capture *capture)
+static void add_counts(json_object *evidence, const struct sf_sample *sample)
 {
 	SF_FREE struct sf_pids processes = { 0 };
 	int64_t threads = 0;
 
-	SF_EACH(thread, capture->threads)
-		threads += thread->role == SF_SUBJECT;
-	list_processes(capture, SF_SUBJECT, &processes);
+	SF_EACH(thread, sample->threads)
+		threads += thread->role == SF_ROLE_SUBJECT;
+	list_processes(sample, SF_ROLE_SUBJECT, &processes);
 	sf_json_add_int(evidence, "threads", threads);
 	sf_json_add_int(evidence, "processes", (int64_t)processes.n);
-	note_gaps(evidence, capture);
+	note_gaps(evidence, sample);
 }
 
 /* The group that the verdict rests on; NULL if the daemon is to blame and waits for nothing in the kernel. */
 static const struct sf_group *find_lead(const struct sf_groups *groups, enum sf_role *role, bool *stopped)
 {
-	const struct sf_group *lead = groups->list.n && groups->list.at->role <= SF_DAEMON ? groups->list.at : NULL;
+	const struct sf_group *lead =
+		groups->list.n && groups->list.at->role <= SF_ROLE_DAEMON ? groups->list.at : NULL;
 	bool daemon = false, user_held = false;
 
 	SF_EACH(group, groups->list) {
-		daemon = daemon || group->role == SF_DAEMON;
-		user_held = user_held || (group->role == SF_SUBJECT && sf_group_is_held(group));
-		*stopped = *stopped || (group->role == SF_DAEMON && (group->state == 'T' || group->state == 't'));
+		daemon = daemon || group->role == SF_ROLE_DAEMON;
+		user_held = user_held || (group->role == SF_ROLE_SUBJECT && sf_group_is_held(group));
+		*stopped = *stopped || (group->role == SF_ROLE_DAEMON && (group->state == 'T' || group->state == 't'));
 	}
-	*role = daemon && (*stopped || !user_held) ? SF_DAEMON : SF_SUBJECT;
-	return *role == SF_DAEMON && (*stopped || !lead || !sf_group_is_held(lead)) ? NULL : lead;
+	*role = daemon && (*stopped || !user_held) ? SF_ROLE_DAEMON : SF_ROLE_SUBJECT;
+	return *role == SF_ROLE_DAEMON && (*stopped || !lead || !sf_group_is_held(lead)) ? NULL : lead;
 }
 
-enum sf_role sf_evidence_describe(json_object *evidence, const struct sf_capture *capture,
-				  const struct sf_groups *groups)
+enum sf_role sf_evidence_diagnose(json_object *evidence, const struct sf_sample *sample, const struct sf_groups *groups)
 {
 	enum sf_role role;
 	bool stopped = false;
@@ -94,35 +95,35 @@ enum sf_role sf_evidence_describe(json_object *evidence, const struct sf_capture
 		bool alike = wait.text[0] && strcmp(sf_group_wait(group).text, wait.text) == 0 &&
 			     group->diagnosis.cause == lead->diagnosis.cause;
 
-		held += alike && group->role <= SF_DAEMON ? group->count : 0;
-		elsewhere += alike && group->role == SF_ELSEWHERE ? group->count : 0;
+		held += alike && group->role <= SF_ROLE_DAEMON ? group->count : 0;
+		elsewhere += alike && group->role == SF_ROLE_ELSEWHERE ? group->count : 0;
 	}
 
 	if (lead)
 		sf_diagnosis_store(&lead->diagnosis, evidence);
 	else
-		sf_json_add_text(evidence, "cause", "%s", role == SF_DAEMON ? "slurmstepd" : "other");
-	sf_json_add_text(evidence, "held_by", "%s", role == SF_DAEMON ? "slurmstepd" : "tasks");
+		sf_json_add_text(evidence, "cause", "%s", role == SF_ROLE_DAEMON ? "slurmstepd" : "other");
+	sf_json_add_text(evidence, "held_by", "%s", role == SF_ROLE_DAEMON ? "slurmstepd" : "tasks");
 	sf_json_add_bool(evidence, "stopped", stopped);
 	sf_json_add_text(evidence, "wchan", "%s", wait.text);
 	sf_json_add_int(evidence, "waiting", held);
 	sf_json_add_int(evidence, "elsewhere", elsewhere);
-	if (capture)
-		add_counts(evidence, capture);
+	if (sample)
+		add_counts(evidence, sample);
 	else
 		sf_json_add_int(evidence, "threads", groups->threads);
 	sf_groups_store(groups, evidence);
 	return role;
 }
 
-void sf_evidence_add_job(json_object *evidence, const struct sf_job *job, const struct sf_capture *capture)
+void sf_evidence_add_job(json_object *evidence, const struct sf_job *job, const struct sf_sample *sample)
 {
 	json_object *about = sf_json_add_object(evidence, "job");
 	SF_FREE struct sf_tasks tasks = { 0 };
 	struct sf_census census;
 
-	SF_EACH(thread, capture->threads) {
-		struct sf_task *task = thread->role == SF_SUBJECT ? SF_PUSH(tasks) : NULL;
+	SF_EACH(thread, sample->threads) {
+		struct sf_task *task = thread->role == SF_ROLE_SUBJECT ? SF_PUSH(tasks) : NULL;
 
 		if (task)
 			*task = thread->task;
@@ -145,25 +146,25 @@ enum sf_progress sf_evidence_compare(json_object *evidence, const struct sf_samp
 	struct sf_sample second = { 0 };
 	const char *sign;
 
-	list_processes(&first->capture, role, &processes);
+	list_processes(first, role, &processes);
 	sf_sleep(taken + gap - sf_now());
 	gap = sf_now() - taken;
-	second.capture.deadline = sf_now() + SECOND_SAMPLE_SECONDS;
+	second.deadline = sf_now() + SECOND_SAMPLE_SECONDS;
 	second.anonymous_bytes = sf_anonymous_bytes(memory_dir);
 	SF_EACH(pid, processes)
-		sf_capture_process(&second.capture, *pid, role);
+		sf_sample_process(&second, *pid, role);
 	/* What blocked once would only cost another child. */
-	SF_EACH(thread, second.capture.threads) {
-		const struct sf_thread *earlier = sf_capture_find(&first->capture, thread->task.tid);
+	SF_EACH(thread, second.threads) {
+		const struct sf_thread *earlier = sf_sample_find(first, thread->task.tid);
 
-		if (earlier && earlier->read == SF_TIMED_OUT)
-			thread->read = SF_TIMED_OUT;
+		if (earlier && earlier->read == SF_STACK_TIMED_OUT)
+			thread->read = SF_STACK_TIMED_OUT;
 	}
-	sf_capture_read(&second.capture, true);
+	sf_sample_read(&second, true);
 
 	enum sf_progress progress = sf_progress_between(first, &second, role, &sign);
 
-	sf_capture_free(&second.capture);
+	sf_sample_free(&second);
 	sf_json_add_text(evidence, "progress", "%s", sf_progress_names[progress]);
 	sf_json_add_text(evidence, "progress_sign", "%s", sign ? sign : "");
 	sf_json_add_real(evidence, "sample_seconds", gap);

@@ -97,7 +97,7 @@ bool sf_group_is_held(const struct sf_group *group)
 /* The job's own threads come before others', and among them the held before the rest. */
 static int tier(const struct sf_group *group)
 {
-	if (group->role > SF_DAEMON)
+	if (group->role > SF_ROLE_DAEMON)
 		return (int)group->role + 1;
 	return sf_group_is_held(group) ? 0 : (int)group->role + 1;
 }
@@ -131,18 +131,18 @@ static int alike_order(const void *a, const void *b)
 	return x->task.state != y->task.state ? SF_ORDER(x->task.state, y->task.state) : strcmp(x->wchan, y->wchan);
 }
 
-void sf_groups_of_capture(struct sf_groups *groups, const struct sf_capture *capture)
+void sf_groups_of_sample(struct sf_groups *groups, const struct sf_sample *sample)
 {
 	SF_FREE struct SF_VEC(const struct sf_thread *) order = { 0 };
 	struct sf_stack stack;
 
-	SF_EACH(thread, capture->threads) {
+	SF_EACH(thread, sample->threads) {
 		const struct sf_thread **slot = SF_PUSH(order);
 
 		if (slot)
 			*slot = thread;
 	}
-	/* The capture keeps equal stacks once, so each is parsed once. */
+	/* The sample keeps equal stacks once, so each is parsed once. */
 	SF_SORT(order, alike_order);
 	for (size_t i = 0; order.at && i < order.n;) {
 		const struct sf_thread *const *first = &order.at[i];
@@ -154,7 +154,7 @@ void sf_groups_of_capture(struct sf_groups *groups, const struct sf_capture *cap
 		memcpy(like.wchan, (*first)->wchan, sizeof(like.wchan));
 		for (; i < order.n && alike_order(first, &order.at[i]) == 0; i++) {
 			like.count++;
-			like.dying = like.dying || (order.at[i]->task.dying && like.role != SF_ELSEWHERE);
+			like.dying = like.dying || (order.at[i]->task.dying && like.role != SF_ROLE_ELSEWHERE);
 		}
 		sf_stack_parse((*first)->stack, &stack);
 		sf_groups_add(groups, &like, &stack);

@@ -3,8 +3,8 @@
 #define SF_GROUPS_H
 
 #include "lib/base/json.h"
-#include "lib/evidence/capture.h"
 #include "lib/evidence/cause.h"
+#include "lib/evidence/sample.h"
 
 #define SF_MOST_GROUPS 2048
 
@@ -33,7 +33,7 @@ void sf_groups_add(struct sf_groups *groups, const struct sf_group *like, const 
 /* Call once, after the last addition. */
 void sf_groups_rank(struct sf_groups *groups);
 /* Adds and ranks. */
-void sf_groups_of_capture(struct sf_groups *groups, const struct sf_capture *capture);
+void sf_groups_of_sample(struct sf_groups *groups, const struct sf_sample *sample);
 
 /* Whether its threads are held, as opposed to working or resting. */
 bool sf_group_is_held(const struct sf_group *group);

@@ -8,10 +8,10 @@ const char *const sf_progress_names[] = { "unmeasured", "slow", "stuck", "gone" 
 
 enum sf_progress sf_progress_named(const char *name)
 {
-	for (enum sf_progress progress = SF_MOVING; progress <= SF_GONE; progress++)
+	for (enum sf_progress progress = SF_PROGRESS_SLOW; progress <= SF_PROGRESS_GONE; progress++)
 		if (strcmp(sf_progress_names[progress], name) == 0)
 			return progress;
-	return SF_UNMEASURED;
+	return SF_PROGRESS_UNMEASURED;
 }
 
 /* Drivers and some filesystems wake on a timer to look again, and that is not progress. Their page waits are. */
@@ -32,7 +32,7 @@ static const char *movement(const struct sf_thread *before, const struct sf_thre
 {
 	if (!after || (after->task.started && before->task.started && after->task.started != before->task.started))
 		return "threads are ending";
-	if (before->read == SF_READ && after->read == SF_READ && after->io_bytes > before->io_bytes)
+	if (before->read == SF_STACK_READ && after->read == SF_STACK_READ && after->io_bytes > before->io_bytes)
 		return "data is being read or written";
 	if (before->task.resident_kb && !after->task.resident_kb)
 		return "memory is being freed";
@@ -45,14 +45,14 @@ static const char *movement(const struct sf_thread *before, const struct sf_thre
 enum sf_progress sf_progress_between(const struct sf_sample *before, const struct sf_sample *after, enum sf_role role,
 				     const char **sign)
 {
-	bool left = false, freeing = false, held = role == SF_DAEMON;
+	bool left = false, freeing = false, held = role == SF_ROLE_DAEMON;
 
 	*sign = NULL;
-	SF_EACH(thread, before->capture.threads) {
+	SF_EACH(thread, before->threads) {
 		if (thread->role != role)
 			continue;
 
-		const struct sf_thread *later = sf_capture_find(&after->capture, thread->task.tid);
+		const struct sf_thread *later = sf_sample_find(after, thread->task.tid);
 
 		left = left || later;
 		if (thread->task.state != 'D' && !thread->task.dying)
@@ -62,12 +62,12 @@ enum sf_progress sf_progress_between(const struct sf_sample *before, const struc
 		if (!*sign)
 			*sign = movement(thread, later);
 	}
-	if (after->capture.cut_short)
-		return SF_UNMEASURED;
+	if (after->cut_short)
+		return SF_PROGRESS_UNMEASURED;
 	if (!left)
-		return SF_GONE;
+		return SF_PROGRESS_GONE;
 	if (!*sign && freeing && after->anonymous_bytes >= 0 &&
 	    before->anonymous_bytes - after->anonymous_bytes > FREED_KB * 1024L)
 		*sign = "memory is being freed";
-	return *sign ? SF_MOVING : held ? SF_STILL : SF_UNMEASURED;
+	return *sign ? SF_PROGRESS_SLOW : held ? SF_PROGRESS_STUCK : SF_PROGRESS_UNMEASURED;
 }

@@ -2,19 +2,14 @@
 #ifndef SF_PROGRESS_H
 #define SF_PROGRESS_H
 
-#include "lib/evidence/capture.h"
+#include "lib/evidence/sample.h"
 
-enum sf_progress { SF_UNMEASURED, SF_MOVING, SF_STILL, SF_GONE };
+enum sf_progress { SF_PROGRESS_UNMEASURED, SF_PROGRESS_SLOW, SF_PROGRESS_STUCK, SF_PROGRESS_GONE };
 
 extern const char *const sf_progress_names[];
 enum sf_progress sf_progress_named(const char *name);
 
-struct sf_sample {
-	struct sf_capture capture; /* read with counters */
-	int64_t anonymous_bytes;   /* of the job's cgroup, which still shows memory that a dying process is freeing */
-};
-
-/* Compares the held threads of one role. For SF_MOVING, *sign says what moved. */
+/* Compares the held threads of one role. For SF_PROGRESS_SLOW, *sign says what moved. */
 enum sf_progress sf_progress_between(const struct sf_sample *before, const struct sf_sample *after, enum sf_role role,
 				     const char **sign);
 

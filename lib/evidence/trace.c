@@ -120,7 +120,7 @@ static bool read_heading(struct reader *reader, struct stream *stream, const cha
 		   strstr(line, "page allocation failure")) {
 		/* The kernel reports in passing, perhaps days before anything hung. */
 		finish(reader, stream);
-		stream->like.role = SF_BYSTANDER;
+		stream->like.role = SF_ROLE_BYSTANDER;
 	} else if (strstr(line, "Call Trace") || strstr(line, "Call trace") || strstr(line, "</TASK>")) {
 		/* One frame before the heading is where a spinning task was caught. */
 		if (stream->stack.n > 1)
@@ -227,9 +227,9 @@ int sf_trace_read(FILE *in, struct sf_groups *groups, struct sf_err *err)
 	bool hung = false;
 
 	SF_EACH(group, groups->list)
-		hung = hung || group->role == SF_SUBJECT;
+		hung = hung || group->role == SF_ROLE_SUBJECT;
 	SF_EACH(group, groups->list)
-		group->role = hung ? group->role : SF_SUBJECT;
+		group->role = hung ? group->role : SF_ROLE_SUBJECT;
 	sf_groups_rank(groups);
 	return 0;
 }

@@ -7,13 +7,13 @@
 
 enum sf_choice sf_decide(const struct sf_facts *facts)
 {
-	if (facts->node_action == SF_NODE_NONE)
+	if (facts->node_action == SF_NODE_ACTION_NONE)
 		return SF_LEAVE;
-	if (facts->node_action == SF_NODE_DRAIN)
+	if (facts->node_action == SF_NODE_ACTION_DRAIN)
 		return SF_BY_SETTING;
 	if (facts->epilog)
 		return SF_FOR_EPILOG;
-	if (facts->progress != SF_STILL)
+	if (facts->progress != SF_PROGRESS_STUCK)
 		return SF_NOT_STUCK;
 	if (facts->neighbours)
 		return SF_FOR_NEIGHBOURS;

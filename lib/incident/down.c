@@ -2,7 +2,7 @@
 
 #include "lib/fence/decide.h"
 #include "lib/incident/fence.h"
-#include "lib/incident/gather.h"
+#include "lib/incident/survivors.h"
 
 /* How old a reading may be when DOWN rests on it. */
 #define SAMPLE_AGE 10

@@ -6,9 +6,9 @@
 #include "lib/incident/archive.h"
 #include "lib/incident/down.h"
 #include "lib/incident/fence.h"
-#include "lib/incident/gather.h"
 #include "lib/incident/notify.h"
 #include "lib/incident/settle.h"
+#include "lib/incident/survivors.h"
 #include "lib/jobs/spawn.h"
 
 #include <errno.h>
@@ -58,7 +58,7 @@ static void back_off(struct course *course, const struct sf_err *err)
 
 static bool may_act(const struct course *course)
 {
-	return course->config->node_action != SF_NODE_NONE && !course->incident->fence.released;
+	return course->config->node_action != SF_NODE_ACTION_NONE && !course->incident->fence.released;
 }
 
 static void publish(struct course *course, double seconds)
@@ -149,7 +149,7 @@ static void clear(struct course *course)
 	struct sf_incident *incident = course->incident;
 
 	incident->cleared = time(NULL);
-	SF_SET(incident->progress, "%s", sf_progress_names[SF_GONE]);
+	SF_SET(incident->progress, "%s", sf_progress_names[SF_PROGRESS_GONE]);
 	incident->schedule.ask_at = 0;
 	incident->schedule.unpublished = course->changed = true;
 	sf_log(LOG_NOTICE, "incident %s on %s has cleared", incident->id, incident->node);
@@ -182,10 +182,11 @@ static void observe(struct course *course)
 	enum sf_progress now = sf_progress_named(incident->progress);
 
 	course->changed = true;
-	schedule->sample_at = sf_now() + (now == SF_STILL      ? (double)config->recheck_interval :
-					  now == SF_UNMEASURED ? DAEMON_RESAMPLE :
-								 SLOW_RESAMPLE);
-	if (!schedule->failures && (before == SF_GONE || (now == SF_STILL && before != SF_STILL)))
+	schedule->sample_at = sf_now() + (now == SF_PROGRESS_STUCK      ? (double)config->recheck_interval :
+					  now == SF_PROGRESS_UNMEASURED ? DAEMON_RESAMPLE :
+									  SLOW_RESAMPLE);
+	if (!schedule->failures &&
+	    (before == SF_PROGRESS_GONE || (now == SF_PROGRESS_STUCK && before != SF_PROGRESS_STUCK)))
 		schedule->ask_at = 0;
 	sf_incident_save(incident);
 }
@@ -200,7 +201,7 @@ static void decide(struct course *course)
 	if (!may_act(course) || !incident->fence.drained || incident->partial)
 		return;
 
-	bool may_down = !incident->fence.downed && course->config->node_action == SF_NODE_AUTO;
+	bool may_down = !incident->fence.downed && course->config->node_action == SF_NODE_ACTION_AUTO;
 	bool expected = !course->in_hook && schedule->overwrite_checks > 0 && sf_now() >= schedule->overwrite_at;
 
 	if (may_down || expected)
@@ -293,7 +294,7 @@ static void advance(struct course *course)
 	/* A step that came while the incident was clearing keeps it open. */
 	if (incident->partial && incident->cleared && !incident->rebooted && !incident->fence.settled)
 		incident->cleared = 0;
-	if (course->config->node_action == SF_NODE_NONE)
+	if (course->config->node_action == SF_NODE_ACTION_NONE)
 		sf_fence_note(incident, "none", "None: NodeAction=none leaves the node to Slurm.");
 	if (!incident->cleared) {
 		drain(course, course->in_hook ? DRAIN_SECONDS : WATCHER_SECONDS / 2);

@@ -28,7 +28,7 @@ static int pool_then_parent(const void *a, const void *b)
 	return pool_order(x, y) ? pool_order(x, y) : SF_ORDER(x->parent, y->parent);
 }
 
-static void gather(struct sf_tasks *threads, struct processes *processes, struct sf_census *census)
+static void list_processes(struct sf_tasks *threads, struct processes *processes, struct sf_census *census)
 {
 	struct process *process = NULL;
 
@@ -73,7 +73,7 @@ void sf_census_count(struct sf_tasks *threads, struct sf_census *census)
 	struct sf_workers pool = { 0 };
 
 	*census = (struct sf_census){ .threads = (int64_t)threads->n };
-	gather(threads, &processes, census);
+	list_processes(threads, &processes, census);
 	census->processes = (int64_t)processes.n;
 	SF_SORT(processes, pool_then_parent);
 	SF_EACH(process, processes) {

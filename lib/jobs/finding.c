@@ -15,11 +15,11 @@ void sf_job_store(const struct sf_job *job, json_object *object)
 	sf_json_add_int(object, "started", job->started);
 }
 
-void sf_finding_store(const struct sf_job *job, enum sf_kind kind, json_object *object)
+void sf_finding_store(const struct sf_job *job, enum sf_finding_kind kind, json_object *object)
 {
 	const struct sf_finding *finding = &job->findings[kind];
 
-	sf_json_add_text(object, "kind", "%s", sf_kind_names[kind]);
+	sf_json_add_text(object, "kind", "%s", sf_finding_names[kind]);
 	sf_json_add_int(object, "opened", finding->opened);
 	if (finding->cause[0])
 		sf_json_add_text(object, "cause", "%s", finding->cause);

@@ -7,6 +7,6 @@
 
 /* Adds the job's identity and its figures. */
 void sf_job_store(const struct sf_job *job, json_object *object);
-void sf_finding_store(const struct sf_job *job, enum sf_kind kind, json_object *object);
+void sf_finding_store(const struct sf_job *job, enum sf_finding_kind kind, json_object *object);
 
 #endif

@@ -11,7 +11,8 @@
 #define ENTRY_BYTES (16 << 20)
 #define SPEAKERS 4
 
-const char *const sf_kind_names[SF_KINDS] = { "cap", "fanout", "stall", "memory", "adoption", "accounting", "stuck" };
+const char *const sf_finding_names[SF_FINDING_KINDS] = { "cap",      "fanout",     "stall", "memory",
+							 "adoption", "accounting", "stuck" };
 
 static struct sf_path jobs_dir(void)
 {

@@ -9,9 +9,18 @@
 #include "lib/config/config.h"
 #include "lib/kernel/load.h"
 
-enum sf_kind { SF_CAP, SF_FANOUT, SF_STALL, SF_MEMORY, SF_ADOPTION, SF_ACCOUNTING, SF_STUCK, SF_KINDS };
+enum sf_finding_kind {
+	SF_FINDING_CAP,
+	SF_FINDING_FANOUT,
+	SF_FINDING_STALL,
+	SF_FINDING_MEMORY,
+	SF_FINDING_ADOPTION,
+	SF_FINDING_ACCOUNTING,
+	SF_FINDING_STUCK,
+	SF_FINDING_KINDS
+};
 
-extern const char *const sf_kind_names[SF_KINDS];
+extern const char *const sf_finding_names[SF_FINDING_KINDS];
 
 struct sf_finding {
 	int64_t opened; /* epoch seconds, or 0 if it never has */
@@ -58,7 +67,7 @@ struct sf_job {
 	pid_t epilog;              /* set in an entry that stands only for a long epilog */
 	double exit_seconds;       /* the longest that a step took to go */
 	char shape[SF_NAME];       /* of its processes, when they were last looked at */
-	struct sf_finding findings[SF_KINDS];
+	struct sf_finding findings[SF_FINDING_KINDS];
 	int64_t own_refusals; /* those of the refusals that came while the cap was lowered */
 	bool lowered;         /* by --max-pids */
 	char spare[247];

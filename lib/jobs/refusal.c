@@ -4,14 +4,14 @@
 
 bool sf_refusal_is_new(const struct sf_job *job)
 {
-	if (job->findings[SF_CAP].opened)
+	if (job->findings[SF_FINDING_CAP].opened)
 		return false;
 	return job->limits.mode == SF_CAP_OBSERVE ? job->peak > job->cap : job->refusals + job->extern_refusals > 0;
 }
 
 void sf_refusal_open(struct sf_job *job, const struct sf_census *census, int64_t host_cpus)
 {
-	struct sf_finding *finding = &job->findings[SF_CAP];
+	struct sf_finding *finding = &job->findings[SF_FINDING_CAP];
 	const struct sf_workers *most = &census->largest;
 	bool observing = job->limits.mode == SF_CAP_OBSERVE, ssh = !observing && !job->refusals;
 	int64_t limit = ssh ? job->limits.extern_max : job->cap;

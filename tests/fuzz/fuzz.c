@@ -5,8 +5,8 @@
 #include "jobacct_helper/jobacct.h"
 #include "jobacct_helper/model.h"
 #include "lib/config/config.h"
-#include "lib/evidence/context.h"
 #include "lib/evidence/evidence.h"
+#include "lib/evidence/surroundings.h"
 #include "lib/evidence/trace.h"
 #include "lib/evidence/where.h"
 #include "lib/fence/decide.h"
@@ -46,7 +46,7 @@ static void fuzz_trace(char *text, size_t length)
 
 	sf_trace_read(in, &groups, NULL);
 	fclose(in);
-	sf_evidence_describe(evidence, NULL, &groups);
+	sf_evidence_diagnose(evidence, NULL, &groups);
 	sf_report_evidence(evidence, true, &report);
 	require_plain(&report);
 }
@@ -116,7 +116,7 @@ static void fuzz_kernel(char *text, size_t length)
 	read_kernel_files(text, length);
 	sf_stack_parse(text, &stack);
 	sf_kernel_log_add(text, &log);
-	sf_context_log_lines(text, sf_cause_named("nfs"), lines);
+	sf_surroundings_log_lines(text, sf_cause_named("nfs"), lines);
 	sf_sysrq_would_flood(text, 7, 300);
 	sf_task_parse_stat(text, &task);
 	sf_task_parse_status(text, &task);

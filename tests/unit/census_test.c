@@ -48,7 +48,7 @@ Test(census, the_cap_message_is_the_documented_one)
 	sf_refusal_open(&job, &census, 128);
 	cr_assert_not(sf_refusal_is_new(&job));
 	cr_assert_str_eq(
-		job.findings[SF_CAP].message,
+		job.findings[SF_FINDING_CAP].message,
 		"job 812 reached its limit of 8,192 processes and threads on gpu042 (8 CPUs).\n"
 		"New ones are refused (\"Resource temporarily unavailable\"); nothing was killed, and more memory will not help.\n"
 		"Most are 128 python3 workers with 64 threads each. 128 is the host's CPU count: size pools from the job's 8.");

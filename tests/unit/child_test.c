@@ -2,7 +2,7 @@
 
 #include "lib/base/child.h"
 #include "lib/base/lock.h"
-#include "lib/evidence/capture.h"
+#include "lib/evidence/sample.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -87,7 +87,7 @@ Test(child, a_program_that_others_can_replace_is_not_trusted)
 /* A FIFO stands for the stack of a process that is stuck inside exec. */
 Test(child, a_stack_that_blocks_costs_only_its_own_process)
 {
-	struct sf_capture capture = { .deadline = sf_now() + 60 };
+	struct sf_sample sample = { .deadline = sf_now() + 60 };
 
 	for (pid_t pid = 1; pid <= 3; pid++) {
 		char name[32];
@@ -100,13 +100,13 @@ Test(child, a_stack_that_blocks_costs_only_its_own_process)
 		else
 			put(name, "[<0>] wait+0x1/0x2\n");
 		sf_roots.proc = scratch("proc");
-		sf_capture_process(&capture, pid, SF_SUBJECT);
+		sf_sample_process(&sample, pid, SF_ROLE_SUBJECT);
 	}
-	sf_capture_read(&capture, false);
-	cr_assert_eq(sf_capture_find(&capture, 2)->read, SF_TIMED_OUT);
-	assert_has(sf_capture_find(&capture, 1)->stack, "wait");
-	assert_has(sf_capture_find(&capture, 3)->stack, "wait");
-	sf_capture_free(&capture);
+	sf_sample_read(&sample, false);
+	cr_assert_eq(sf_sample_find(&sample, 2)->read, SF_STACK_TIMED_OUT);
+	assert_has(sf_sample_find(&sample, 1)->stack, "wait");
+	assert_has(sf_sample_find(&sample, 3)->stack, "wait");
+	sf_sample_free(&sample);
 }
 
 Test(util, retries_double_up_to_a_limit_and_are_not_in_step)

@@ -30,7 +30,7 @@ Test(config, defaults_are_the_documented_ones)
 	cr_assert(config.limits.mode == SF_CAP_ENFORCE && config.limits.base == 4096 && config.limits.per_cpu == 512);
 	cr_assert(config.limits.user_max == SF_UNSET && config.epilog_grace == SF_UNSET);
 	cr_assert(config.watch_interval == 5 && config.finding_hold == 120 && config.stuck_grace == 60);
-	cr_assert(config.node_action == SF_NODE_AUTO && config.sysrq_w && !config.auto_resume);
+	cr_assert(config.node_action == SF_NODE_ACTION_AUTO && config.sysrq_w && !config.auto_resume);
 	cr_assert_str_eq(config.report_dir, "/var/log/stepfence");
 }
 
@@ -62,7 +62,7 @@ Test(config, a_bad_setting_is_named_and_spares_its_neighbours)
 		assert_has(complaints, cases[i][1]);
 		cr_assert_eq(config.problems, 1, "%s", complaints);
 		cr_assert(config.limits.base == 4096 && config.limits.per_cpu == 7 &&
-			  config.node_action == SF_NODE_DRAIN);
+			  config.node_action == SF_NODE_ACTION_DRAIN);
 	}
 }
 

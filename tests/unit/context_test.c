@@ -1,8 +1,8 @@
 /* What the lab cannot make: several servers, a user's own mount, Weka and GPUs. */
 #include "tests/unit/support.h"
 
-#include "lib/evidence/context.h"
 #include "lib/evidence/gpu.h"
+#include "lib/evidence/surroundings.h"
 #include "lib/evidence/where.h"
 #include "lib/incident/prune.h"
 #include "lib/incident/report.h"
@@ -95,7 +95,7 @@ Test(context, log_lines_bear_on_the_cause_and_do_not_repeat)
 	       "[%f] nfs: server a not responding\n[%f] LustreError: evicted\n[%f] nfs: server a not responding\n"
 	       "[%f] NVRM: Xid 79\n[%f] usb 1-1: new device\n",
 	       now, now, now, now, now);
-	sf_context_log_lines(log, sf_cause_named("nfs"), lines);
+	sf_surroundings_log_lines(log, sf_cause_named("nfs"), lines);
 	cr_assert_eq(sf_json_length(lines), 2);
 	assert_has(sf_json_text(sf_json_at(lines, 0), NULL), "server a");
 	assert_has(sf_json_text(sf_json_at(lines, 1), NULL), "Xid 79");
@@ -107,7 +107,7 @@ Test(context, a_weka_client_without_rdma_is_noted)
 		SF_JSON evidence = sf_json_document();
 
 		put("proc/wekafs/stat", "read: 9 9\nrdma_read:    %d    0 (0 IOPS)\n", reads);
-		sf_context_add(evidence, &(struct sf_groups){ 0 }, "", sf_now() + 60);
+		sf_surroundings_add(evidence, &(struct sf_groups){ 0 }, "", sf_now() + 60);
 		cr_assert_eq(sf_json_length(sf_json_get(evidence, "notes")), !reads, "%s", sf_json_line(evidence));
 	}
 }

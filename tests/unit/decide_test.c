@@ -5,7 +5,7 @@
 
 Test(decide, down_needs_every_condition)
 {
-	const struct sf_facts alone = { .progress = SF_STILL, .job_ended = true, .confirmed = true };
+	const struct sf_facts alone = { .progress = SF_PROGRESS_STUCK, .job_ended = true, .confirmed = true };
 	struct sf_facts facts;
 
 #define WITH(change, choice) \
@@ -17,12 +17,12 @@ Test(decide, down_needs_every_condition)
 	WITH(neighbours = true, SF_FOR_NEIGHBOURS);
 	WITH(job_ended = false, SF_JOB_RUNS);
 	WITH(confirmed = false, SF_IN_DOUBT);
-	WITH(progress = SF_MOVING, SF_NOT_STUCK);
-	WITH(progress = SF_GONE, SF_NOT_STUCK);
-	WITH(progress = SF_UNMEASURED, SF_NOT_STUCK);
+	WITH(progress = SF_PROGRESS_SLOW, SF_NOT_STUCK);
+	WITH(progress = SF_PROGRESS_GONE, SF_NOT_STUCK);
+	WITH(progress = SF_PROGRESS_UNMEASURED, SF_NOT_STUCK);
 	WITH(epilog = true, SF_FOR_EPILOG);
-	WITH(node_action = SF_NODE_DRAIN, SF_BY_SETTING);
-	WITH(node_action = SF_NODE_NONE, SF_LEAVE);
+	WITH(node_action = SF_NODE_ACTION_DRAIN, SF_BY_SETTING);
+	WITH(node_action = SF_NODE_ACTION_NONE, SF_LEAVE);
 }
 
 Test(reason, only_slurms_own_words_are_stock)

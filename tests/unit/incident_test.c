@@ -63,26 +63,25 @@ Test(incident, two_nodes_share_a_report_dir_and_unfinished_work_is_marked)
 
 static enum sf_progress judge(struct sf_thread before, struct sf_thread after, size_t left)
 {
-	struct sf_sample first = { .capture.threads = { &before, 1, 1 } },
-			 second = { .capture.threads = { &after, left, 1 } };
+	struct sf_sample first = { .threads = { &before, 1, 1 } }, second = { .threads = { &after, left, 1 } };
 	const char *sign;
 
-	return sf_progress_between(&first, &second, SF_SUBJECT, &sign);
+	return sf_progress_between(&first, &second, SF_ROLE_SUBJECT, &sign);
 }
 
 Test(incident, waking_on_a_timer_is_not_progress)
 {
 	struct sf_thread held = { .task = { .tid = 9, .state = 'D' },
-				  .read = SF_READ,
+				  .read = SF_STACK_READ,
 				  .stack = "folio_wait_bit+0x1/0x2\nll_fsync+0x1/0x2 [lustre]" };
 	struct sf_thread later = held;
 
-	cr_assert_eq(judge(held, later, 1), SF_STILL);
-	cr_assert_eq(judge(held, later, 0), SF_GONE);
+	cr_assert_eq(judge(held, later, 1), SF_PROGRESS_STUCK);
+	cr_assert_eq(judge(held, later, 0), SF_PROGRESS_GONE);
 	later.task.switches = 5;
-	cr_assert_eq(judge(held, later, 1), SF_MOVING);
+	cr_assert_eq(judge(held, later, 1), SF_PROGRESS_SLOW);
 	later.stack = "msleep+0x1/0x2";
-	cr_assert_eq(judge(held, later, 1), SF_STILL);
+	cr_assert_eq(judge(held, later, 1), SF_PROGRESS_STUCK);
 	later.io_bytes = 4096;
-	cr_assert_eq(judge(held, later, 1), SF_MOVING);
+	cr_assert_eq(judge(held, later, 1), SF_PROGRESS_SLOW);
 }

@@ -2,7 +2,7 @@
  * Reading stacks. A read waits for a process that is stuck inside exec, so a child does the reading, into memory
  * that it shares with us. When it stalls we abandon it, skip that process, and go on with another child.
  */
-#include "lib/evidence/capture.h"
+#include "lib/evidence/sample.h"
 
 #include "lib/base/child.h"
 
@@ -15,7 +15,7 @@
 #define MOST_ABANDONED 3
 
 struct result {
-	enum sf_read read;
+	enum sf_stack_read read;
 	uint32_t stack; /* an offset into text */
 	int64_t started, io_bytes;
 };
@@ -30,17 +30,17 @@ struct sf_stack_store {
 };
 
 struct reading {
-	struct sf_capture *capture;
+	struct sf_sample *sample;
 	bool counters;
 };
 
-void sf_capture_free(struct sf_capture *capture)
+void sf_sample_free(struct sf_sample *sample)
 {
-	if (capture->store)
-		sf_shared_free(capture->store, capture->store->size);
-	free(capture->threads.at);
-	free(capture->cgroups.at);
-	*capture = (struct sf_capture){ 0 };
+	if (sample->store)
+		sf_shared_free(sample->store, sample->store->size);
+	free(sample->threads.at);
+	free(sample->cgroups.at);
+	*sample = (struct sf_sample){ 0 };
 }
 
 /* Returns 0, the offset of an empty string, when the store is full. */
@@ -79,15 +79,15 @@ static void read_counters(pid_t tid, struct result *result)
 static int read_stacks(void *data, struct sf_err *err)
 {
 	const struct reading *reading = data;
-	struct sf_stack_store *store = reading->capture->store;
+	struct sf_stack_store *store = reading->sample->store;
 	char text[STACK_BYTES];
 
 	(void)err;
-	for (; store->next < reading->capture->threads.n; store->next++) {
-		pid_t tid = reading->capture->threads.at[store->next].task.tid;
+	for (; store->next < reading->sample->threads.n; store->next++) {
+		pid_t tid = reading->sample->threads.at[store->next].task.tid;
 		struct result *result = &store->results[store->next];
 
-		if (result->read != SF_UNREAD)
+		if (result->read != SF_STACK_UNREAD)
 			continue;
 
 		ssize_t length = sf_task_read(tid, "stack", text, sizeof(text));
@@ -97,16 +97,18 @@ static int read_stacks(void *data, struct sf_err *err)
 			read_counters(tid, result);
 		if (length > 0)
 			result->stack = keep(store, text, (size_t)length);
-		result->read = denied ? SF_DENIED : length > 0 && !result->stack ? SF_UNREAD : SF_READ;
+		result->read = denied                       ? SF_STACK_DENIED :
+			       length > 0 && !result->stack ? SF_STACK_UNREAD :
+							      SF_STACK_READ;
 	}
 	return 0;
 }
 
-static void skip_process(struct sf_capture *capture, pid_t pid)
+static void skip_process(struct sf_sample *sample, pid_t pid)
 {
-	for (size_t i = capture->store->next; i < capture->threads.n; i++)
-		if (capture->threads.at[i].task.pid == pid)
-			capture->store->results[i].read = SF_TIMED_OUT;
+	for (size_t i = sample->store->next; i < sample->threads.n; i++)
+		if (sample->threads.at[i].task.pid == pid)
+			sample->store->results[i].read = SF_STACK_TIMED_OUT;
 }
 
 static int urgency(const struct sf_thread *thread)
@@ -121,35 +123,35 @@ static int urgent_first(const void *a, const void *b)
 	return urgency(a) != urgency(b) ? SF_ORDER(urgency(a), urgency(b)) : sf_pid_order(a, b);
 }
 
-void sf_capture_read(struct sf_capture *capture, bool counters)
+void sf_sample_read(struct sf_sample *sample, bool counters)
 {
-	size_t size = sizeof(*capture->store) + capture->threads.n * sizeof(struct result);
-	struct reading reading = { capture, counters };
+	size_t size = sizeof(*sample->store) + sample->threads.n * sizeof(struct result);
+	struct reading reading = { sample, counters };
 	struct sf_stack_store *store = sf_shared_new(size);
 
 	/* Listing may have used up the time, and the first stacks are worth a little more. */
-	capture->deadline = SF_MAX(capture->deadline, sf_now() + 0.5);
-	capture->store = store;
-	SF_SORT(capture->threads, urgent_first);
+	sample->deadline = SF_MAX(sample->deadline, sf_now() + 0.5);
+	sample->store = store;
+	SF_SORT(sample->threads, urgent_first);
 	if (store)
 		store->size = size;
-	for (size_t i = 0; store && i < capture->threads.n; i++)
-		store->results[i].read = capture->threads.at[i].read;
-	for (int abandoned = 0; store && store->next < capture->threads.n && abandoned < MOST_ABANDONED; abandoned++) {
-		double left = capture->deadline - sf_now();
+	for (size_t i = 0; store && i < sample->threads.n; i++)
+		store->results[i].read = sample->threads.at[i].read;
+	for (int abandoned = 0; store && store->next < sample->threads.n && abandoned < MOST_ABANDONED; abandoned++) {
+		double left = sample->deadline - sf_now();
 
 		if (left <= 0 ||
 		    sf_child_run_watched(SF_POOL_PROC, left, &store->next, PATIENCE, read_stacks, &reading, NULL) == 0)
 			break;
-		if (errno != ETIMEDOUT || store->next >= capture->threads.n || sf_now() >= capture->deadline)
+		if (errno != ETIMEDOUT || store->next >= sample->threads.n || sf_now() >= sample->deadline)
 			break;
-		skip_process(capture, capture->threads.at[store->next].task.pid);
+		skip_process(sample, sample->threads.at[store->next].task.pid);
 	}
 
-	double last_call = capture->deadline + 0.5;
+	double last_call = sample->deadline + 0.5;
 
-	for (size_t i = 0; i < capture->threads.n; i++) {
-		struct sf_thread *thread = &capture->threads.at[i];
+	for (size_t i = 0; i < sample->threads.n; i++) {
+		struct sf_thread *thread = &sample->threads.at[i];
 
 		if (sf_now() < last_call)
 			sf_task_read(thread->task.tid, "wchan", thread->wchan, sizeof(thread->wchan));
@@ -162,5 +164,5 @@ void sf_capture_read(struct sf_capture *capture, bool counters)
 		thread->task.started = store->results[i].started;
 		thread->io_bytes = store->results[i].io_bytes;
 	}
-	SF_SORT(capture->threads, sf_pid_order);
+	SF_SORT(sample->threads, sf_pid_order);
 }

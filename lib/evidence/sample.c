@@ -1,71 +1,71 @@
-/* Choosing the threads of a capture. capture_read.c reads their stacks. */
-#include "lib/evidence/capture.h"
+/* Choosing the threads of a sample. sample_read.c reads their stacks. */
+#include "lib/evidence/sample.h"
 
-static bool out_of_time(struct sf_capture *capture)
+static bool out_of_time(struct sf_sample *sample)
 {
-	capture->cut_short = capture->cut_short || sf_now() > capture->deadline;
-	return capture->cut_short;
+	sample->cut_short = sample->cut_short || sf_now() > sample->deadline;
+	return sample->cut_short;
 }
 
-static void add(struct sf_capture *capture, const struct sf_task *task, enum sf_role role, size_t cgroup)
+static void add(struct sf_sample *sample, const struct sf_task *task, enum sf_role role, size_t cgroup)
 {
-	struct sf_thread *thread = SF_PUSH(capture->threads);
+	struct sf_thread *thread = SF_PUSH(sample->threads);
 
 	if (thread)
 		*thread = (struct sf_thread){ .task = *task, .role = role, .cgroup = (uint32_t)cgroup, .stack = "" };
 	else
-		capture->cut_short = true;
+		sample->cut_short = true;
 }
 
-void sf_capture_cgroup(struct sf_capture *capture, const char *dir, enum sf_role role)
+void sf_sample_cgroup(struct sf_sample *sample, const char *dir, enum sf_role role)
 {
 	SF_FREE struct sf_pids tids = { 0 };
 	struct sf_task task;
 
 	sf_cgroup_threads(dir, &tids);
 
-	struct sf_path *path = tids.n ? SF_PUSH(capture->cgroups) : NULL;
+	struct sf_path *path = tids.n ? SF_PUSH(sample->cgroups) : NULL;
 
 	if (path)
 		SF_SET(path->text, "%s", dir);
 	SF_EACH(tid, tids)
-		if (!out_of_time(capture) && sf_task_status(*tid, &task))
-			add(capture, &task, role, path ? capture->cgroups.n : 0);
+		if (!out_of_time(sample) && sf_task_status(*tid, &task))
+			add(sample, &task, role, path ? sample->cgroups.n : 0);
 }
 
 /* wanted is the one state to take, or 0 for all. A leader that has ended is left out while its threads live. */
-static void add_threads(struct sf_capture *capture, const struct sf_task *leader, enum sf_role role, char wanted)
+static void add_threads(struct sf_sample *sample, const struct sf_task *leader, enum sf_role role, char wanted)
 {
 	SF_FREE struct sf_pids tids = { 0 };
 	struct sf_task task;
 
 	if (leader->state != 'Z' && (!wanted || leader->state == wanted))
-		add(capture, leader, role, 0);
+		add(sample, leader, role, 0);
 	if (leader->threads > 1)
 		sf_proc_threads(leader->pid, &tids);
 	SF_EACH(tid, tids)
-		if (*tid != leader->tid && !out_of_time(capture) && sf_task_status(*tid, &task) &&
+		if (*tid != leader->tid && !out_of_time(sample) && sf_task_status(*tid, &task) &&
 		    (!wanted || task.state == wanted))
-			add(capture, &task, role, 0);
+			add(sample, &task, role, 0);
 }
 
-void sf_capture_process(struct sf_capture *capture, pid_t pid, enum sf_role role)
+void sf_sample_process(struct sf_sample *sample, pid_t pid, enum sf_role role)
 {
 	struct sf_task leader;
 
-	if (!out_of_time(capture) && sf_task_status(pid, &leader))
-		add_threads(capture, &leader, role, 0);
+	if (!out_of_time(sample) && sf_task_status(pid, &leader))
+		add_threads(sample, &leader, role, 0);
 }
 
 struct leaders SF_VEC(struct sf_task);
 
-static void list_leaders(struct sf_capture *capture, struct leaders *leaders)
+static void list_leaders(struct sf_sample *sample, struct leaders *leaders)
 {
 	SF_FREE struct sf_pids pids = { 0 };
 
 	sf_dir_numbers(sf_roots.proc, &pids);
 	SF_EACH(pid, pids) {
-		struct sf_task *leader = out_of_time(capture) ? NULL : SF_PUSH(*leaders);
+		struct sf_task *leader = out_of_time(sample) ? NULL : SF_PUSH(*leaders);
 
 		if (leader && !sf_task_status(*pid, leader))
 			leaders->n--;
@@ -92,7 +92,7 @@ static size_t first_child(const struct leaders *leaders, pid_t parent)
 	return low;
 }
 
-void sf_capture_family(struct sf_capture *capture, pid_t root, enum sf_role role)
+void sf_sample_family(struct sf_sample *sample, pid_t root, enum sf_role role)
 {
 	SF_FREE struct leaders leaders = { 0 };
 	SF_FREE struct sf_pids family = { 0 };
@@ -100,9 +100,9 @@ void sf_capture_family(struct sf_capture *capture, pid_t root, enum sf_role role
 
 	if (!sf_task_status(root, &task))
 		return;
-	sf_capture_process(capture, task.pid, role);
+	sf_sample_process(sample, task.pid, role);
 	sf_pids_add(&family, task.pid);
-	list_leaders(capture, &leaders);
+	list_leaders(sample, &leaders);
 	SF_SORT(leaders, parent_order);
 	/* The bound matters only if ids were reused while we read, which can make a loop of parents. */
 	for (size_t next = 0; next < family.n && next <= leaders.n; next++) {
@@ -111,29 +111,29 @@ void sf_capture_family(struct sf_capture *capture, pid_t root, enum sf_role role
 		for (size_t i = first_child(&leaders, parent); i < leaders.n && leaders.at[i].parent == parent; i++) {
 			if (leaders.at[i].pid == getpid())
 				continue;
-			add_threads(capture, &leaders.at[i], role, 0);
+			add_threads(sample, &leaders.at[i], role, 0);
 			sf_pids_add(&family, leaders.at[i].pid);
 		}
 	}
 }
 
-void sf_capture_blocked(struct sf_capture *capture, enum sf_role role)
+void sf_sample_blocked(struct sf_sample *sample, enum sf_role role)
 {
 	SF_FREE struct leaders leaders = { 0 };
 	SF_FREE struct sf_pids known = { 0 };
 
-	SF_EACH(thread, capture->threads)
+	SF_EACH(thread, sample->threads)
 		sf_pids_add(&known, thread->task.pid);
 	SF_SORT(known, sf_pid_order);
-	list_leaders(capture, &leaders);
+	list_leaders(sample, &leaders);
 	SF_EACH(leader, leaders)
 		if (!SF_FIND(known, &leader->pid, sf_pid_order))
-			add_threads(capture, leader, role, 'D');
+			add_threads(sample, leader, role, 'D');
 }
 
-const struct sf_thread *sf_capture_find(const struct sf_capture *capture, pid_t tid)
+const struct sf_thread *sf_sample_find(const struct sf_sample *sample, pid_t tid)
 {
-	return SF_FIND(capture->threads, &tid, sf_pid_order);
+	return SF_FIND(sample->threads, &tid, sf_pid_order);
 }
 
 static int cgroup_order(const void *a, const void *b)
@@ -143,16 +143,16 @@ static int cgroup_order(const void *a, const void *b)
 	return x->cgroup != y->cgroup ? SF_ORDER(x->cgroup - 1, y->cgroup - 1) : SF_ORDER(x->task.tid, y->task.tid);
 }
 
-void sf_capture_print(const struct sf_capture *capture, FILE *out)
+void sf_sample_print(const struct sf_sample *sample, FILE *out)
 {
-	static const char *const gaps[] = { [SF_UNREAD] = "(stack not read)\n",
-					    [SF_READ] = "",
-					    [SF_TIMED_OUT] = "(reading the stack blocked)\n",
-					    [SF_DENIED] = "(the stack cannot be read)\n" };
+	static const char *const gaps[] = { [SF_STACK_UNREAD] = "(stack not read)\n",
+					    [SF_STACK_READ] = "",
+					    [SF_STACK_TIMED_OUT] = "(reading the stack blocked)\n",
+					    [SF_STACK_DENIED] = "(the stack cannot be read)\n" };
 	SF_FREE struct SF_VEC(const struct sf_thread *) order = { 0 };
 	uint32_t cgroup = UINT32_MAX;
 
-	SF_EACH(thread, capture->threads) {
+	SF_EACH(thread, sample->threads) {
 		const struct sf_thread **slot = SF_PUSH(order);
 
 		if (slot)
@@ -167,7 +167,7 @@ void sf_capture_print(const struct sf_capture *capture, FILE *out)
 
 			cgroup = thread->cgroup;
 			if (cgroup)
-				path = capture->cgroups.at[cgroup - 1];
+				path = sample->cgroups.at[cgroup - 1];
 			fprintf(out, "==== cgroup %s\n\n", sf_plain(path.text));
 		}
 		fprintf(out, "thread %d process %d state %c wchan %s name %s\n%s%s\n", thread->task.tid,

@@ -1,4 +1,4 @@
-#include "lib/evidence/context.h"
+#include "lib/evidence/surroundings.h"
 
 #include "lib/base/child.h"
 #include "lib/evidence/evidence.h"
@@ -32,7 +32,7 @@ static bool same_message(const char *a, const char *b)
 	return strncmp(a, b, strcspn(a, "\n") + 1) == 0;
 }
 
-void sf_context_log_lines(const char *log, const struct sf_cause *cause, json_object *lines)
+void sf_surroundings_log_lines(const char *log, const struct sf_cause *cause, json_object *lines)
 {
 	const char *kept[LOG_LINES];
 	size_t n = 0;
@@ -94,7 +94,7 @@ static void add_where(json_object *evidence, const struct sf_groups *groups, con
 	int turns = 0;
 
 	SF_EACH(group, groups->list) {
-		if (group->role > SF_DAEMON || group->diagnosis.cause != cause || !group->diagnosis.weight ||
+		if (group->role > SF_ROLE_DAEMON || group->diagnosis.cause != cause || !group->diagnosis.weight ||
 		    !group->frames[0])
 			continue;
 		search.group = group;
@@ -108,7 +108,8 @@ static void add_where(json_object *evidence, const struct sf_groups *groups, con
 	sf_where_store(&search.where, sf_json_add_object(evidence, "where"));
 	/* The filesystem is only the first to notice. */
 	if (search.where.suspended && cause != sf_cause_named("block")) {
-		sf_json_add_text(evidence, "outer_cause", "%s", cause->weight == SF_SUBSYSTEM ? cause->name : "");
+		sf_json_add_text(evidence, "outer_cause", "%s",
+				 cause->weight == SF_WEIGHT_SUBSYSTEM ? cause->name : "");
 		sf_json_add_text(evidence, "cause", "block");
 		sf_json_add_text(evidence, "activity", "%s", "");
 	}
@@ -176,11 +177,11 @@ static void add_devices(json_object *evidence, double deadline)
 				 sf_count(gpus.idle_mb).text);
 }
 
-void sf_context_add(json_object *evidence, const struct sf_groups *groups, const char *log, double deadline)
+void sf_surroundings_add(json_object *evidence, const struct sf_groups *groups, const char *log, double deadline)
 {
 	add_node(evidence);
 	add_where(evidence, groups, log, deadline);
-	sf_context_log_lines(log, sf_cause_named(sf_json_text(evidence, "cause")),
-			     sf_json_add_array(evidence, "kernel_log"));
+	sf_surroundings_log_lines(log, sf_cause_named(sf_json_text(evidence, "cause")),
+				  sf_json_add_array(evidence, "kernel_log"));
 	add_devices(evidence, deadline);
 }

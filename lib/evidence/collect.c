@@ -1,0 +1,49 @@
+#include "lib/evidence/collect.h"
+
+#include "lib/evidence/surroundings.h"
+#include "lib/kernel/kernel_log.h"
+
+#define SURROUNDINGS_SECONDS 5
+
+void sf_sample_job(struct sf_sample *sample, const struct sf_place *place)
+{
+	SF_FREE struct sf_paths dirs = { 0 };
+
+	sf_dir_tree(place->job, &dirs);
+	SF_EACH(dir, dirs)
+		sf_sample_cgroup(sample, dir->text,
+				 sf_cgroup_is_daemons(place, dir->text) ? SF_ROLE_BYSTANDER : SF_ROLE_SUBJECT);
+	SF_EACH(thread, sample->threads)
+		if (thread->task.state == 'D')
+			thread->role = SF_ROLE_SUBJECT;
+}
+
+json_object *sf_collect(struct sf_sample *sample, const struct sf_job *job, double gap, bool others)
+{
+	SF_AUTO(sf_groups_free) struct sf_groups groups = { 0 };
+	SF_FREE struct sf_buf log = { 0 };
+	json_object *evidence = sf_json_document();
+	const char *memory_dir = !job ? "" : sf_counters_memory_dir(sf_job_counters(job));
+	struct sf_err err;
+	bool blocked = false;
+
+	SF_EACH(thread, sample->threads)
+		blocked = blocked || thread->task.state == 'D';
+	if (blocked && others)
+		sf_sample_blocked(sample, SF_ROLE_ELSEWHERE);
+	sf_sample_read(sample, gap > 0);
+	sample->anonymous_bytes = sf_anonymous_bytes(memory_dir);
+
+	double taken = sf_now();
+
+	sf_groups_of_sample(&groups, sample);
+	sf_evidence_diagnose(evidence, sample, &groups);
+	if (job)
+		sf_evidence_add_job(evidence, job, sample);
+	if (sf_json_int(evidence, "waiting") && sf_kernel_log_read(&log, &err) < 0)
+		sf_evidence_missing(evidence, "%s", err.text);
+	sf_surroundings_add(evidence, &groups, sf_buf_text(&log), sf_now() + SURROUNDINGS_SECONDS);
+	if (gap > 0)
+		sf_evidence_compare(evidence, sample, SF_ROLE_SUBJECT, memory_dir, taken, gap);
+	return evidence;
+}

@@ -1,0 +1,56 @@
+/* One sample of a set of threads: state, wchan and kernel stack, within a deadline whatever hangs. */
+#ifndef SF_SAMPLE_H
+#define SF_SAMPLE_H
+
+#include "lib/kernel/cgroup.h"
+#include "lib/kernel/procfs.h"
+
+/* In order of interest. */
+enum sf_role {
+	SF_ROLE_SUBJECT,   /* what was asked for; in an incident, a user thread of a step that should have ended */
+	SF_ROLE_DAEMON,    /* a thread of such a step's slurmstepd */
+	SF_ROLE_BYSTANDER, /* in the job's other steps */
+	SF_ROLE_ELSEWHERE, /* blocked, outside the job */
+};
+
+enum sf_stack_read { SF_STACK_UNREAD, SF_STACK_READ, SF_STACK_TIMED_OUT, SF_STACK_DENIED };
+
+struct sf_thread {
+	struct sf_task task;
+	enum sf_role role;
+	enum sf_stack_read read; /* of the stack */
+	uint32_t cgroup;         /* an index into cgroups, plus one; or 0 */
+	const char *stack;
+	int64_t io_bytes;
+	char wchan[64];
+};
+
+struct sf_sample {
+	struct SF_VEC(struct sf_thread) threads;
+	struct sf_paths cgroups;
+	double deadline;
+	bool cut_short;          /* the deadline came before every thread was listed */
+	int64_t anonymous_bytes; /* of the job's cgroup, which still shows memory that a dying process is freeing */
+	struct sf_stack_store *store;
+};
+
+void sf_sample_free(struct sf_sample *sample);
+
+/* These add threads with their state. None of them can block. */
+void sf_sample_cgroup(struct sf_sample *sample, const char *dir, enum sf_role role);
+void sf_sample_process(struct sf_sample *sample, pid_t pid, enum sf_role role);
+void sf_sample_family(struct sf_sample *sample, pid_t root, enum sf_role role);
+/* The node's threads in state D that the sample does not hold yet. */
+void sf_sample_blocked(struct sf_sample *sample, enum sf_role role);
+
+/*
+ * Reads wchan and stack, blocked threads first, and leaves the threads sorted by id.
+ * Leaves alone a stack that is marked SF_STACK_TIMED_OUT. With counters, reads task.started and io_bytes too.
+ */
+void sf_sample_read(struct sf_sample *sample, bool counters);
+
+const struct sf_thread *sf_sample_find(const struct sf_sample *sample, pid_t tid);
+/* Every thread's raw wchan and stack, by cgroup. */
+void sf_sample_print(const struct sf_sample *sample, FILE *out);
+
+#endif
