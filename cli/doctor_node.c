@@ -2,6 +2,7 @@
 #include "cli/doctor.h"
 
 #include "lib/base/lock.h"
+#include "lib/base/trust.h"
 #include "lib/kernel/cgroup.h"
 #include "lib/kernel/host.h"
 #include "lib/kernel/pids_controller.h"

@@ -2,6 +2,7 @@
 #include "cli/doctor.h"
 
 #include "cli/site_lines.h"
+#include "lib/base/trust.h"
 #include "lib/kernel/host.h"
 #include "lib/kernel/load.h"
 #include "lib/slurm/stepd.h"

@@ -1,5 +1,7 @@
 #include "lib/base/file.h"
 
+#include "lib/base/trust.h"
+
 #include <ctype.h>
 #include <endian.h>
 #include <errno.h>
@@ -150,26 +152,6 @@ int sf_file_replace(const char *dir, const char *name, const void *bytes, size_t
 	return 0;
 }
 
-static int make_dir(const char *path, mode_t mode, struct sf_err *err)
-{
-	if (mkdir(path, mode) == 0)
-		return chmod(path, mode) < 0 ? sf_fail(err, "cannot set the mode of %s: %m", path) : 0;
-	return errno == EEXIST ? 0 : sf_fail(err, "cannot create %s: %m", path);
-}
-
-int sf_dir_ensure(const char *path, mode_t mode, struct sf_err *err)
-{
-	struct path parent = join(path, NULL);
-
-	for (char *slash = strchr(parent.text + 1, '/'); slash && slash[1]; slash = strchr(slash + 1, '/')) {
-		*slash = '\0';
-		if (make_dir(parent.text, 0755, err) < 0)
-			return -1;
-		*slash = '/';
-	}
-	return make_dir(path, mode, err) < 0 ? -1 : sf_path_trusted(path, err);
-}
-
 int sf_publish(const char *name, const char *text, struct sf_err *err)
 {
 	SF_FREE struct sf_buf old = { 0 };
@@ -268,39 +250,4 @@ void sf_dir_tree(const char *dir, struct sf_paths *dirs)
 		add_path(dirs, dir, "");
 	for (; next < dirs->n; next++)
 		sf_dir_folders(dirs->at[next], dirs);
-}
-
-static int every_part_trusted(const char *path, struct sf_err *err)
-{
-	struct path part = join(path, NULL);
-
-	for (bool last = true; part.text[0]; last = false) {
-		struct stat about;
-
-		if (lstat(part.text, &about) < 0)
-			return sf_fail(err, "cannot use %s: %m", part.text);
-		if (about.st_uid != 0 && about.st_uid != geteuid())
-			return sf_fail(err, "%s belongs to uid %u, not to root", part.text, about.st_uid);
-
-		/* Ubuntu's /var/log belongs to the group syslog, so only groups of people count. 100 is "users". */
-		bool people = (about.st_gid == 100 || about.st_gid >= 1000) && about.st_gid != getegid();
-		bool shared = (about.st_mode & S_IWOTH) || ((about.st_mode & S_IWGRP) && people);
-
-		if (shared && !S_ISLNK(about.st_mode) && (last || !(about.st_mode & S_ISVTX)))
-			return sf_fail(err, "%s can be written by others than root", part.text);
-
-		char *slash = strrchr(part.text, '/');
-
-		*(slash ? slash : part.text) = '\0';
-	}
-	return 0;
-}
-
-int sf_path_trusted(const char *path, struct sf_err *err)
-{
-	char real[PATH_MAX];
-
-	if (!realpath(path, real))
-		return sf_fail(err, "cannot use %s: %m", path);
-	return every_part_trusted(path, err) < 0 || every_part_trusted(real, err) < 0 ? -1 : 0;
 }

@@ -36,8 +36,6 @@ int sf_file_replace(const char *dir, const char *name, const void *bytes, size_t
 /* Writes a file that everyone may read in the run folder, unless it holds that text already. */
 int sf_publish(const char *name, const char *text, struct sf_err *err);
 
-/* Makes the folder and its parents where missing, and checks it with sf_path_trusted. */
-int sf_dir_ensure(const char *path, mode_t mode, struct sf_err *err);
 /* Removes the drafts that sf_file_replace left there in processes of this host that have died. */
 void sf_dir_sweep(const char *path);
 /* Removes a folder and the files in it. */
@@ -65,8 +63,5 @@ struct sf_paths SF_VEC(struct sf_path);
 int sf_dir_folders(struct sf_path dir, struct sf_paths *paths);
 /* Appends dir and every folder below it. */
 void sf_dir_tree(const char *dir, struct sf_paths *dirs);
-
-/* Fails if anyone but root, or the caller, could change what the path leads to. */
-int sf_path_trusted(const char *path, struct sf_err *err);
 
 #endif

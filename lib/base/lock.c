@@ -1,6 +1,7 @@
 #include "lib/base/lock.h"
 
 #include "lib/base/file.h"
+#include "lib/base/trust.h"
 
 #include <errno.h>
 #include <fcntl.h>

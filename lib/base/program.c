@@ -1,6 +1,7 @@
 #include "lib/base/program.h"
 
 #include "lib/base/child.h"
+#include "lib/base/trust.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -3,6 +3,7 @@
 #include "lib/base/child.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
+#include "lib/base/trust.h"
 
 #define CONFIG_SECONDS 2
 

@@ -3,6 +3,7 @@
 #include "lib/base/child.h"
 #include "lib/base/lock.h"
 #include "lib/base/log.h"
+#include "lib/base/trust.h"
 #include "lib/incident/prune.h"
 #include "lib/incident/report.h"
 

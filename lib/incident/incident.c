@@ -2,6 +2,7 @@
 
 #include "lib/base/lock.h"
 #include "lib/base/log.h"
+#include "lib/base/trust.h"
 #include "lib/incident/report.h"
 #include "lib/kernel/procfs.h"
 

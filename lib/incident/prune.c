@@ -1,6 +1,7 @@
 #include "lib/incident/prune.h"
 
 #include "lib/base/json.h"
+#include "lib/base/trust.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -4,6 +4,7 @@
 #include "jobacct_helper/daemons.h"
 #include "jobacct_helper/jobacct.h"
 #include "jobacct_helper/model.h"
+#include "lib/base/trust.h"
 #include "lib/config/config.h"
 #include "lib/evidence/evidence.h"
 #include "lib/evidence/surroundings.h"

@@ -73,17 +73,6 @@ Test(child, locks_are_separate_and_end_with_their_descriptor)
 	cr_assert_not(sf_lock_is_held(SF_LOCK_JOB, 7));
 }
 
-Test(child, a_program_that_others_can_replace_is_not_trusted)
-{
-	struct sf_err err;
-
-	put("bin/notify", "#!/bin/sh\n");
-	cr_assert_eq(sf_path_trusted(scratch("bin/notify"), &err), 0, "%s", err.text);
-	chmod(scratch("bin"), 0777);
-	cr_assert_eq(sf_path_trusted(scratch("bin/notify"), &err), -1);
-	assert_has(err.text, "/bin can be written by others");
-}
-
 /* A FIFO stands for the stack of a process that is stuck inside exec. */
 Test(child, a_stack_that_blocks_costs_only_its_own_process)
 {

@@ -1,6 +1,7 @@
 #include "tests/unit/support.h"
 
 #include "lib/base/file.h"
+#include "lib/base/trust.h"
 
 #include <ftw.h>
 #include <stdarg.h>
