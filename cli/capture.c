@@ -2,7 +2,6 @@
 #include "cli/cli.h"
 
 #include "lib/evidence/collect.h"
-#include "lib/incident/report.h"
 #include "lib/slurm/stepd.h"
 
 #include <sys/stat.h>
@@ -84,7 +83,7 @@ static int choose(const char *cgroup, int64_t job_id, int64_t pid, struct sf_job
 static int run(const struct sf_call *call)
 {
 	SF_AUTO(sf_job_free) struct sf_job job = { 0 };
-	SF_FREE struct sf_buf text = { 0 };
+	SF_AUTO(sf_evidence_free) struct sf_evidence evidence = { 0 };
 	const char *cgroup = sf_call_option(call, "cgroup");
 	int64_t job_id = 0, pid = 0, samples = 1, gap = (int64_t)SF_SAMPLE_GAP, seconds = DEFAULT_SECONDS;
 
@@ -98,21 +97,17 @@ static int run(const struct sf_call *call)
 	if (selectors > 1)
 		return sf_call_misuse(call, "give only one of --job, --cgroup and --pid");
 
-	struct sf_sample sample = { .deadline = sf_now() + (double)seconds };
+	SF_AUTO(sf_sample_free) struct sf_sample sample = { .deadline = sf_now() + (double)seconds };
 	int status = choose(cgroup, job_id, pid, &job, &sample);
-	SF_JSON evidence =
-		status ? NULL : sf_collect(&sample, job.id ? &job : NULL, samples > 1 ? (double)gap : 0, selectors);
 
-	if (evidence && call->json) {
-		puts(sf_json_pretty(evidence));
-	} else if (evidence && sf_call_option(call, "raw")) {
+	if (status != SF_EXIT_OK)
+		return status;
+	sf_collect(&evidence, &sample, job.id ? &job : NULL, samples > 1 ? (double)gap : 0, selectors);
+	if (!call->json && sf_call_option(call, "raw"))
 		sf_sample_print(&sample, stdout);
-	} else if (evidence) {
-		sf_report_evidence(evidence, sf_call_option(call, "stacks"), &text);
-		fputs(sf_buf_text(&text), stdout);
-	}
-	sf_sample_free(&sample);
-	return status;
+	else
+		sf_print_evidence(call, &evidence);
+	return SF_EXIT_OK;
 }
 
 const struct sf_command sf_command_capture = {

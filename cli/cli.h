@@ -3,13 +3,13 @@
 #define SF_CLI_H
 
 #include "lib/base/command.h"
-#include "lib/config/config.h"
+#include "lib/incident/incident.h"
 
 extern const struct sf_command sf_command_advise, sf_command_capture, sf_command_config, sf_command_doctor,
 	sf_command_explain, sf_command_summary, sf_command_report, sf_command_status, sf_command_watch;
 
 /* Receives a loaded incident, and its folder. */
-typedef void sf_incident_visitor(json_object *incident, const char *dir, void *data);
+typedef void sf_incident_visitor(const struct sf_incident *incident, const char *dir, void *data);
 
 /*
  * Visits the incidents in dir and below it. A damaged one is named on stderr, added to skipped, and left out.
@@ -19,6 +19,19 @@ int sf_incidents_walk(const char *dir, sf_incident_visitor *visit, void *data, j
 		      struct sf_err *err);
 
 /* The few fields that stand for an incident in a list. */
-json_object *sf_incident_outline(json_object *incident);
+struct sf_outline {
+	char id[SF_ID_SIZE], node[SF_NAME], step[16], state[8], cause[16], action[16], reason[SF_REASON_SIZE];
+	int64_t job, uid, opened, cleared;
+	bool partial;
+	struct sf_line verdict;
+};
+
+struct sf_outlines SF_VEC(struct sf_outline);
+
+void sf_outlines_add(struct sf_outlines *outlines, const struct sf_incident *incident);
+void sf_outlines_store(const struct sf_outlines *outlines, json_object *array);
+
+/* Prints the evidence of capture or explain, as the options ask. */
+void sf_print_evidence(const struct sf_call *call, const struct sf_evidence *evidence);
 
 #endif

@@ -3,15 +3,13 @@
 
 #include "lib/evidence/evidence.h"
 #include "lib/evidence/trace.h"
-#include "lib/incident/report.h"
 
 static int run(const struct sf_call *call)
 {
 	const char *path = call->count && strcmp(call->operands[0], "-") != 0 ? call->operands[0] : NULL;
 	const char *origin = path ? path : "the input";
 	SF_AUTO(sf_groups_free) struct sf_groups groups = { 0 };
-	SF_JSON evidence = sf_json_document();
-	SF_FREE struct sf_buf text = { 0 };
+	SF_AUTO(sf_evidence_free) struct sf_evidence evidence = { 0 };
 	struct sf_err err;
 	FILE *in = path ? fopen(path, "re") : stdin;
 
@@ -27,12 +25,8 @@ static int run(const struct sf_call *call)
 		return sf_call_fail("cannot read %s: %s", origin, err.text);
 	if (!groups.threads)
 		return sf_call_fail("no kernel stack in %s: no line has a frame such as nfs_wb_all+0x22/0x120", origin);
-	sf_evidence_diagnose(evidence, NULL, &groups);
-	if (call->json)
-		sf_buf_printf(&text, "%s\n", sf_json_pretty(evidence));
-	else
-		sf_report_evidence(evidence, sf_call_option(call, "stacks"), &text);
-	fputs(sf_buf_text(&text), stdout);
+	sf_evidence_diagnose(&evidence, NULL, &groups);
+	sf_print_evidence(call, &evidence);
 	return SF_EXIT_OK;
 }
 

@@ -59,20 +59,19 @@ static int read_records(const char *path, struct sf_history *history, struct sf_
 }
 
 /* One that never moved was a hang that someone ended, however soon. */
-static void note_incident(json_object *incident, const char *dir, void *data)
+static void note_incident(const struct sf_incident *incident, const char *dir, void *data)
 {
+	const struct sf_incident_state *state = &incident->state;
 	struct sf_history *history = data;
-	int64_t since = sf_json_int(incident, sf_json_int(incident, "killed") ? "killed" : "opened");
 
 	(void)dir;
-	if (sf_json_is(sf_json_get(incident, "evidence"), "progress", "stuck")) {
+	if (incident->evidence.progress.known && incident->evidence.progress.result == SF_PROGRESS_STUCK) {
 		int64_t *id = SF_PUSH(history->hung);
 
 		if (id)
-			*id = sf_json_int(incident, "job_id");
-	} else if (sf_json_int(incident, "cleared") && !sf_json_bool(incident, "rebooted") &&
-		   !sf_json_is(incident, "trigger", "epilog")) {
-		note_exit(history, (double)(sf_json_int(incident, "cleared") - since));
+			*id = state->job;
+	} else if (state->cleared && !state->rebooted && incident->trigger != SF_TRIGGER_EPILOG) {
+		note_exit(history, (double)state->lasted);
 	}
 }
 

@@ -1,95 +1,114 @@
 /* stepfence report */
 #include "cli/cli.h"
 
+#include "lib/incident/incident_json.h"
 #include "lib/incident/report.h"
 
 #include <errno.h>
 
 struct search {
+	struct sf_outlines listed; /* first, for SF_FREE */
 	const char *wanted;
-	json_object *listed; /* outlines by id and node, so that the live copy replaces the archived one */
-	json_object *found;
-	char found_in[SF_PATH], host[SF_NAME];
+	char host[SF_NAME];
+	/* The best match so far. A live copy is the newer, and the archived one has the files. */
+	char id[SF_ID_SIZE], loaded_from[2048], files[2048];
+	int64_t opened;
 };
 
-static bool matches(json_object *incident, const char *dir, const char *wanted)
+static bool matches(const struct sf_incident *incident, const char *dir, const char *wanted)
 {
 	const char *slash = strrchr(dir, '/');
 	int64_t job;
 
 	if (sf_parse_count(wanted, UINT32_MAX, &job))
-		return sf_json_int(incident, "job_id") == job;
-	return !strcmp(wanted, "last") || !strcmp(wanted, sf_json_text(incident, "id")) ||
+		return incident->state.job == job;
+	return !strcmp(wanted, "last") || !strcmp(wanted, incident->state.id) ||
 	       !strcmp(wanted, slash ? slash + 1 : dir);
 }
 
 /* The newest wins; of equals, this host's. */
-static bool is_better(const struct search *search, json_object *incident)
+static bool is_better(const struct search *search, const struct sf_incident *incident)
 {
-	int64_t opened = sf_json_int(incident, "opened"), best = sf_json_int(search->found, "opened");
-
-	return opened > best || (opened == best && sf_json_is(incident, "host", search->host));
+	return incident->state.opened > search->opened ||
+	       (incident->state.opened == search->opened && strcmp(incident->host, search->host) == 0);
 }
 
-static void consider(json_object *incident, const char *dir, void *data)
+static void consider(const struct sf_incident *incident, const char *dir, void *data)
 {
 	struct search *search = data;
-	char key[SF_PATH];
 
 	if (!search->wanted) {
-		SF_SET(key, "%s.%s", sf_json_text(incident, "id"), sf_json_text(incident, "node"));
-		sf_json_add(search->listed, key, sf_incident_outline(incident));
+		sf_outlines_add(&search->listed, incident);
 	} else if (matches(incident, dir, search->wanted) && is_better(search, incident)) {
-		if (strcmp(sf_json_text(search->found, "id"), sf_json_text(incident, "id")) != 0 ||
-		    !sf_starts(dir, sf_roots.run))
-			SF_SET(search->found_in, "%s", dir);
-		json_object_put(search->found);
-		search->found = json_object_get(incident);
+		if (strcmp(search->id, incident->state.id) != 0 || !sf_starts(dir, sf_roots.run))
+			SF_SET(search->files, "%s", dir);
+		SF_SET(search->loaded_from, "%s", dir);
+		SF_SET(search->id, "%s", incident->state.id);
+		search->opened = incident->state.opened;
 	}
 }
 
-static int list(const struct sf_call *call, json_object *listed, json_object *document)
+/* Of two copies of one incident, the one that was found later takes the place of the other. */
+static void drop_copies(struct sf_outlines *listed)
 {
-	json_object *incidents = sf_json_add_array(document, "incidents");
-	struct json_object_iter each;
+	SF_JSON places = json_object_new_object();
+	char key[SF_PATH];
+	size_t kept = 0;
 
-	json_object_object_foreachC(listed, each)
-		sf_json_add(incidents, NULL, json_object_get(each.val));
+	SF_EACH(outline, *listed) {
+		SF_SET(key, "%s.%s", outline->id, outline->node);
+		if (!sf_json_get(places, key))
+			sf_json_add_int(places, key, (int64_t)kept++);
+		listed->at[sf_json_int(places, key)] = *outline;
+	}
+	listed->n = kept;
+}
+
+static int list(const struct sf_call *call, struct sf_outlines *listed, json_object *document)
+{
+	drop_copies(listed);
+	if (call->json) {
+		sf_outlines_store(listed, sf_json_add_array(document, "incidents"));
+		puts(sf_json_pretty(document));
+		return SF_EXIT_OK;
+	}
+	if (!listed->n)
+		puts("No incidents.");
+	else
+		sf_print_line("%-26s %-10s %-8s %-10s %-9s %s", "ID", "NODE", "STATE", "CAUSE", "ACTION", "VERDICT");
+	SF_EACH(one, *listed)
+		sf_print_line("%-26s %-10s %-8s %-10s %-9s %s", one->id, one->node,
+			      one->partial ? "partial" : one->state, one->cause, one->action, one->verdict.text);
+	return SF_EXIT_OK;
+}
+
+/* The JSON is printed as it was stored, with any fields that a later release has added. */
+static int show(const struct sf_call *call, const struct search *search)
+{
+	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
+	SF_FREE struct sf_buf text = { 0 };
+	struct sf_err err;
+	SF_JSON document = sf_json_load(search->loaded_from, "incident.json", &err);
+
+	/* The live copy is removed when the incident closes. */
+	if (!document && !(document = sf_json_load(search->files, "incident.json", &err)))
+		return sf_call_fail("%s", err.text);
 	if (call->json) {
 		puts(sf_json_pretty(document));
 		return SF_EXIT_OK;
 	}
-	if (!sf_json_length(incidents))
-		puts("No incidents.");
-	else
-		sf_print_line("%-26s %-10s %-8s %-10s %-9s %s", "ID", "NODE", "STATE", "CAUSE", "ACTION", "VERDICT");
-	SF_JSON_EACH(one, incidents)
-		sf_print_line("%-26s %-10s %-8s %-10s %-9s %s", sf_json_text(one, "id"), sf_json_text(one, "node"),
-			      sf_json_bool(one, "partial") ? "partial" : sf_json_text(one, "state"),
-			      sf_json_text(one, "cause"), sf_json_text(one, "action"), sf_json_text(one, "verdict"));
-	return SF_EXIT_OK;
-}
-
-static int show(const struct sf_call *call, const struct search *search)
-{
-	SF_FREE struct sf_buf text = { 0 };
-
-	if (call->json) {
-		puts(sf_json_pretty(search->found));
-		return SF_EXIT_OK;
-	}
-	sf_report_incident(search->found, sf_call_option(call, "stacks"), &text);
+	sf_incident_from_json(document, &incident);
+	sf_report_incident(&incident, sf_call_option(call, "stacks"), &text);
 	fputs(sf_buf_text(&text), stdout);
-	sf_print_line("%-11s%s", "FILES", search->found_in);
+	sf_print_line("%-11s%s", "FILES", search->files);
 	return SF_EXIT_OK;
 }
 
 static int run(const struct sf_call *call)
 {
 	SF_JSON document = sf_json_document();
-	SF_JSON listed = json_object_new_object();
 	json_object *skipped = sf_json_add_array(document, "skipped");
-	struct search search = { .wanted = call->count ? call->operands[0] : NULL, .listed = listed };
+	SF_FREE struct search search = { .wanted = call->count ? call->operands[0] : NULL };
 	const char *dir = sf_call_option(call, "dir");
 	struct sf_config config;
 	struct sf_err err;
@@ -112,12 +131,9 @@ static int run(const struct sf_call *call)
 	SF_SET(live, "%s/incidents", sf_roots.run);
 	if (!dir)
 		sf_incidents_walk(live, consider, &search, skipped, NULL);
-
-	SF_JSON found = search.found;
-
 	if (!search.wanted)
-		return list(call, listed, document);
-	if (!found)
+		return list(call, &search.listed, document);
+	if (!search.id[0])
 		return sf_call_fail("no incident matches \"%.80s\" in %s", call->operands[0],
 				    dir ? dir : config.report_dir);
 	return show(call, &search);

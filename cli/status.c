@@ -37,34 +37,38 @@ static void add_gaps(const struct sf_job *job, struct sf_names *gaps)
 			"no pressure counters for jobs: thrashing is judged by major faults near the memory limit");
 }
 
-static void add_job(const struct sf_job *job, json_object *object)
+struct job_status {
+	struct sf_job job; /* without its steps */
+	int64_t processes, threads;
+};
+
+struct status {
+	struct SF_VEC(struct job_status) jobs;
+	struct sf_outlines incidents;
+	struct sf_lines notes;
+};
+
+static void add_job(struct sf_job *job, struct status *status)
 {
+	struct job_status *added = SF_PUSH(status->jobs);
 	struct sf_census census;
 
 	sf_census_take(job, &census);
-	sf_job_store(job, object);
-	sf_json_add_int(object, "processes", census.processes);
-	sf_json_add_int(object, "threads", census.threads);
-
-	json_object *findings = sf_json_add_array(object, "findings");
-
-	for (enum sf_finding_kind kind = 0; kind < SF_FINDING_KINDS; kind++)
-		if (job->findings[kind].open)
-			sf_finding_store(job, kind, sf_json_add_object(findings, NULL));
+	sf_job_free(job);
+	if (added)
+		*added = (struct job_status){ *job, census.processes, census.threads };
 }
 
-static void add_incident(json_object *incident, const char *dir, void *data)
+static void add_incident(const struct sf_incident *incident, const char *dir, void *data)
 {
 	(void)dir;
-	if (!sf_json_int(incident, "cleared"))
-		sf_json_add(data, NULL, sf_incident_outline(incident));
+	if (!incident->state.cleared)
+		sf_outlines_add(data, incident);
 }
 
 /* An ordinary user can open only their own jobs' entries. */
-static void gather(json_object *status)
+static void read_status(struct status *status)
 {
-	json_object *jobs = sf_json_add_array(status, "jobs"), *incidents = sf_json_add_array(status, "incidents");
-	json_object *notes = sf_json_add_array(status, "notes");
 	SF_FREE struct sf_names entries = { 0 };
 	SF_FREE struct sf_names gaps = { 0 };
 	struct sf_err err;
@@ -74,80 +78,112 @@ static void gather(json_object *status)
 	SF_EACH(entry, entries) {
 		SF_AUTO(sf_job_free) struct sf_job job = { 0 };
 
-		if (sf_job_read(entry->text, &job, &err) == 0)
-			add_job(&job, sf_json_add_object(jobs, NULL));
-		else if (errno != ENOENT && errno != EACCES)
-			sf_json_add_text(notes, NULL, "%s", err.text);
+		if (sf_job_read(entry->text, &job, &err) < 0) {
+			if (errno != ENOENT && errno != EACCES)
+				sf_lines_add(&status->notes, "%s", err.text);
+			continue;
+		}
 		if (job.steps.n)
 			add_gaps(&job, &gaps);
+		add_job(&job, status);
 	}
 	SF_EACH(gap, gaps)
-		sf_json_add_text(notes, NULL, "%s", gap->text);
+		sf_lines_add(&status->notes, "%s", gap->text);
 	if (geteuid() != 0)
 		return;
 	SF_SET(live, "%s/incidents", sf_roots.run);
-	sf_incidents_walk(live, add_incident, incidents, NULL, NULL);
+	sf_incidents_walk(live, add_incident, &status->incidents, NULL, NULL);
 	if (!sf_lock_is_held(SF_LOCK_WATCHER, 0))
-		sf_json_add_text(notes, NULL, "no watcher runs on this host, so nothing is found or followed up");
+		sf_lines_add(&status->notes, "no watcher runs on this host, so nothing is found or followed up");
 }
 
-static void print_job(json_object *job)
+static void store_job(const struct job_status *shown, json_object *object)
 {
-	json_object *findings = sf_json_get(job, "findings");
-	const char *mode = sf_json_text(job, "cap_mode");
+	sf_job_store(&shown->job, object);
+	sf_json_add_int(object, "processes", shown->processes);
+	sf_json_add_int(object, "threads", shown->threads);
+
+	json_object *findings = sf_json_add_array(object, "findings");
+
+	for (enum sf_finding_kind kind = 0; kind < SF_FINDING_KINDS; kind++)
+		if (shown->job.findings[kind].open)
+			sf_finding_store(&shown->job, kind, sf_json_add_object(findings, NULL));
+}
+
+static void print_json(const struct status *status)
+{
+	SF_JSON document = sf_json_document();
+	json_object *jobs = sf_json_add_array(document, "jobs");
+
+	SF_EACH(shown, status->jobs)
+		store_job(shown, sf_json_add_object(jobs, NULL));
+	sf_outlines_store(&status->incidents, sf_json_add_array(document, "incidents"));
+
+	json_object *notes = sf_json_add_array(document, "notes");
+
+	SF_EACH(note, status->notes)
+		sf_json_add_text(notes, NULL, "%s", note->text);
+	puts(sf_json_pretty(document));
+}
+
+static void print_job(const struct job_status *shown)
+{
+	const struct sf_job *job = &shown->job;
 	SF_FREE struct sf_buf kinds = { 0 };
 	char cap[48];
 
-	SF_JSON_EACH(finding, findings)
-		sf_buf_printf(&kinds, "%s%s", finding_index ? "," : "", sf_json_text(finding, "kind"));
-	SF_SET(cap, strcmp(mode, "observe") == 0 ? "(%s)" : "%s",
-	       strcmp(mode, "off") == 0 ? "off" : sf_count(sf_json_int(job, "pids_max")).text);
-	sf_print_line("%10lld %7lld %5lld %9s %9s %9s %9s %8lld  %s", (long long)sf_json_int(job, "job_id"),
-		      (long long)sf_json_int(job, "uid"), (long long)sf_json_int(job, "cpus"),
-		      sf_count(sf_json_int(job, "processes")).text, sf_count(sf_json_int(job, "threads")).text, cap,
-		      sf_count(sf_json_int(job, "pids_peak")).text, (long long)sf_json_int(job, "sessions"),
-		      kinds.length ? kinds.data : "-");
+	for (enum sf_finding_kind kind = 0; kind < SF_FINDING_KINDS; kind++)
+		if (job->findings[kind].open)
+			sf_buf_printf(&kinds, "%s%s", kinds.length ? "," : "", sf_finding_names[kind]);
+	SF_SET(cap, job->limits.mode == SF_CAP_OBSERVE ? "(%s)" : "%s",
+	       job->limits.mode == SF_CAP_OFF ? "off" : sf_count(job->cap).text);
+	sf_print_line("%10u %7u %5lld %9s %9s %9s %9s %8lld  %s", job->id, job->uid, (long long)job->cpus,
+		      sf_count(shown->processes).text, sf_count(shown->threads).text, cap, sf_count(job->peak).text,
+		      (long long)job->sessions, kinds.length ? kinds.data : "-");
 }
 
-static void print(json_object *status)
+static void print_findings(const struct sf_job *job)
 {
-	json_object *jobs = sf_json_get(status, "jobs");
+	for (enum sf_finding_kind kind = 0; kind < SF_FINDING_KINDS; kind++) {
+		const struct sf_finding *finding = &job->findings[kind];
 
-	if (sf_json_length(jobs))
+		if (!finding->open)
+			continue;
+		putchar('\n');
+		sf_print_line("job %u, %s, since %s: %s.", job->id, sf_finding_names[kind],
+			      sf_utc(finding->opened, SF_DATE).text, finding->evidence);
+		sf_print_line("  %s", finding->advice);
+	}
+}
+
+static void print_text(const struct status *status)
+{
+	if (status->jobs.n)
 		sf_print_line("%10s %7s %5s %9s %9s %9s %9s %8s  %s", "JOB", "UID", "CPUS", "PROCESSES", "THREADS",
 			      "CAP", "PEAK", "SESSIONS", "FINDINGS");
 	else
 		puts(geteuid() ? "You have no job on this node." : "No jobs on this node.");
-	SF_JSON_EACH(job, jobs)
-		print_job(job);
-	SF_JSON_EACH(job, jobs) {
-		SF_JSON_EACH(finding, sf_json_get(job, "findings")) {
-			putchar('\n');
-			sf_print_line("job %lld, %s, since %s: %s.", (long long)sf_json_int(job, "job_id"),
-				      sf_json_text(finding, "kind"),
-				      sf_utc(sf_json_int(finding, "opened"), SF_DATE).text,
-				      sf_json_text(finding, "evidence"));
-			sf_print_line("  %s", sf_json_text(finding, "advice"));
-		}
-	}
-	SF_JSON_EACH(incident, sf_json_get(status, "incidents")) {
+	SF_EACH(shown, status->jobs)
+		print_job(shown);
+	SF_EACH(shown, status->jobs)
+		print_findings(&shown->job);
+	SF_EACH(incident, status->incidents) {
 		putchar('\n');
-		sf_print_line("incident %s, %s: %s", sf_json_text(incident, "id"), sf_json_text(incident, "action"),
-			      sf_json_text(incident, "verdict"));
+		sf_print_line("incident %s, %s: %s", incident->id, incident->action, incident->verdict.text);
 	}
-	SF_JSON_EACH(note, sf_json_get(status, "notes"))
-		sf_print_line("note: %s", sf_json_text(note, NULL));
+	SF_EACH(note, status->notes)
+		sf_print_line("note: %s", note->text);
 }
 
 static int run(const struct sf_call *call)
 {
-	SF_JSON status = sf_json_document();
+	struct status status = { 0 };
 
-	gather(status);
-	if (call->json)
-		puts(sf_json_pretty(status));
-	else
-		print(status);
+	read_status(&status);
+	(call->json ? print_json : print_text)(&status);
+	free(status.jobs.at);
+	free(status.incidents.at);
+	free(status.notes.at);
 	return SF_EXIT_OK;
 }
 

@@ -1,8 +1,6 @@
 /* stepfence summary */
 #include "cli/cli.h"
 
-#include "lib/evidence/cause.h"
-
 #define DEFAULT_GAP 1800
 #define MOST_SHOWN 8
 
@@ -15,24 +13,29 @@ struct entry {
 
 struct entries SF_VEC(struct entry);
 
+struct event {
+	const struct entry *first, *end;
+};
+
+struct events SF_VEC(struct event);
+
 /* A server outranks a mount, so that its several exports make one event. */
-static void collect(json_object *incident, const char *dir, void *data)
+static void add_entry(const struct sf_incident *incident, const char *dir, void *data)
 {
-	json_object *where = sf_json_get(sf_json_get(incident, "evidence"), "where");
-	const char *server = sf_json_text(where, "server"), *mount = sf_json_text(where, "mount");
+	const struct sf_where *where = &incident->evidence.where;
 	struct entry *entry = SF_PUSH(*(struct entries *)data);
 
 	(void)dir;
 	if (!entry)
 		return;
-	SF_SET(entry->cause, "%s", sf_cause_named(sf_json_text(incident, "cause"))->name);
-	SF_SET(entry->place, "%s", *server ? server : *mount ? mount : sf_json_text(where, "device"));
-	SF_SET(entry->id, "%s", sf_json_text(incident, "id"));
-	SF_SET(entry->node, "%s", sf_json_text(incident, "node"));
-	SF_SET(entry->mount, "%s", mount);
-	entry->opened = sf_json_int(incident, "opened");
-	entry->job = sf_json_int(incident, "job_id");
-	entry->open = !sf_json_int(incident, "cleared");
+	SF_SET(entry->cause, "%s", incident->state.cause->name);
+	SF_SET(entry->place, "%s", where->server[0] ? where->server : where->mount[0] ? where->mount : where->device);
+	SF_SET(entry->id, "%s", incident->state.id);
+	SF_SET(entry->node, "%s", incident->node);
+	SF_SET(entry->mount, "%s", where->mount);
+	entry->opened = incident->state.opened;
+	entry->job = incident->state.job;
+	entry->open = !incident->state.cleared;
 }
 
 static int kind_order(const struct entry *x, const struct entry *y)
@@ -60,90 +63,127 @@ static int name_order(const void *a, const void *b)
 	return strverscmp(a, b);
 }
 
-static void add_distinct(json_object *array, const struct entry *first, const struct entry *end, size_t member)
+static void list_distinct(const struct event *event, size_t member, struct sf_names *names)
 {
-	SF_FREE struct sf_names names = { 0 };
+	size_t kept = 0;
 
-	for (const struct entry *entry = first; entry < end; entry++) {
-		struct sf_name *name = SF_PUSH(names);
+	for (const struct entry *entry = event->first; entry < event->end; entry++) {
+		struct sf_name *name = SF_PUSH(*names);
 
 		if (name)
 			SF_SET(name->text, "%s", (const char *)entry + member);
 	}
-	SF_SORT(names, name_order);
-	SF_EACH(name, names)
-		if (name->text[0] && (name == names.at || strcmp(name[-1].text, name->text) != 0))
-			sf_json_add_text(array, NULL, "%s", name->text);
+	SF_SORT(*names, name_order);
+	SF_EACH(name, *names)
+		if (name->text[0] && (!kept || strcmp(names->at[kept - 1].text, name->text) != 0))
+			names->at[kept++] = *name;
+	names->n = kept;
 }
 
-static void add_event(json_object *event, const struct entry *first, const struct entry *end)
+static int64_t count_open(const struct event *event)
 {
 	int64_t open = 0;
 
-	sf_json_add_text(event, "cause", "%s", first->cause);
-	sf_json_add_text(event, "where", "%s", first->place);
-	sf_json_add_int(event, "first", first->opened);
-	sf_json_add_int(event, "last", end[-1].opened);
-	add_distinct(sf_json_add_array(event, "nodes"), first, end, offsetof(struct entry, node));
-	add_distinct(sf_json_add_array(event, "mounts"), first, end, offsetof(struct entry, mount));
+	for (const struct entry *entry = event->first; entry < event->end; entry++)
+		open += entry->open;
+	return open;
+}
 
-	json_object *incidents = sf_json_add_array(event, "incidents");
+static void store_names(const struct event *event, size_t member, json_object *array)
+{
+	SF_FREE struct sf_names names = { 0 };
 
-	for (const struct entry *entry = first; entry < end; entry++) {
-		if (entry > first && identity_order(entry - 1, entry) == 0)
-			continue;
+	list_distinct(event, member, &names);
+	SF_EACH(name, names)
+		sf_json_add_text(array, NULL, "%s", name->text);
+}
 
+static void store_event(const struct event *event, json_object *object)
+{
+	sf_json_add_text(object, "cause", "%s", event->first->cause);
+	sf_json_add_text(object, "where", "%s", event->first->place);
+	sf_json_add_int(object, "first", event->first->opened);
+	sf_json_add_int(object, "last", event->end[-1].opened);
+	store_names(event, offsetof(struct entry, node), sf_json_add_array(object, "nodes"));
+	store_names(event, offsetof(struct entry, mount), sf_json_add_array(object, "mounts"));
+
+	json_object *incidents = sf_json_add_array(object, "incidents");
+
+	for (const struct entry *entry = event->first; entry < event->end; entry++) {
 		json_object *incident = sf_json_add_object(incidents, NULL);
 
-		open += entry->open;
 		sf_json_add_text(incident, "id", "%s", entry->id);
 		sf_json_add_text(incident, "node", "%s", entry->node);
 		sf_json_add_int(incident, "job_id", entry->job);
 	}
-	sf_json_add_int(event, "open", open);
+	sf_json_add_int(object, "open", count_open(event));
 }
 
-static int time_order(const void *a, const void *b)
-{
-	return SF_ORDER(sf_json_int(*(json_object *const *)a, "first"), sf_json_int(*(json_object *const *)b, "first"));
-}
-
-static void print_names(const char *label, json_object *names)
+static void print_names(const char *label, const struct sf_names *names)
 {
 	SF_FREE struct sf_buf line = { 0 };
 
-	SF_JSON_EACH(name, names)
-		if (name_index < MOST_SHOWN)
-			sf_buf_printf(&line, " %s", sf_json_text(name, NULL));
-	if (sf_json_length(names) > MOST_SHOWN)
-		sf_buf_printf(&line, " and %zu more", sf_json_length(names) - MOST_SHOWN);
+	for (size_t i = 0; i < SF_MIN(names->n, MOST_SHOWN); i++)
+		sf_buf_printf(&line, " %s", names->at[i].text);
+	if (names->n > MOST_SHOWN)
+		sf_buf_printf(&line, " and %zu more", names->n - MOST_SHOWN);
 	if (line.length)
 		sf_print_line("  %-7s%s", label, line.data);
 }
 
-static void print_event(json_object *event)
+static void print_event(const struct event *event)
 {
-	const char *where = sf_json_text(event, "where");
-	json_object *incidents = sf_json_get(event, "incidents"), *nodes = sf_json_get(event, "nodes");
-	int64_t first = sf_json_int(event, "first");
+	const struct entry *first = event->first;
+	SF_FREE struct sf_names nodes = { 0 };
+	SF_FREE struct sf_names mounts = { 0 };
 
-	sf_print_line("%s  %s%s%s: %s on %s within %s, %lld still open", sf_utc(first, SF_DATE).text,
-		      sf_json_text(event, "cause"), *where ? " at " : "", where,
-		      sf_counted((int64_t)sf_json_length(incidents), "incident").text,
-		      sf_counted((int64_t)sf_json_length(nodes), "node").text,
-		      sf_span((double)(sf_json_int(event, "last") - first)).text,
-		      (long long)sf_json_int(event, "open"));
-	print_names("mounts", sf_json_get(event, "mounts"));
-	print_names("nodes", nodes);
-	sf_print_line("  %-7s %s on %s", "first", sf_json_text(sf_json_at(incidents, 0), "id"),
-		      sf_json_text(sf_json_at(incidents, 0), "node"));
+	list_distinct(event, offsetof(struct entry, node), &nodes);
+	list_distinct(event, offsetof(struct entry, mount), &mounts);
+	sf_print_line("%s  %s%s%s: %s on %s within %s, %lld still open", sf_utc(first->opened, SF_DATE).text,
+		      first->cause, first->place[0] ? " at " : "", first->place,
+		      sf_counted(event->end - first, "incident").text, sf_counted((int64_t)nodes.n, "node").text,
+		      sf_span((double)(event->end[-1].opened - first->opened)).text, (long long)count_open(event));
+	print_names("mounts", &mounts);
+	print_names("nodes", &nodes);
+	sf_print_line("  %-7s %s on %s", "first", first->id, first->node);
+}
+
+static int time_order(const void *a, const void *b)
+{
+	const struct entry *x = ((const struct event *)a)->first, *y = ((const struct event *)b)->first;
+
+	return x->opened != y->opened ? SF_ORDER(x->opened, y->opened) : kind_order(x, y);
+}
+
+static void find_events(struct entries *entries, int64_t gap, struct events *events)
+{
+	size_t kept = 0;
+
+	SF_SORT(*entries, entry_order);
+	SF_EACH(entry, *entries)
+		if (!kept || identity_order(&entries->at[kept - 1], entry) != 0)
+			entries->at[kept++] = *entry;
+	entries->n = kept;
+
+	struct event *event = NULL;
+
+	SF_EACH(entry, *entries) {
+		if (!event || kind_order(event->first, entry) != 0 || entry->opened - entry[-1].opened > gap) {
+			if (!(event = SF_PUSH(*events)))
+				break;
+			event->first = entry;
+		}
+		event->end = entry + 1;
+	}
+	SF_SORT(*events, time_order);
 }
 
 static int run(const struct sf_call *call)
 {
 	SF_JSON summary = sf_json_document();
-	json_object *events = sf_json_add_array(summary, "events"), *skipped = sf_json_add_array(summary, "skipped");
+	json_object *stored = sf_json_add_array(summary, "events"), *skipped = sf_json_add_array(summary, "skipped");
 	SF_FREE struct entries entries = { 0 };
+	SF_FREE struct events events = { 0 };
 	const char *gap_text = sf_call_option(call, "gap");
 	int64_t gap = DEFAULT_GAP;
 	int status = SF_EXIT_OK;
@@ -152,24 +192,18 @@ static int run(const struct sf_call *call)
 	if (gap_text && !sf_parse_duration(gap_text, INT32_MAX, &gap))
 		return sf_call_misuse(call, "--gap takes a duration such as 90s, 30m or 2h, not \"%.40s\"", gap_text);
 	for (int i = 0; i < call->count; i++)
-		if (sf_incidents_walk(call->operands[i], collect, &entries, skipped, &err) < 0)
+		if (sf_incidents_walk(call->operands[i], add_entry, &entries, skipped, &err) < 0)
 			status = sf_call_fail("%s", err.text);
-	SF_SORT(entries, entry_order);
-	for (size_t first = 0, end; entries.at && first < entries.n; first = end) {
-		for (end = first + 1; end < entries.n && kind_order(&entries.at[first], &entries.at[end]) == 0 &&
-				      entries.at[end].opened - entries.at[end - 1].opened <= gap;)
-			end++;
-		add_event(sf_json_add_object(events, NULL), entries.at + first, entries.at + end);
-	}
-	if (entries.n)
-		json_object_array_sort(events, time_order);
+	find_events(&entries, gap, &events);
 	if (call->json) {
+		SF_EACH(event, events)
+			store_event(event, sf_json_add_object(stored, NULL));
 		puts(sf_json_pretty(summary));
 		return status;
 	}
 	if (!entries.n && status == SF_EXIT_OK)
 		puts("No incidents.");
-	SF_JSON_EACH(event, events)
+	SF_EACH(event, events)
 		print_event(event);
 	return status;
 }

@@ -1,6 +1,8 @@
 /* Finding stored incidents, for the commands that read them. */
 #include "cli/cli.h"
 
+#include "lib/incident/incident_json.h"
+
 /* Room for a folder per cluster, rack and node, with var/log/stepfence below. */
 #define DEEPEST 8
 
@@ -19,14 +21,15 @@ static bool is_incident_name(const char *dir)
 
 static void visit_folder(const char *dir, sf_incident_visitor *visit, void *data, json_object *skipped)
 {
+	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
 	struct sf_err err;
-	SF_JSON incident = sf_json_load(dir, "incident.json", &err);
+	bool loaded = sf_incident_load(dir, &incident, &err) == 0;
 
-	if (incident && *sf_json_text(incident, "id") && sf_json_int(incident, "opened") > 0) {
-		visit(incident, dir, data);
+	if (loaded && incident.state.id[0] && incident.state.opened > 0) {
+		visit(&incident, dir, data);
 		return;
 	}
-	if (incident)
+	if (loaded)
 		sf_fail(&err, "%s/incident.json has no id or no time", dir);
 	sf_call_fail("skipping a damaged incident: %s", err.text);
 
@@ -64,15 +67,4 @@ int sf_incidents_walk(const char *dir, sf_incident_visitor *visit, void *data, j
 		}
 	}
 	return 0;
-}
-
-json_object *sf_incident_outline(json_object *incident)
-{
-	static const char *const keys[] = { "id",      "node",    "job_id", "step",    "uid",    "state", "opened",
-					    "cleared", "partial", "cause",  "verdict", "action", "reason" };
-	json_object *outline = json_object_new_object();
-
-	for (size_t i = 0; i < SF_LEN(keys); i++)
-		sf_json_add(outline, keys[i], json_object_get(sf_json_get(incident, keys[i])));
-	return outline;
 }

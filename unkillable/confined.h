@@ -5,14 +5,11 @@
 #ifndef SF_CONFINED_H
 #define SF_CONFINED_H
 
-#include "lib/base/util.h"
+#include "lib/incident/incident.h"
 
 bool sf_is_confined(void);
 
-/*
- * Opens the incident, and keeps Slurm from overwriting the node's reason until the watcher has read it.
- * parent is slurmstepd as it is seen from here, or 0.
- */
-int sf_hand_over(uint32_t job, uint32_t step, pid_t parent, double deadline, struct sf_err *err);
+/* Queues the step, and keeps Slurm from overwriting the node's reason until the watcher has taken the step up. */
+int sf_hand_over(struct sf_stuck_step *stuck, double deadline, struct sf_err *err);
 
 #endif

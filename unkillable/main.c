@@ -4,7 +4,7 @@
  */
 #include "lib/base/log.h"
 #include "lib/config/deadline.h"
-#include "lib/incident/follow.h"
+#include "lib/incident/driver.h"
 #include "lib/kernel/detach.h"
 #include "lib/kernel/procfs.h"
 #include "unkillable/confined.h"
@@ -18,15 +18,11 @@ static const char help[] = "usage: stepfence-unkillable\n\n"
 			   "    UnkillableStepProgram=" SF_SBINDIR "/stepfence-unkillable\n"
 			   "It takes no arguments. To take evidence by hand, use 'stepfence capture'.\n";
 
-static bool read_id(const char *variable, uint32_t *id)
+static bool read_id(const char *variable, int64_t *id)
 {
 	const char *text = getenv(variable);
-	int64_t value;
 
-	if (!text || !sf_parse_count(text, UINT32_MAX, &value))
-		return false;
-	*id = (uint32_t)value;
-	return true;
+	return text && sf_parse_count(text, UINT32_MAX, id);
 }
 
 /* A site's own script may stand between slurmstepd and us. */
@@ -43,8 +39,7 @@ static pid_t find_stepd(void)
 int main(int argc, char **argv)
 {
 	double deadline = sf_now() + SECONDS;
-	struct sf_trigger trigger = { .kind = "hook" };
-	char node[SF_NAME];
+	struct sf_stuck_step step = { .trigger = SF_TRIGGER_HOOK, .found = sf_date(), .found_at = sf_now() };
 	struct sf_config config = { 0 };
 	struct sf_err err;
 
@@ -53,35 +48,36 @@ int main(int argc, char **argv)
 	if (argc == 2 && strcmp(argv[1], "--version") == 0)
 		return puts("stepfence " PACKAGE_VERSION) < 0;
 	/* A job's shell has the ids too, and may not fence its node by a slip. */
-	if (argc > 1 || geteuid() != 0 || getenv("SLURM_JOB_NAME") || !read_id("SLURM_JOB_ID", &trigger.job) ||
-	    !read_id("SLURM_STEP_ID", &trigger.step)) {
+	if (argc > 1 || geteuid() != 0 || getenv("SLURM_JOB_NAME") || !read_id("SLURM_JOB_ID", &step.job) ||
+	    !read_id("SLURM_STEP_ID", &step.id)) {
 		fputs(help, stderr);
 		return 2;
 	}
 
-	trigger.process = find_stepd();
+	uint32_t job = (uint32_t)step.job;
+	pid_t stepd = find_stepd();
+
 	if (sf_is_confined()) {
 		sf_detach();
-		if (sf_hand_over(trigger.job, trigger.step, trigger.process, deadline, &err) < 0)
+		if (sf_hand_over(&step, deadline, &err) < 0)
 			sf_log(LOG_ERR,
-			       "job %u will not end, and the hook can do nothing from inside its namespaces: %s",
-			       trigger.job, err.text);
+			       "job %u will not end, and the hook can do nothing from inside its namespaces: %s", job,
+			       err.text);
 		return 0;
 	}
-	if (!trigger.process) {
+	if (!stepd) {
 		fputs(help, stderr);
 		return 2;
 	}
 	sf_detach();
-	if (sf_cgroup_locate(trigger.process, &trigger.place, &err) < 0)
-		sf_log(LOG_WARNING, "job %u: %s", trigger.job, err.text);
-	if (sf_node_name(trigger.job, trigger.step, trigger.process, node, &err) < 0) {
-		sf_log(LOG_ERR, "job %u will not end, and the hook leaves it to Slurm: %s", trigger.job, err.text);
+	step.process = stepd;
+	if (sf_cgroup_locate(stepd, &step.place, &err) < 0)
+		sf_log(LOG_WARNING, "job %u: %s", job, err.text);
+	if (sf_node_name(job, (uint32_t)step.id, stepd, step.node, &err) < 0) {
+		sf_log(LOG_ERR, "job %u will not end, and the hook leaves it to Slurm: %s", job, err.text);
 		return 0;
 	}
-	trigger.node = node;
 	sf_config_load_with_deadline(&config, true);
-	sf_settle_run_dir(&config);
-	sf_follow_from_hook(&trigger, &config, deadline);
+	sf_drive_from_hook(&step, &config, deadline);
 	return 0;
 }

@@ -1,7 +1,7 @@
 /* Epilogs that run long. By then the job has left the register, so each gets an entry of its own while it lasts. */
 #include "watch/watch.h"
 
-#include "lib/incident/incident.h"
+#include "lib/incident/store.h"
 
 #include <time.h>
 
@@ -66,17 +66,16 @@ static void consider(const struct sf_watcher *watcher, struct child *child)
 	if (!too_long || child->raised)
 		return;
 
-	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
+	struct sf_stuck_step stuck = { .trigger = SF_TRIGGER_EPILOG,
+				       .job = epilog->job,
+				       .process = epilog->pid,
+				       .killed = sf_date() - (int64_t)age,
+				       .found = sf_date(),
+				       .found_at = sf_now() };
 
-	child->raised = true;
+	SF_SET(stuck.node, "%s", epilog->node);
 	/* An epilog that trips over its job's stuck tasks is part of that incident's story already. */
-	if (!sf_incident_covers(epilog->node, epilog->job, 0))
-		sf_incident_open(&(struct sf_trigger){ .kind = "epilog",
-						       .node = epilog->node,
-						       .job = epilog->job,
-						       .process = epilog->pid,
-						       .killed = time(NULL) - (int64_t)age },
-				 &incident);
+	child->raised = sf_store_covers(epilog->node, epilog->job, 0) || sf_store_queue_step(&stuck) == 0;
 }
 
 void sf_watch_epilogs(const struct sf_watcher *watcher)

@@ -2,7 +2,8 @@
 
 #include "lib/base/child.h"
 #include "lib/base/log.h"
-#include "lib/incident/incident.h"
+#include "lib/incident/incident_json.h"
+#include "lib/incident/store.h"
 
 #include <time.h>
 
@@ -87,23 +88,23 @@ static void add_heading(struct sf_buf *text, struct family family)
 static void add_incidents(struct sf_buf *text)
 {
 	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
-	SF_FREE struct sf_names names = { 0 };
+	SF_FREE struct sf_store_entries entries = { 0 };
 	int open = 0;
 
-	sf_incident_list(&names);
+	sf_store_list_incidents(&entries);
 	add_heading(text, (struct family){ "stepfence_incident_opened_timestamp_seconds", "gauge",
 					   "When an open incident began." });
-	SF_EACH(name, names) {
-		if (sf_incident_load(name->text, &incident, NULL) < 0 || incident.cleared)
+	SF_EACH(entry, entries) {
+		if (sf_store_load_incident(entry, &incident) != SF_YES || incident.state.cleared)
 			continue;
 		open++;
 		sf_buf_printf(text, "stepfence_incident_opened_timestamp_seconds{job_id=\"%lld\"",
-			      (long long)incident.job);
+			      (long long)incident.state.job);
 		add_label(text, ",", "node", incident.node);
-		add_label(text, ",", "id", incident.id);
-		add_label(text, ",", "cause", sf_json_text(incident.document, "cause"));
-		add_label(text, ",", "action", incident.action);
-		sf_buf_printf(text, "} %lld\n", (long long)incident.opened);
+		add_label(text, ",", "id", incident.state.id);
+		add_label(text, ",", "cause", incident.state.cause->name);
+		add_label(text, ",", "action", sf_action_names[incident.state.note.action]);
+		sf_buf_printf(text, "} %lld\n", (long long)incident.state.opened);
 	}
 	add_heading(text, (struct family){ "stepfence_incidents_open", "gauge", "Open incidents on this host." });
 	sf_buf_printf(text, "stepfence_incidents_open %d\n", open);

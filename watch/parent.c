@@ -4,7 +4,6 @@
 #include "lib/base/child.h"
 #include "lib/base/lock.h"
 #include "lib/base/log.h"
-#include "lib/config/deadline.h"
 #include "lib/kernel/detach.h"
 
 #include <errno.h>
@@ -40,22 +39,13 @@ static pid_t start_worker(int lock, bool detached, int *pulse)
 	return worker;
 }
 
-/* The child that read our configuration may have been slow to end. */
-static void reap_others(pid_t worker)
-{
-	siginfo_t ended = { 0 };
-
-	if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid && ended.si_pid != worker)
-		waitpid(ended.si_pid, NULL, WNOHANG);
-}
-
 /* Returns false if the worker fell silent, and true if it ended. */
-static bool listen_to(pid_t worker, int pulse)
+static bool listen_to(int pulse)
 {
 	struct pollfd beat = { .fd = pulse, .events = POLLIN };
 	char bytes[256];
 
-	for (int ready; (ready = poll(&beat, 1, SILENCE_SECONDS * 1000)) != 0; reap_others(worker))
+	for (int ready; (ready = poll(&beat, 1, SILENCE_SECONDS * 1000)) != 0;)
 		if (ready > 0 && read(pulse, bytes, sizeof(bytes)) == 0)
 			return true;
 	return false;
@@ -70,7 +60,7 @@ static void supervise(int lock, bool detached)
 
 		if (worker < 0)
 			continue;
-		if (!listen_to(worker, pulse)) {
+		if (!listen_to(pulse)) {
 			sf_log(LOG_ERR, "the watcher has hung; starting another");
 			kill(worker, SIGKILL);
 			/* Each may be unkillable, so their number needs a bound. */
@@ -88,14 +78,11 @@ static void supervise(int lock, bool detached)
 
 int sf_watch(bool detached)
 {
-	struct sf_config config = { 0 };
 	struct sf_err err;
 
 	if (detached)
 		sf_detach();
 	signal(SIGPIPE, SIG_IGN);
-	sf_config_load_with_deadline(&config, false);
-	sf_settle_run_dir(&config);
 
 	SF_CLOSE int lock = sf_lock(SF_LOCK_WATCHER, 0, detached ? LOCK_SECONDS : 0, &err);
 

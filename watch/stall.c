@@ -4,13 +4,13 @@
 #include "lib/base/child.h"
 #include "lib/base/log.h"
 #include "lib/evidence/collect.h"
-#include "lib/incident/report.h"
+#include "lib/evidence/verdict.h"
 
 #define CAPTURE_SECONDS 5
 
 static int enter(struct sf_job *job, void *data, struct sf_err *err)
 {
-	json_object *evidence = data;
+	const struct sf_evidence *evidence = data;
 	struct sf_finding *finding = &job->findings[SF_FINDING_STALL];
 	SF_FREE struct sf_buf text = { 0 };
 
@@ -19,35 +19,33 @@ static int enter(struct sf_job *job, void *data, struct sf_err *err)
 		return 0;
 	finding->pending_until = 0;
 	sf_buf_printf(&text, "%s", finding->evidence);
-	if (sf_json_int(evidence, "waiting")) {
-		SF_SET(finding->cause, "%s", sf_json_text(evidence, "cause"));
-		SF_SET(finding->advice, "%s", sf_report_advice(evidence).text);
-		sf_buf_printf(&text, "; waits in %s", sf_report_place(evidence).text);
+	if (evidence->waiting) {
+		SF_SET(finding->cause, "%s", evidence->diagnosis.cause->name);
+		SF_SET(finding->advice, "%s", sf_verdict_advice(evidence).text);
+		sf_buf_printf(&text, "; waits in %s", sf_verdict_place(evidence).text);
 	}
-	if (sf_json_int(evidence, "elsewhere"))
-		sf_buf_printf(&text, "; so do %s outside the job",
-			      sf_counted(sf_json_int(evidence, "elsewhere"), "task").text);
-	sf_buf_printf(&text, "; node %s", sf_report_node(evidence).text);
-	SF_JSON_EACH(note, sf_json_get(evidence, "notes"))
-		sf_buf_printf(&text, "; %s", sf_json_text(note, NULL));
+	if (evidence->elsewhere)
+		sf_buf_printf(&text, "; so do %s outside the job", sf_counted(evidence->elsewhere, "task").text);
+	sf_buf_printf(&text, "; node %s", sf_verdict_node(evidence).text);
+	SF_EACH(note, evidence->notes)
+		sf_buf_printf(&text, "; %s", note->text);
 	SF_SET(finding->evidence, "%s", sf_buf_text(&text));
 
 	/* The job's owner can read a finding, and may not be allowed to read the kernel's log. */
-	SF_JSON_EACH(line, sf_json_get(evidence, "kernel_log"))
-		sf_log(LOG_WARNING, "job %u's stall, from the kernel log: %s", job->id, sf_json_text(line, NULL));
+	SF_EACH(line, evidence->kernel_log)
+		sf_log(LOG_WARNING, "job %u's stall, from the kernel log: %s", job->id, line->text);
 	return 0;
 }
 
 static int explain(void *data, struct sf_err *err)
 {
 	const struct sf_job *job = data;
+	SF_AUTO(sf_evidence_free) struct sf_evidence evidence = { 0 };
 	struct sf_sample sample = { .deadline = sf_now() + CAPTURE_SECONDS };
 
 	sf_sample_job(&sample, &job->place);
-
-	SF_JSON evidence = sf_collect(&sample, job, 0, true);
-
-	return sf_job_update(sf_job_entry(job->id, job->node).text, 10, enter, evidence, err);
+	sf_collect(&evidence, &sample, job, 0, true);
+	return sf_job_update(sf_job_entry(job->id, job->node).text, 10, enter, &evidence, err);
 }
 
 void sf_watch_explain_stall(struct sf_job *job)

@@ -6,7 +6,8 @@
 #include "watch/track.h"
 
 #include "lib/base/child.h"
-#include "lib/incident/incident.h"
+#include "lib/incident/store.h"
+#include "lib/jobs/tracer.h"
 
 #include <time.h>
 
@@ -123,27 +124,50 @@ static bool all_killed(const struct sf_job *job, struct sf_step *step)
 	       !sf_cgroup_is_frozen(sf_cgroup_user(&job->place, step->id).text);
 }
 
-static void raise_step(const struct sf_job *job, struct sf_step *step, double told, bool by_tasks, struct sf_news *news)
+/* The job has done this to itself, so the node stays in service. */
+static bool report_tracer(const struct sf_job *job, const struct sf_step *step, double ago, struct sf_news *news)
 {
-	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
+	struct sf_finding *words = &news->words[SF_FINDING_STUCK];
+	struct sf_traced traced = { 0 };
+
+	sf_traced_count(&job->place, step->id, step->stepd, &traced);
+	if (!sf_traced_are_all(&traced))
+		return false;
+	news->turns[SF_FINDING_STUCK] = SF_OPEN;
+	SF_SET(words->cause, "ptrace");
+	SF_SET(words->evidence, "step %s was told to end %s ago and cannot, because %s (pid %d) traces it",
+	       sf_step_name(step->id).text, sf_span(ago).text, traced.tracer.name, traced.tracer.pid);
+	SF_SET(words->advice, "%s", sf_cause_named("ptrace")->advice);
+	return true;
+}
+
+static void raise_step(const struct sf_job *job, struct sf_step *step, struct sf_step_track *known, double told,
+		       struct sf_news *news)
+{
 	struct sf_finding *words = &news->words[SF_FINDING_STUCK];
 	double ago = sf_now() - told;
+	struct sf_stuck_step stuck = { .trigger = SF_TRIGGER_WATCHER,
+				       .job = job->id,
+				       .id = step->id,
+				       .process = step->stepd,
+				       .place = job->place,
+				       .killed = sf_date() - (int64_t)ago,
+				       .found = sf_date(),
+				       .found_at = sf_now() };
 
-	step->raised = true;
-	if (sf_incident_covers(job->node, job->id, step->stepd))
+	SF_SET(stuck.node, "%s", job->node);
+	step->raised = sf_store_covers(job->node, job->id, step->stepd);
+	known->traced = !step->raised && report_tracer(job, step, ago, news);
+	/* A step that cannot be stored stays unraised, and a later look tries again. */
+	if (step->raised || known->traced || sf_store_queue_step(&stuck) < 0)
 		return;
-	sf_incident_open(&(struct sf_trigger){ .kind = "watcher",
-					       .node = job->node,
-					       .job = job->id,
-					       .step = step->id,
-					       .process = step->stepd,
-					       .place = job->place,
-					       .killed = time(NULL) - (int64_t)ago },
-			 &incident);
+	step->raised = true;
 	news->turns[SF_FINDING_STUCK] = SF_OPEN;
+	words->cause[0] = '\0';
 	SF_SET(words->evidence, "step %s was told to end %s ago and Slurm's hook has not run; %s",
-	       sf_step_name(step->id).text, sf_span(ago).text, by_tasks ? "its tasks hold it" : "slurmstepd holds it");
-	SF_SET(words->advice, "See 'stepfence report %s'.", incident.id);
+	       sf_step_name(step->id).text, sf_span(ago).text,
+	       known->ending ? "its tasks hold it" : "slurmstepd holds it");
+	SF_SET(words->advice, "See 'stepfence report %u'.", job->id);
 }
 
 void sf_examine_stuck(const struct sf_watcher *watcher, struct sf_job *job, struct sf_track *track,
@@ -173,14 +197,15 @@ void sf_examine_stuck(const struct sf_watcher *watcher, struct sf_job *job, stru
 
 		if (known->killed_since > 0 && sf_now() - known->killed_since >= patience) {
 			if (all_killed(job, step))
-				raise_step(job, step, known->killed_since, true, news);
+				raise_step(job, step, known, known->killed_since, news);
 			known->killed_since = 0;
 		}
 		if (!step->raised && overdue && track->ended_at > 0 && sf_now() - track->ended_at >= patience)
-			raise_step(job, step, track->ended_at, known->ending, news);
-		else if (!step->raised && overdue && sf_incident_covers(job->node, job->id, step->stepd))
+			raise_step(job, step, known, track->ended_at, news);
+		else if (!step->raised && overdue && sf_store_covers(job->node, job->id, step->stepd))
 			step->raised = true;
-		in_doubt = in_doubt || (overdue && !step->raised && known->killed_since == 0);
+		in_doubt = in_doubt || (overdue && !step->raised && known->killed_since == 0 && !known->traced);
+		raised = raised || known->traced;
 	}
 	if (in_doubt && track->ended_at == 0 && sf_now() >= track->ask_at)
 		start_asking(watcher, job, track);

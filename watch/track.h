@@ -19,6 +19,7 @@ struct sf_step_track {
 	double killed_since, suspect_since, count_at, socket_at;
 	bool awaited; /* a client was connected to slurmstepd at the last look at its socket */
 	bool ending;  /* the thread that was sampled last is on its way out */
+	bool traced;  /* only a tracer holds its tasks */
 	unsigned signs;
 };
 

@@ -6,6 +6,7 @@
 #include "lib/base/log.h"
 #include "lib/config/deadline.h"
 #include "lib/incident/archive.h"
+#include "lib/incident/store.h"
 #include "lib/jobs/spawn.h"
 #include "lib/kernel/topology.h"
 
@@ -14,6 +15,7 @@
 #define CONFIG_SECONDS 30
 #define SITE_SECONDS 30
 #define SITE_INTERVAL 600
+#define RECOVERY_SECONDS 5
 #define PULSE_SECONDS 20
 /* Enough for slurmd to restart. */
 #define LINGER_SECONDS 30
@@ -76,6 +78,18 @@ static void refresh(struct sf_watcher *watcher, struct sf_slurm_site *site, size
 			       &(struct site_reading){ &watcher->config, site }, NULL);
 }
 
+/* A hook that found the run folder full has left its incident in ReportDir alone. Returns whether it is still full. */
+static bool await_room(const struct sf_config *config)
+{
+	static bool was_full;
+	bool full = sf_store_is_full();
+
+	/* Before the next look at the jobs, which would open a second incident for the same step. */
+	if (was_full && !full)
+		sf_archive_recover(config, RECOVERY_SECONDS);
+	return was_full = full;
+}
+
 void sf_watch_work(int pulse, bool detached)
 {
 	struct sf_slurm_site *site = sf_shared_new(sizeof(*site));
@@ -89,14 +103,14 @@ void sf_watch_work(int pulse, bool detached)
 	if (sf_child_start(SF_POOL_DEVICE, 120, publish_topology, NULL, &err) < 0)
 		sf_log(LOG_ERR, "%s", err.text);
 	sf_config_load_with_deadline(&watcher.config, true);
-	sf_archive_recover(&watcher.config);
+	sf_archive_recover(&watcher.config, 0);
 	sf_job_sweep();
 	for (double pause = 0; parent_lives(pulse, pause);) {
 		if (is_due(&config_due, CONFIG_SECONDS))
 			sf_config_load_with_deadline(&watcher.config, false);
 
 		bool full = is_due(&look_due, (double)watcher.config.watch_interval - 0.05);
-
+		bool no_room = await_room(&watcher.config);
 		pid_t slurmd = watcher.slurmd;
 
 		if (full || watcher.host.cpus <= 0 || (jobs && !site->path[0]))
@@ -113,7 +127,7 @@ void sf_watch_work(int pulse, bool detached)
 		sf_child_reap();
 		if (watcher.slurmd)
 			needed_until = sf_now() + LINGER_SECONDS;
-		if (detached && !jobs && !incidents && sf_now() > needed_until && !sf_slurmd_pid()) {
+		if (detached && !jobs && !incidents && !no_room && sf_now() > needed_until && !sf_slurmd_pid()) {
 			/* These came from a plugstack.conf line that may be gone. */
 			sf_file_remove(sf_roots.run, "plugstack");
 			return;

@@ -14,6 +14,11 @@ double sf_now(void)
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
+int64_t sf_date(void)
+{
+	return time(NULL);
+}
+
 void sf_sleep(double seconds)
 {
 	if (seconds <= 0)
@@ -37,7 +42,5 @@ double sf_jitter(void)
 
 double sf_back_off(double first, int64_t earlier, double longest)
 {
-	double pause = first * (double)(1 << SF_MIN(SF_MAX(earlier, 0), 20));
-
-	return SF_MIN(pause, longest) * sf_jitter();
+	return SF_DOUBLED(first, earlier, longest) * sf_jitter();
 }

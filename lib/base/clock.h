@@ -6,11 +6,14 @@
 
 /* Seconds since boot. Every deadline is on this clock. */
 double sf_now(void);
+/* Seconds since the epoch. This clock can be set back, so it gives dates and never durations. */
+int64_t sf_date(void);
 void sf_sleep(double seconds);
 /* A factor from 1 to 1.25 for pauses, so that the nodes which one fault has hit do not ask in step. */
 double sf_jitter(void);
 
-/* The pause after that many earlier ones: first, doubled each time up to longest, with jitter. */
+/* The pause after that many earlier ones: first, doubled each time up to longest. The function adds jitter. */
+#define SF_DOUBLED(first, earlier, longest) SF_MIN((first) * (double)(1 << SF_MIN(SF_MAX(earlier, 0), 20)), longest)
 double sf_back_off(double first, int64_t earlier, double longest);
 
 #endif

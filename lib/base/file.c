@@ -135,12 +135,15 @@ int sf_file_replace(const char *dir, const char *name, const void *bytes, size_t
 
 	if (written && style.reader)
 		let_read(fd, style.reader);
-	if (!written || (style.durable && fsync(fd) < 0) || rename(draft.text, path.text) < 0) {
+	if (!written || (style.durable && fsync(fd) < 0) ||
+	    (style.exclusive ? link : rename)(draft.text, path.text) < 0) {
 		sf_fail(err, "cannot write %s: %m", path.text);
 		if (fd >= 0)
 			unlink(draft.text);
 		return -1;
 	}
+	if (style.exclusive)
+		unlink(draft.text);
 	if (style.durable) {
 		SF_SET(draft.text, "%.*s.", folder_length, path.text);
 

@@ -21,8 +21,9 @@ void sf_file_remove(const char *dir, const char *name);
 
 struct sf_file_style {
 	mode_t mode;
-	bool durable; /* on disk before the call returns */
-	uid_t reader; /* a user who may read it besides the owner, or 0 */
+	bool durable;   /* on disk before the call returns */
+	bool exclusive; /* fail with EEXIST if the file is there; this holds on NFS too */
+	uid_t reader;   /* a user who may read it besides the owner, or 0 */
 };
 
 #define SF_FILE_PRIVATE ((struct sf_file_style){ .mode = 0600 })

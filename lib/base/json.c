@@ -1,5 +1,6 @@
 #include "lib/base/json.h"
 
+#include <errno.h>
 #include <stdarg.h>
 
 void sf_json_release(json_object **object)
@@ -173,6 +174,7 @@ json_object *sf_json_parse(const char *bytes, size_t length, const char *origin,
 	else
 		sf_fail(err, "%s was not written by stepfence: it has no \"format\"", origin);
 	json_object_put(document);
+	errno = EBADMSG;
 	return NULL;
 }
 
@@ -217,6 +219,14 @@ static void restore_bytes(json_object *object, const char *key, char *text, size
 		sf_format(text, size, "%s", sf_json_text(object, key));
 }
 
+static unsigned index_of(const char *const *names, const char *name)
+{
+	for (unsigned i = 0; names[i]; i++)
+		if (strcmp(names[i], name) == 0)
+			return i;
+	return 0;
+}
+
 void sf_json_store(json_object *object, const struct sf_json_field *fields, const void *record)
 {
 	for (; fields->key; fields++) {
@@ -225,6 +235,12 @@ void sf_json_store(json_object *object, const struct sf_json_field *fields, cons
 		switch (fields->type) {
 		case SF_FIELD_INT:
 			sf_json_add_int(object, fields->key, *(const int64_t *)value);
+			break;
+		case SF_FIELD_KNOWN:
+			sf_json_add_known(object, fields->key, *(const int64_t *)value);
+			break;
+		case SF_FIELD_ENUM:
+			sf_json_add_text(object, fields->key, "%s", fields->names[*(const unsigned *)value]);
 			break;
 		case SF_FIELD_REAL:
 			sf_json_add_real(object, fields->key, *(const double *)value);
@@ -250,6 +266,12 @@ void sf_json_restore(json_object *object, const struct sf_json_field *fields, vo
 		switch (fields->type) {
 		case SF_FIELD_INT:
 			*(int64_t *)value = sf_json_int(object, fields->key);
+			break;
+		case SF_FIELD_KNOWN:
+			*(int64_t *)value = number(object, fields->key) ? sf_json_int(object, fields->key) : -1;
+			break;
+		case SF_FIELD_ENUM:
+			*(unsigned *)value = index_of(fields->names, sf_json_text(object, fields->key));
 			break;
 		case SF_FIELD_REAL:
 			*(double *)value = sf_json_real(object, fields->key);

@@ -42,22 +42,35 @@ const char *sf_json_pretty(json_object *object);
 const char *sf_json_line(json_object *object);
 
 #define SF_JSON_BYTES (32 << 20)
-/* Accepts one whole document of our format. origin names it in errors. */
+/* Accepts one whole document of our format. origin names it in errors. errno is EBADMSG for anything else. */
 json_object *sf_json_parse(const char *bytes, size_t length, const char *origin, struct sf_err *err);
 json_object *sf_json_load(const char *dir, const char *name, struct sf_err *err);
 
-/* A struct's fields, for storing it. SF_FIELD_BYTES keeps text whole, whatever it holds. */
-enum sf_field_type { SF_FIELD_INT, SF_FIELD_REAL, SF_FIELD_BOOL, SF_FIELD_TEXT, SF_FIELD_BYTES };
+/* A struct's fields, for storing it. */
+enum sf_field_type {
+	SF_FIELD_INT,
+	SF_FIELD_KNOWN, /* a count that is -1 in the struct, and null in JSON, if it is not known */
+	SF_FIELD_REAL,
+	SF_FIELD_BOOL,
+	SF_FIELD_TEXT,
+	SF_FIELD_BYTES, /* text that is kept whole, whatever it holds */
+	SF_FIELD_ENUM,  /* stored by name; a name that is not known reads as the first */
+};
 
 struct sf_json_field {
 	const char *key;
 	enum sf_field_type type;
 	size_t offset, size;
+	const char *const *names; /* of an enum's values, ending with NULL */
 };
 
-#define SF_JSON_FIELD(key, kind, type, member)                                 \
-	{                                                                      \
-		key, kind, offsetof(type, member), sizeof(((type *)0)->member) \
+#define SF_JSON_FIELD(key, kind, type, member)                                                  \
+	{                                                                                       \
+		key, SF_FIELD_##kind, offsetof(type, member), sizeof(((type *)0)->member), NULL \
+	}
+#define SF_JSON_ENUM(key, names, type, member)                                                 \
+	{                                                                                      \
+		key, SF_FIELD_ENUM, offsetof(type, member), sizeof(((type *)0)->member), names \
 	}
 
 /* The table ends with a NULL key. */

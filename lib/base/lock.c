@@ -47,6 +47,23 @@ int sf_lock(enum sf_lock_kind kind, uint32_t number, double wait, struct sf_err 
 	return fd;
 }
 
+int sf_lock_shared(enum sf_lock_kind kind, uint32_t number)
+{
+	struct flock byte = byte_of(kind, number);
+	int fd = open_locks(O_RDWR | creating, NULL);
+
+	byte.l_type = F_RDLCK;
+	if (fd >= 0 && fcntl(fd, F_OFD_SETLK, &byte) < 0)
+		sf_unlock(&fd);
+	return fd;
+}
+
+void sf_unlock(int *lock)
+{
+	sf_cleanup_close(lock);
+	*lock = -1;
+}
+
 void sf_lock_create_nothing(void)
 {
 	creating = 0;

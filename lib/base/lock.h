@@ -4,15 +4,16 @@
 
 #include "lib/base/util.h"
 
+/* An older release may still run beside this one, so the values never change. */
 enum sf_lock_kind {
 	SF_LOCK_WATCHER,
 	SF_LOCK_NODE, /* reading and then changing a node in Slurm */
 	SF_LOCK_SYSRQ,
-	SF_LOCK_JOB,      /* a job's entry and limits; numbered by job id */
-	SF_LOCK_OPENING,  /* finding or creating a job's incident; by job id */
-	SF_LOCK_INCIDENT, /* working on it; by job id */
+	SF_LOCK_JOB,          /* a job's entry and limits; numbered by job id */
+	SF_LOCK_INCIDENT = 5, /* working on a job's incidents; by job id */
 	SF_LOCK_RECORDS,
 	SF_LOCK_SLOT, /* held by a child for as long as it exists */
+	SF_LOCK_HOOK, /* shared by the hooks that run for a node; by a hash of its name */
 };
 
 /*
@@ -20,6 +21,10 @@ enum sf_lock_kind {
  * errno is then EAGAIN if another holder kept it for all of wait seconds.
  */
 int sf_lock(enum sf_lock_kind kind, uint32_t number, double wait, struct sf_err *err);
+/* Takes a lock that others may hold at the same time. Does not wait. */
+int sf_lock_shared(enum sf_lock_kind kind, uint32_t number);
+void sf_unlock(int *lock);
+#define SF_UNLOCK SF_AUTO(sf_unlock)
 /* From now on, sf_lock fails if nothing else has made the file. */
 void sf_lock_create_nothing(void);
 bool sf_lock_is_held(enum sf_lock_kind kind, uint32_t number);

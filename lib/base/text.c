@@ -116,6 +116,19 @@ struct sf_word sf_utc(int64_t epoch, const char *format)
 	return word;
 }
 
+void sf_lines_add(struct sf_lines *lines, const char *format, ...)
+{
+	struct sf_line *line = SF_PUSH(*lines);
+	va_list args;
+
+	if (!line)
+		return;
+	va_start(args, format);
+	vsnprintf(line->text, sizeof(line->text), format, args);
+	va_end(args);
+	sf_plain(line->text);
+}
+
 char *sf_plain(char *text)
 {
 	for (char *at = text; *at; at++)

@@ -29,6 +29,14 @@ struct sf_word sf_span(double seconds);                  /* 45s, 6m, 2h05m */
 struct sf_word sf_utc(int64_t epoch, const char *format);
 #define SF_DATE "%Y-%m-%d %H:%M:%S UTC"
 
+/* A sentence or two, by value. */
+struct sf_line {
+	char text[640];
+};
+struct sf_lines SF_VEC(struct sf_line);
+
+void sf_lines_add(struct sf_lines *lines, const char *format, ...) SF_PRINTF(2, 3);
+
 /* Replaces every byte that is not printable ASCII with '?', in place. */
 char *sf_plain(char *text);
 

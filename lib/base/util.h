@@ -23,6 +23,9 @@
 #define SF_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define SF_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
+/* What a reader of the node answers. "Could not read" is never "not there". */
+enum sf_tristate { SF_NO, SF_YES, SF_UNKNOWN };
+
 struct sf_err {
 	char text[384];
 };

@@ -10,7 +10,4 @@
  */
 void sf_config_load_with_deadline(struct sf_config *config, bool loud);
 
-/* Moves the run folder into ReportDir if the usual one cannot be written. */
-void sf_settle_run_dir(const struct sf_config *config);
-
 #endif

@@ -4,6 +4,8 @@
  */
 #include "lib/evidence/cause.h"
 
+#include "lib/base/text.h"
+
 static const char scheduler[] = "switch_to* schedule schedule_timeout* schedule_preempt_disabled schedule_hrtimeout* "
 				"context_switch io_schedule* preempt_schedule* cond_resched finish_task_switch";
 static const char rwsem_waits[] = "rwsem_* call_rwsem_* down_read* down_write* rwbase_*";
@@ -111,7 +113,7 @@ static void read_caller(const struct sf_frame *frame, bool rwsem, bool percpu, s
 
 	if (sf_starts(symbol, "sb_start_") || (percpu && sf_matches(freeze_waiters, symbol))) {
 		choose(diagnosis, sf_cause_named("localfs"), frame);
-		diagnosis->activity = "freeze";
+		diagnosis->activity = SF_ACTIVITY_FREEZE;
 	} else if (rwsem && !percpu && !frame->module[0] && takes_mmap_lock(symbol)) {
 		choose(diagnosis, sf_cause_named("mmlock"), frame);
 	} else if (!rwsem && strcmp(symbol, "exit_mm") == 0) {
@@ -164,11 +166,11 @@ static bool read_reliable(const struct sf_stack *stack, struct sf_diagnosis *dia
 			(diagnosis->weight == SF_WEIGHT_HINT && sf_matches("do_fault handle_mm_fault", symbol)) ||
 			sf_matches("fanotify_handle_event fanotify_get_response", symbol);
 		if (sf_matches(mounting, symbol))
-			diagnosis->activity = "mounting";
-		else if (!*diagnosis->activity && sf_matches(writeback, symbol))
-			diagnosis->activity = "writeback";
-		else if (!*diagnosis->activity && strstr(symbol, "_fault"))
-			diagnosis->activity = "fault";
+			diagnosis->activity = SF_ACTIVITY_MOUNTING;
+		else if (!diagnosis->activity && sf_matches(writeback, symbol))
+			diagnosis->activity = SF_ACTIVITY_WRITEBACK;
+		else if (!diagnosis->activity && strstr(symbol, "_fault"))
+			diagnosis->activity = SF_ACTIVITY_FAULT;
 	}
 	return !waiting;
 }
@@ -201,7 +203,7 @@ void sf_diagnose(const struct sf_stack *stack, const char *wchan, struct sf_diag
 {
 	struct sf_stack single;
 
-	*diagnosis = (struct sf_diagnosis){ .cause = sf_causes, .activity = "" };
+	*diagnosis = (struct sf_diagnosis){ .cause = sf_causes };
 	if (!stack->n) {
 		single.n = 1;
 		single.at[0] = (struct sf_frame){ 0 };
@@ -215,13 +217,6 @@ void sf_diagnose(const struct sf_stack *stack, const char *wchan, struct sf_diag
 
 	if (!diagnosis->frame[0])
 		read_litter(stack, reliable, diagnosis);
-}
-
-void sf_diagnosis_store(const struct sf_diagnosis *diagnosis, json_object *object)
-{
-	sf_json_add_text(object, "cause", "%s", diagnosis->cause->name);
-	sf_json_add_text(object, "frame", "%s", diagnosis->frame);
-	sf_json_add_text(object, "activity", "%s", diagnosis->activity);
-	sf_json_add_text(object, "outer_cause", "%s", diagnosis->outer ? diagnosis->outer->name : "");
-	sf_json_add_text(object, "module", "%s", diagnosis->cause == sf_causes ? diagnosis->module : "");
+	if (diagnosis->cause != sf_causes)
+		diagnosis->module[0] = '\0';
 }

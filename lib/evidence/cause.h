@@ -2,7 +2,6 @@
 #ifndef SF_CAUSE_H
 #define SF_CAUSE_H
 
-#include "lib/base/json.h"
 #include "lib/evidence/stack.h"
 
 /* How much a stack explains. Victims with generic frames can outnumber the culprit, so this ranks before size. */
@@ -19,6 +18,7 @@ struct sf_cause {
 	const char *symbols;     /* without leading underscores */
 	const char *filesystems; /* types in mountinfo */
 	const char *log_words;   /* parted by '|': what the kernel logs about it */
+	const char *never_down;  /* why a node is never downed for it, or NULL */
 };
 
 /* Ends with a NULL name. The first is "other". */
@@ -29,18 +29,25 @@ const struct sf_cause *sf_cause_named(const char *name);
 /* Whether the word is in such a list, which may be NULL. */
 bool sf_matches(const char *list, const char *word);
 
+enum sf_activity {
+	SF_ACTIVITY_NONE,
+	SF_ACTIVITY_WRITEBACK,
+	SF_ACTIVITY_FREEZE,
+	SF_ACTIVITY_FAULT,
+	SF_ACTIVITY_MOUNTING
+};
+
 struct sf_diagnosis {
 	const struct sf_cause *cause;
 	const struct sf_cause *outer; /* another subsystem that called into it, or NULL */
 	enum sf_weight weight;
-	const char *activity; /* "writeback", "freeze", "fault", "mounting" or "" */
-	char frame[64];       /* that decided it */
-	char module[32];      /* one that no rule knows */
+	enum sf_activity activity;
+	char frame[64];  /* that decided it */
+	char module[32]; /* one that no rule knows */
 };
 
 /* wchan serves when the stack is empty. */
 void sf_diagnose(const struct sf_stack *stack, const char *wchan, struct sf_diagnosis *diagnosis);
-void sf_diagnosis_store(const struct sf_diagnosis *diagnosis, json_object *object);
 
 /* Whether every sleeping thread has this frame. */
 bool sf_is_scheduler_frame(const char *symbol);

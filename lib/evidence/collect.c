@@ -18,11 +18,11 @@ void sf_sample_job(struct sf_sample *sample, const struct sf_place *place)
 			thread->role = SF_ROLE_SUBJECT;
 }
 
-json_object *sf_collect(struct sf_sample *sample, const struct sf_job *job, double gap, bool others)
+void sf_collect(struct sf_evidence *evidence, struct sf_sample *sample, const struct sf_job *job, double gap,
+		bool others)
 {
 	SF_AUTO(sf_groups_free) struct sf_groups groups = { 0 };
 	SF_FREE struct sf_buf log = { 0 };
-	json_object *evidence = sf_json_document();
 	const char *memory_dir = !job ? "" : sf_counters_memory_dir(sf_job_counters(job));
 	struct sf_err err;
 	bool blocked = false;
@@ -40,10 +40,9 @@ json_object *sf_collect(struct sf_sample *sample, const struct sf_job *job, doub
 	sf_evidence_diagnose(evidence, sample, &groups);
 	if (job)
 		sf_evidence_add_job(evidence, job, sample);
-	if (sf_json_int(evidence, "waiting") && sf_kernel_log_read(&log, &err) < 0)
-		sf_evidence_missing(evidence, "%s", err.text);
-	sf_surroundings_add(evidence, &groups, sf_buf_text(&log), sf_now() + SURROUNDINGS_SECONDS);
+	if (evidence->waiting && sf_kernel_log_read(&log, &err) < 0)
+		sf_lines_add(&evidence->missing, "%s", err.text);
+	sf_surroundings_add(evidence, sf_buf_text(&log), sf_now() + SURROUNDINGS_SECONDS);
 	if (gap > 0)
 		sf_evidence_compare(evidence, sample, SF_ROLE_SUBJECT, memory_dir, taken, gap);
-	return evidence;
 }

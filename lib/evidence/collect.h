@@ -9,9 +9,10 @@
 void sf_sample_job(struct sf_sample *sample, const struct sf_place *place);
 
 /*
- * Reads the chosen threads and returns the document. With a gap, samples again after that many seconds.
+ * Reads the chosen threads and fills the evidence. With a gap, samples again after that many seconds.
  * job may be NULL. With others, looks for blocked tasks outside the sample.
  */
-json_object *sf_collect(struct sf_sample *sample, const struct sf_job *job, double gap, bool others);
+void sf_collect(struct sf_evidence *evidence, struct sf_sample *sample, const struct sf_job *job, double gap,
+		bool others);
 
 #endif

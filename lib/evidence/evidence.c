@@ -3,41 +3,41 @@
 #include "lib/jobs/census.h"
 #include "lib/kernel/load.h"
 
-#include <stdarg.h>
-
 #define SECOND_SAMPLE_SECONDS 1.5
+#define MOST_GROUPS_KEPT 200
 
-void sf_evidence_missing(json_object *evidence, const char *format, ...)
+void sf_evidence_free(struct sf_evidence *evidence)
 {
-	json_object *missing = sf_json_get(evidence, "missing");
-	char text[512];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-	sf_json_add_text(missing ? missing : sf_json_add_array(evidence, "missing"), NULL, "%s", text);
+	sf_group_list_cut(&evidence->groups, 0);
+	free(evidence->groups.at);
+	free(evidence->kernel_log.at);
+	free(evidence->notes.at);
+	free(evidence->missing.at);
+	memset(evidence, 0, sizeof(*evidence));
 }
 
-static void note_gaps(json_object *evidence, const struct sf_sample *sample)
+const struct sf_cause *sf_evidence_cause(const struct sf_evidence *evidence)
+{
+	return evidence->diagnosis.cause ? evidence->diagnosis.cause : sf_causes;
+}
+
+static void note_gaps(struct sf_evidence *evidence, const struct sf_sample *sample)
 {
 	int64_t reads[SF_STACK_DENIED + 1] = { 0 };
 
 	SF_EACH(thread, sample->threads)
 		reads[thread->read]++;
-	if (!sf_json_get(evidence, "missing"))
-		sf_json_add_array(evidence, "missing");
 	if (sample->cut_short)
-		sf_evidence_missing(evidence, "time ran out before every thread was listed");
+		sf_lines_add(&evidence->missing, "time ran out before every thread was listed");
 	if (reads[SF_STACK_TIMED_OUT])
-		sf_evidence_missing(evidence, "%s timed out", sf_counted(reads[SF_STACK_TIMED_OUT], "stack").text);
+		sf_lines_add(&evidence->missing, "%s timed out", sf_counted(reads[SF_STACK_TIMED_OUT], "stack").text);
 	if (reads[SF_STACK_UNREAD])
-		sf_evidence_missing(evidence, "%s not read, for lack of time or of a free reader",
-				    sf_counted(reads[SF_STACK_UNREAD], "stack").text);
+		sf_lines_add(&evidence->missing, "%s not read, for lack of time or of a free reader",
+			     sf_counted(reads[SF_STACK_UNREAD], "stack").text);
 	if (reads[SF_STACK_DENIED])
-		sf_evidence_missing(evidence, "%s refused by the kernel%s",
-				    sf_counted(reads[SF_STACK_DENIED], "stack").text,
-				    geteuid() ? "; they are for root only" : "");
+		sf_lines_add(&evidence->missing, "%s refused by the kernel%s",
+			     sf_counted(reads[SF_STACK_DENIED], "stack").text,
+			     geteuid() ? "; they are for root only" : "");
 }
 
 static void list_processes(const struct sf_sample *sample, enum sf_role role, struct sf_pids *pids)
@@ -54,16 +54,15 @@ static void list_processes(const struct sf_sample *sample, enum sf_role role, st
 	pids->n = kept;
 }
 
-static void add_counts(json_object *evidence, const struct sf_sample *sample)
+static void add_counts(struct sf_evidence *evidence, const struct sf_sample *sample)
 {
 	SF_FREE struct sf_pids processes = { 0 };
-	int64_t threads = 0;
 
+	evidence->threads = 0;
 	SF_EACH(thread, sample->threads)
-		threads += thread->role == SF_ROLE_SUBJECT;
+		evidence->threads += thread->role == SF_ROLE_SUBJECT;
 	list_processes(sample, SF_ROLE_SUBJECT, &processes);
-	sf_json_add_int(evidence, "threads", threads);
-	sf_json_add_int(evidence, "processes", (int64_t)processes.n);
+	evidence->processes = (int64_t)processes.n;
 	note_gaps(evidence, sample);
 }
 
@@ -83,42 +82,39 @@ static const struct sf_group *find_lead(const struct sf_groups *groups, enum sf_
 	return *role == SF_ROLE_DAEMON && (*stopped || !lead || !sf_group_is_held(lead)) ? NULL : lead;
 }
 
-enum sf_role sf_evidence_diagnose(json_object *evidence, const struct sf_sample *sample, const struct sf_groups *groups)
+enum sf_role sf_evidence_diagnose(struct sf_evidence *evidence, const struct sf_sample *sample,
+				  struct sf_groups *groups)
 {
 	enum sf_role role;
-	bool stopped = false;
-	const struct sf_group *lead = find_lead(groups, &role, &stopped);
-	struct sf_name wait = lead && sf_group_is_held(lead) ? sf_group_wait(lead) : (struct sf_name){ "" };
-	int64_t held = 0, elsewhere = 0;
+	const struct sf_group *lead = find_lead(groups, &role, &evidence->stopped);
 
-	SF_EACH(group, groups->list) {
-		bool alike = wait.text[0] && strcmp(sf_group_wait(group).text, wait.text) == 0 &&
-			     group->diagnosis.cause == lead->diagnosis.cause;
-
-		held += alike && group->role <= SF_ROLE_DAEMON ? group->count : 0;
-		elsewhere += alike && group->role == SF_ROLE_ELSEWHERE ? group->count : 0;
-	}
-
+	evidence->taken = true;
+	evidence->held_by = role == SF_ROLE_DAEMON ? SF_HELD_BY_SLURMSTEPD : SF_HELD_BY_TASKS;
 	if (lead)
-		sf_diagnosis_store(&lead->diagnosis, evidence);
+		evidence->diagnosis = lead->diagnosis;
 	else
-		sf_json_add_text(evidence, "cause", "%s", role == SF_ROLE_DAEMON ? "slurmstepd" : "other");
-	sf_json_add_text(evidence, "held_by", "%s", role == SF_ROLE_DAEMON ? "slurmstepd" : "tasks");
-	sf_json_add_bool(evidence, "stopped", stopped);
-	sf_json_add_text(evidence, "wchan", "%s", wait.text);
-	sf_json_add_int(evidence, "waiting", held);
-	sf_json_add_int(evidence, "elsewhere", elsewhere);
+		evidence->diagnosis.cause = sf_cause_named(role == SF_ROLE_DAEMON ? "slurmstepd" : "other");
+	if (lead && sf_group_is_held(lead))
+		SF_SET(evidence->wchan, "%s", sf_group_wait(lead).text);
+	SF_EACH(group, groups->list) {
+		bool alike = evidence->wchan[0] && strcmp(sf_group_wait(group).text, evidence->wchan) == 0 &&
+			     group->diagnosis.cause == evidence->diagnosis.cause;
+
+		evidence->waiting += alike && group->role <= SF_ROLE_DAEMON ? group->count : 0;
+		evidence->elsewhere += alike && group->role == SF_ROLE_ELSEWHERE ? group->count : 0;
+	}
+	evidence->threads = groups->threads;
+	evidence->processes = -1;
 	if (sample)
 		add_counts(evidence, sample);
-	else
-		sf_json_add_int(evidence, "threads", groups->threads);
-	sf_groups_store(groups, evidence);
+	evidence->ungrouped = groups->ungrouped + sf_group_list_cut(&groups->list, MOST_GROUPS_KEPT);
+	evidence->groups = groups->list;
+	groups->list = (struct sf_group_list){ 0 };
 	return role;
 }
 
-void sf_evidence_add_job(json_object *evidence, const struct sf_job *job, const struct sf_sample *sample)
+void sf_evidence_add_job(struct sf_evidence *evidence, const struct sf_job *job, const struct sf_sample *sample)
 {
-	json_object *about = sf_json_add_object(evidence, "job");
 	SF_FREE struct sf_tasks tasks = { 0 };
 	struct sf_census census;
 
@@ -129,17 +125,17 @@ void sf_evidence_add_job(json_object *evidence, const struct sf_job *job, const 
 			*task = thread->task;
 	}
 	sf_census_count(&tasks, &census);
-	sf_json_add_int(about, "cpus", job->cpus);
-	sf_json_add_int(about, "pids_peak", job->peak);
+	evidence->job = (struct sf_evidence_job){ .known = true,
+						  .cpus = job->cpus,
+						  .pids_peak = job->peak,
+						  .oom_kills = sf_cgroup_memory(sf_job_counters(job)).oom_kills };
 	/* The kill has taken most of the tree, unless most of it is stuck. */
-	sf_json_add_text(about, "shape", "%s",
-			 job->shape[0] || census.largest.threads * 2 <= job->peak ?
-				 job->shape :
-				 sf_workers_shape(&census.largest).text);
-	sf_json_add_known(about, "oom_kills", sf_cgroup_memory(sf_job_counters(job)).oom_kills);
+	SF_SET(evidence->job.shape, "%s",
+	       job->shape[0] || census.largest.threads * 2 <= job->peak ? job->shape :
+									  sf_workers_shape(&census.largest).text);
 }
 
-enum sf_progress sf_evidence_compare(json_object *evidence, const struct sf_sample *first, enum sf_role role,
+enum sf_progress sf_evidence_compare(struct sf_evidence *evidence, const struct sf_sample *first, enum sf_role role,
 				     const char *memory_dir, double taken, double gap)
 {
 	SF_FREE struct sf_pids processes = { 0 };
@@ -165,8 +161,7 @@ enum sf_progress sf_evidence_compare(json_object *evidence, const struct sf_samp
 	enum sf_progress progress = sf_progress_between(first, &second, role, &sign);
 
 	sf_sample_free(&second);
-	sf_json_add_text(evidence, "progress", "%s", sf_progress_names[progress]);
-	sf_json_add_text(evidence, "progress_sign", "%s", sign ? sign : "");
-	sf_json_add_real(evidence, "sample_seconds", gap);
+	evidence->progress = (struct sf_evidence_progress){ .known = true, .result = progress, .seconds = gap };
+	SF_SET(evidence->progress.sign, "%s", sign ? sign : "");
 	return progress;
 }

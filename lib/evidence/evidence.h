@@ -1,28 +1,73 @@
-/* From samples to the "evidence" document that incidents store and "stepfence capture" prints. */
+/* What is known about a hang: one result, whether it came from live threads, from saved text or from an incident. */
 #ifndef SF_EVIDENCE_H
 #define SF_EVIDENCE_H
 
 #include "lib/evidence/groups.h"
 #include "lib/evidence/progress.h"
+#include "lib/evidence/where.h"
 #include "lib/jobs/job.h"
 
 #define SF_SAMPLE_GAP 2.0
 
-/* Adds a line to "missing". */
-void sf_evidence_missing(json_object *evidence, const char *format, ...) SF_PRINTF(2, 3);
+enum sf_held_by { SF_HELD_BY_TASKS, SF_HELD_BY_SLURMSTEPD, SF_HELD_BY_EPILOG };
+
+/* A figure that is not known is -1. */
+struct sf_evidence_job {
+	bool known;
+	int64_t cpus, pids_peak, oom_kills;
+	char shape[SF_NAME];
+};
+
+struct sf_evidence_node {
+	bool known;
+	double load;
+	int64_t cpu_pressure, io_pressure, memory_pressure, memory_available_mb, oom_kills;
+};
+
+struct sf_evidence_progress {
+	bool known; /* there was a second sample */
+	enum sf_progress result;
+	char sign[48]; /* what moved */
+	double seconds;
+};
+
+struct sf_evidence {
+	bool taken; /* if not, all the rest is zero */
+	struct sf_diagnosis diagnosis;
+	enum sf_held_by held_by;
+	bool stopped;               /* slurmstepd is */
+	char wchan[SF_NAME];        /* where the leading group waits */
+	int64_t waiting, elsewhere; /* how many threads do so, in and outside the job */
+	int64_t threads, processes; /* processes is -1 for saved text */
+	struct sf_group_list groups;
+	int64_t ungrouped;
+	struct sf_where where;
+	struct {
+		int64_t pid; /* or 0 */
+		char name[SF_COMM];
+	} tracer;
+	struct sf_evidence_progress progress;
+	struct sf_evidence_job job;
+	struct sf_evidence_node node;
+	struct sf_lines kernel_log, notes, missing;
+};
+
+void sf_evidence_free(struct sf_evidence *evidence);
+/* "other" until evidence is taken. */
+const struct sf_cause *sf_evidence_cause(const struct sf_evidence *evidence);
 
 /*
- * Adds cause, counts and groups. sample is NULL for saved stacks. With slurmstepd's threads among the groups, the
- * daemon is to blame if it is stopped, or if no user thread is held. Returns the role that is to blame.
+ * Takes over the ranked groups, and names the cause. sample is NULL for saved stacks. With slurmstepd's threads among
+ * the groups, the daemon is to blame if it is stopped, or if no user thread is held. Returns the role that is to blame.
  */
-enum sf_role sf_evidence_diagnose(json_object *evidence, const struct sf_sample *sample,
-				  const struct sf_groups *groups);
+enum sf_role sf_evidence_diagnose(struct sf_evidence *evidence, const struct sf_sample *sample,
+				  struct sf_groups *groups);
 
-/* Adds "job": its size, its peak and its shape. */
-void sf_evidence_add_job(json_object *evidence, const struct sf_job *job, const struct sf_sample *sample);
+/* Adds the job's size, its peak and its shape. */
+void sf_evidence_add_job(struct sf_evidence *evidence, const struct sf_job *job, const struct sf_sample *sample);
 
-/* Takes a second sample of the same processes, gap seconds after taken, and adds "progress". */
-enum sf_progress sf_evidence_compare(json_object *evidence, const struct sf_sample *first, enum sf_role role,
+/* Takes a second sample of the same processes, gap seconds after taken, and adds the progress between the two. */
+enum sf_progress sf_evidence_compare(struct sf_evidence *evidence, const struct sf_sample *first, enum sf_role role,
 				     const char *memory_dir, double taken, double gap);
 
 #endif

@@ -1,13 +1,19 @@
 #include "lib/evidence/groups.h"
 
-#define MOST_STORED 200
+int64_t sf_group_list_cut(struct sf_group_list *list, size_t kept)
+{
+	int64_t threads = 0;
 
-static const char *const role_names[] = { "subject", "slurmstepd", "bystander", "elsewhere" };
+	for (; list->n > kept; list->n--) {
+		threads += list->at[list->n - 1].count;
+		free(list->at[list->n - 1].frames);
+	}
+	return threads;
+}
 
 void sf_groups_free(struct sf_groups *groups)
 {
-	SF_EACH(group, groups->list)
-		free(group->frames);
+	sf_group_list_cut(&groups->list, 0);
 	free(groups->list.at);
 	memset(groups, 0, sizeof(*groups));
 }
@@ -76,7 +82,7 @@ void sf_groups_add(struct sf_groups *groups, const struct sf_group *like, const 
 	sf_diagnose(stack, like->wchan, &group.diagnosis);
 	/* A thread that is simply at work passes through every subsystem. */
 	if (like->state == 'R' && !like->dying)
-		group.diagnosis = (struct sf_diagnosis){ .cause = sf_causes, .activity = "" };
+		group.diagnosis = (struct sf_diagnosis){ .cause = sf_causes };
 	if (groups->list.n < SF_MOST_GROUPS && (slot = SF_PUSH(groups->list)))
 		groups->buckets[bucket] = (uint16_t)groups->list.n;
 	else if (group.diagnosis.weight > 0)
@@ -173,34 +179,4 @@ struct sf_name sf_group_wait(const struct sf_group *group)
 	}
 	SF_SET(wait.text, "%s", group->wchan);
 	return wait;
-}
-
-static void store_group(const struct sf_group *group, json_object *object)
-{
-	sf_json_add_int(object, "count", group->count);
-	sf_json_add_text(object, "state", "%c", group->state);
-	sf_json_add_text(object, "wchan", "%s", sf_group_wait(group).text);
-	sf_diagnosis_store(&group->diagnosis, object);
-	sf_json_add_text(object, "role", "%s", role_names[group->role]);
-	sf_json_add_text(object, "name", "%s", group->name);
-	sf_json_add_known(object, "example", group->example ? group->example : -1);
-
-	json_object *frames = sf_json_add_array(object, "frames");
-
-	for (const char *frame = group->frames; *frame; frame = strchr(frame, '\n') + 1)
-		sf_json_add_text(frames, NULL, "%.*s", (int)strcspn(frame, "\n"), frame);
-}
-
-void sf_groups_store(const struct sf_groups *groups, json_object *document)
-{
-	json_object *array = sf_json_add_array(document, "groups");
-	int64_t left_out = groups->ungrouped;
-
-	SF_EACH(group, groups->list) {
-		if (sf_json_length(array) < MOST_STORED)
-			store_group(group, sf_json_add_object(array, NULL));
-		else
-			left_out += group->count;
-	}
-	sf_json_add_int(document, "ungrouped", left_out);
 }

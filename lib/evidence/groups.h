@@ -2,7 +2,6 @@
 #ifndef SF_GROUPS_H
 #define SF_GROUPS_H
 
-#include "lib/base/json.h"
 #include "lib/evidence/cause.h"
 #include "lib/evidence/sample.h"
 
@@ -12,15 +11,20 @@ struct sf_group {
 	enum sf_role role;
 	char state, name[SF_COMM], wchan[64];
 	bool dying;
-	pid_t example; /* a thread, or 0 */
+	int64_t example; /* a thread, or 0 */
 	int64_t count;
 	char *frames; /* the reliable ones, a line each */
 	uint64_t hash;
 	struct sf_diagnosis diagnosis;
 };
 
+struct sf_group_list SF_VEC(struct sf_group);
+
+/* Frees the groups from that index on, and returns how many threads they held. */
+int64_t sf_group_list_cut(struct sf_group_list *list, size_t kept);
+
 struct sf_groups {
-	struct SF_VEC(struct sf_group) list;
+	struct sf_group_list list;
 	int64_t threads;
 	int64_t ungrouped; /* threads beyond SF_MOST_GROUPS different stacks */
 	uint16_t buckets[2 * SF_MOST_GROUPS];
@@ -39,8 +43,5 @@ void sf_groups_of_sample(struct sf_groups *groups, const struct sf_sample *sampl
 bool sf_group_is_held(const struct sf_group *group);
 /* The first frame that is not just the scheduler, or the wchan, or "". */
 struct sf_name sf_group_wait(const struct sf_group *group);
-
-/* Adds "groups" to the document. */
-void sf_groups_store(const struct sf_groups *groups, json_object *document);
 
 #endif

@@ -4,15 +4,7 @@
 #define FREED_KB 8192
 #define WAKEUPS 2
 
-const char *const sf_progress_names[] = { "unmeasured", "slow", "stuck", "gone" };
-
-enum sf_progress sf_progress_named(const char *name)
-{
-	for (enum sf_progress progress = SF_PROGRESS_SLOW; progress <= SF_PROGRESS_GONE; progress++)
-		if (strcmp(sf_progress_names[progress], name) == 0)
-			return progress;
-	return SF_PROGRESS_UNMEASURED;
-}
+const char *const sf_progress_names[] = { "unmeasured", "slow", "stuck", "gone", NULL };
 
 /* Drivers and some filesystems wake on a timer to look again, and that is not progress. Their page waits are. */
 static bool polls(const struct sf_thread *thread)

@@ -1,7 +1,6 @@
 #include "lib/evidence/surroundings.h"
 
 #include "lib/base/child.h"
-#include "lib/evidence/evidence.h"
 #include "lib/evidence/gpu.h"
 #include "lib/evidence/where.h"
 #include "lib/kernel/load.h"
@@ -32,7 +31,7 @@ static bool same_message(const char *a, const char *b)
 	return strncmp(a, b, strcspn(a, "\n") + 1) == 0;
 }
 
-void sf_surroundings_log_lines(const char *log, const struct sf_cause *cause, json_object *lines)
+void sf_surroundings_log_lines(const char *log, const struct sf_cause *cause, struct sf_lines *lines)
 {
 	const char *kept[LOG_LINES];
 	size_t n = 0;
@@ -55,11 +54,11 @@ void sf_surroundings_log_lines(const char *log, const struct sf_cause *cause, js
 			kept[n++] = line;
 	}
 	while (n-- > 0)
-		sf_json_add_text(lines, NULL, "%.*s", (int)SF_MIN(strcspn(kept[n], "\n"), 200), kept[n]);
+		sf_lines_add(lines, "%.*s", (int)SF_MIN(strcspn(kept[n], "\n"), 200), kept[n]);
 }
 
 /* Runs one part in a child, for its own time or what is left. */
-static bool run_part(json_object *evidence, const char *what, enum sf_pool pool, double seconds, double deadline,
+static bool run_part(struct sf_evidence *evidence, const char *what, enum sf_pool pool, double seconds, double deadline,
 		     sf_child_work *work, void *data, size_t size)
 {
 	struct sf_err err = { "no time was left" };
@@ -67,7 +66,7 @@ static bool run_part(json_object *evidence, const char *what, enum sf_pool pool,
 	seconds = SF_MIN(seconds, deadline - sf_now());
 	if (seconds > 0.05 && sf_child_run(pool, seconds, work, data, size, &err) == 0)
 		return true;
-	sf_evidence_missing(evidence, "%s: %s", what, err.text);
+	sf_lines_add(&evidence->missing, "%s: %s", what, err.text);
 	return false;
 }
 
@@ -82,18 +81,18 @@ static int find_where(void *data, struct sf_err *err)
 	struct search *search = data;
 
 	(void)err;
-	sf_where_find(search->group->example, &search->group->diagnosis, search->log, &search->where);
+	sf_where_find((pid_t)search->group->example, &search->group->diagnosis, search->log, &search->where);
 	return 0;
 }
 
 /* The first few groups with the lead's cause get a turn, since only some calls show what they work on. */
-static void add_where(json_object *evidence, const struct sf_groups *groups, const char *log, double deadline)
+static void add_where(struct sf_evidence *evidence, const char *log, double deadline)
 {
-	const struct sf_cause *cause = sf_cause_named(sf_json_text(evidence, "cause"));
+	const struct sf_cause *cause = sf_evidence_cause(evidence);
 	struct search search = { .log = log };
 	int turns = 0;
 
-	SF_EACH(group, groups->list) {
+	SF_EACH(group, evidence->groups) {
 		if (group->role > SF_ROLE_DAEMON || group->diagnosis.cause != cause || !group->diagnosis.weight ||
 		    !group->frames[0])
 			continue;
@@ -103,34 +102,35 @@ static void add_where(json_object *evidence, const struct sf_groups *groups, con
 		    search.where.mount[0] || search.where.device[0] || ++turns == 3)
 			break;
 	}
-	if (!search.where.mount[0] && !search.where.device[0] && !search.where.server[0])
-		return;
-	sf_where_store(&search.where, sf_json_add_object(evidence, "where"));
+	evidence->where = search.where;
 	/* The filesystem is only the first to notice. */
 	if (search.where.suspended && cause != sf_cause_named("block")) {
-		sf_json_add_text(evidence, "outer_cause", "%s",
-				 cause->weight == SF_WEIGHT_SUBSYSTEM ? cause->name : "");
-		sf_json_add_text(evidence, "cause", "block");
-		sf_json_add_text(evidence, "activity", "%s", "");
+		evidence->diagnosis.outer = cause->weight == SF_WEIGHT_SUBSYSTEM ? cause : NULL;
+		evidence->diagnosis.cause = sf_cause_named("block");
+		evidence->diagnosis.activity = SF_ACTIVITY_NONE;
 	}
 }
 
-static void add_node(json_object *evidence)
+static int64_t whole_pressure(const char *resource)
 {
-	static const char *const resources[] = { "cpu", "io", "memory" };
-	json_object *node = sf_json_add_object(evidence, "node");
+	double pressure = sf_node_pressure(resource);
+
+	return pressure < 0 ? -1 : (int64_t)(pressure + 0.5);
+}
+
+static struct sf_evidence_node read_node(void)
+{
 	struct sf_node_memory memory = sf_node_memory();
-	char key[32];
 
-	sf_json_add_real(node, "load", sf_node_load().load);
-	for (size_t i = 0; i < SF_LEN(resources); i++) {
-		double pressure = sf_node_pressure(resources[i]);
-
-		SF_SET(key, "%s_pressure", resources[i]);
-		sf_json_add_known(node, key, pressure < 0 ? -1 : (int64_t)(pressure + 0.5));
-	}
-	sf_json_add_known(node, "memory_available_mb", memory.available_kb < 0 ? -1 : memory.available_kb / 1024);
-	sf_json_add_known(node, "oom_kills", memory.oom_kills);
+	return (struct sf_evidence_node){
+		.known = true,
+		.load = sf_node_load().load,
+		.cpu_pressure = whole_pressure("cpu"),
+		.io_pressure = whole_pressure("io"),
+		.memory_pressure = whole_pressure("memory"),
+		.memory_available_mb = memory.available_kb < 0 ? -1 : memory.available_kb / 1024,
+		.oom_kills = memory.oom_kills,
+	};
 }
 
 /* The client's counters have a line such as "rdma_read:    0    0 (0 IOPS)". */
@@ -155,9 +155,8 @@ static int read_gpus(void *data, struct sf_err *err)
 	return sf_gpus_read(SF_NVML, data, err);
 }
 
-static void add_devices(json_object *evidence, double deadline)
+static void add_devices(struct sf_evidence *evidence, double deadline)
 {
-	json_object *notes = sf_json_add_array(evidence, "notes");
 	struct sf_gpus gpus = { 0 };
 	bool never = false;
 
@@ -165,23 +164,22 @@ static void add_devices(json_object *evidence, double deadline)
 	    run_part(evidence, "Weka's counters", SF_POOL_DEVICE, WEKA_SECONDS, deadline, read_weka, &never,
 		     sizeof(never)) &&
 	    never)
-		sf_json_add_text(notes, NULL, "the Weka client has never used RDMA");
+		sf_lines_add(&evidence->notes, "the Weka client has never used RDMA");
 	if (!sf_file_exists(sf_roots.proc, "driver/nvidia"))
 		return;
-	if (sf_json_is(evidence, "cause", "nvidia"))
-		sf_evidence_missing(evidence, "GPU use: not asked, since the driver is what hangs");
+	if (evidence->diagnosis.cause == sf_cause_named("nvidia"))
+		sf_lines_add(&evidence->missing, "GPU use: not asked, since the driver is what hangs");
 	else if (run_part(evidence, "GPU use", SF_POOL_DEVICE, GPU_SECONDS, deadline, read_gpus, &gpus, sizeof(gpus)) &&
 		 gpus.idle)
-		sf_json_add_text(notes, NULL, "%s of the node's %s hold%s %s MB at 0%% use", sf_count(gpus.idle).text,
-				 sf_counted(gpus.count, "GPU").text, gpus.idle == 1 ? "s" : "",
-				 sf_count(gpus.idle_mb).text);
+		sf_lines_add(&evidence->notes, "%s of the node's %s hold%s %s MB at 0%% use", sf_count(gpus.idle).text,
+			     sf_counted(gpus.count, "GPU").text, gpus.idle == 1 ? "s" : "",
+			     sf_count(gpus.idle_mb).text);
 }
 
-void sf_surroundings_add(json_object *evidence, const struct sf_groups *groups, const char *log, double deadline)
+void sf_surroundings_add(struct sf_evidence *evidence, const char *log, double deadline)
 {
-	add_node(evidence);
-	add_where(evidence, groups, log, deadline);
-	sf_surroundings_log_lines(log, sf_cause_named(sf_json_text(evidence, "cause")),
-				  sf_json_add_array(evidence, "kernel_log"));
+	evidence->node = read_node();
+	add_where(evidence, log, deadline);
+	sf_surroundings_log_lines(log, sf_evidence_cause(evidence), &evidence->kernel_log);
 	add_devices(evidence, deadline);
 }

@@ -234,23 +234,17 @@ void sf_where_find(pid_t tid, const struct sf_diagnosis *diagnosis, const char *
 	if (!mounts.length)
 		load_mounts("self", &mounts);
 	/* In a page fault, or reclaiming memory, the thread waits on some other file than that of its call. */
-	if (strcmp(diagnosis->activity, "fault") != 0 && diagnosis->outer != sf_cause_named("memory") &&
+	if (diagnosis->activity != SF_ACTIVITY_FAULT && diagnosis->outer != sf_cause_named("memory") &&
 	    by_descriptor(tid, cause, sf_buf_text(&mounts), where))
 		return;
 	/* A mount that is still being made is not in the list, and the ones that are would take the blame. */
-	if (!cause->filesystems || strcmp(diagnosis->activity, "mounting") == 0)
+	if (!cause->filesystems || diagnosis->activity == SF_ACTIVITY_MOUNTING)
 		return;
 	if (!all_are_listed(cause, sf_buf_text(&mounts)) || !by_elimination(cause, sf_buf_text(&mounts), NULL, where))
 		by_elimination(cause, sf_buf_text(&mounts), log, where);
 }
 
-void sf_where_store(const struct sf_where *where, json_object *object)
+bool sf_where_is_known(const struct sf_where *where)
 {
-	sf_json_add_text(object, "mount", "%s", where->mount);
-	sf_json_add_text(object, "source", "%s", where->source);
-	sf_json_add_text(object, "type", "%s", where->type);
-	sf_json_add_text(object, "server", "%s", where->server);
-	sf_json_add_text(object, "device", "%s", where->device);
-	sf_json_add_bool(object, "suspended", where->suspended);
-	sf_json_add_bool(object, "public", where->public);
+	return where->mount[0] || where->device[0] || where->server[0];
 }

@@ -16,6 +16,7 @@ struct sf_where {
 
 /* Can block on a process that is stuck inside exec. log is the kernel's, and names servers that do not answer. */
 void sf_where_find(pid_t tid, const struct sf_diagnosis *diagnosis, const char *log, struct sf_where *where);
-void sf_where_store(const struct sf_where *where, json_object *object);
+/* Whether it names a mount, a server or a device. */
+bool sf_where_is_known(const struct sf_where *where);
 
 #endif

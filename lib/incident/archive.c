@@ -4,46 +4,60 @@
 #include "lib/base/lock.h"
 #include "lib/base/log.h"
 #include "lib/base/trust.h"
+#include "lib/incident/incident_json.h"
 #include "lib/incident/prune.h"
 #include "lib/incident/report.h"
-
-#include <errno.h>
-#include <fcntl.h>
+#include "lib/incident/store.h"
 
 #define FILE_BYTES (256U << 20)
 #define RECOVERY_SECONDS 120
+#define LOCK_SECONDS 30
+#define OWNER "node"
 
 struct publication {
-	struct sf_incident *incident;
+	const struct sf_incident *incident;
 	const struct sf_config *config;
 };
+
+/* 0.2.0 named the folder's node in a symbolic link that leads nowhere, which makes "scp -r" fail. */
+static void replace_owner_link(const char *dir)
+{
+	char path[SF_PATH], owner[SF_NAME];
+
+	SF_SET(path, "%s/" OWNER, dir);
+
+	ssize_t length = readlink(path, owner, sizeof(owner));
+
+	if (length > 0)
+		sf_file_replace(dir, OWNER, owner, (size_t)length, SF_FILE_PRIVATE, NULL);
+}
 
 /* A job on many nodes can open incidents of one id in a shared ReportDir. The first node gets the plain name. */
 static int claim_folder(const struct publication *publication, struct sf_path *dir, struct sf_err *err)
 {
 	const struct sf_incident *incident = publication->incident;
-	char path[SF_PATH], owner[SF_NAME];
+	const struct sf_file_style first_only = { .mode = 0600, .exclusive = true };
+	char owner[SF_NAME];
 
-	SF_SET(dir->text, "%s/%s", publication->config->report_dir, incident->id);
-	SF_SET(path, "%s/node", dir->text);
+	SF_SET(dir->text, "%s/%s", publication->config->report_dir, incident->state.id);
 	if (sf_dir_ensure(publication->config->report_dir, 0700, err) < 0 || sf_dir_ensure(dir->text, 0700, err) < 0)
 		return -1;
-	/* A link is made with its content in one step, on NFS too. */
-	if (symlink(incident->node, path) == 0 || errno != EEXIST)
+	replace_owner_link(dir->text);
+	if (!sf_file_exists(dir->text, OWNER))
+		sf_file_replace(dir->text, OWNER, incident->node, strlen(incident->node), first_only, NULL);
+	if (sf_file_read(dir->text, OWNER, owner, sizeof(owner)) <= 0 || strcmp(owner, incident->node) == 0)
 		return 0;
-	memset(owner, 0, sizeof(owner));
-	if (readlink(path, owner, sizeof(owner) - 1) > 0 && strcmp(owner, incident->node) == 0)
-		return 0;
-	SF_SET(dir->text, "%s/%s.%s", publication->config->report_dir, incident->id, incident->node);
+	SF_SET(dir->text, "%s/%s.%s", publication->config->report_dir, incident->state.id, incident->node);
 	return sf_dir_ensure(dir->text, 0700, err);
 }
 
-static int write_summary(struct sf_incident *incident, const char *dir, struct sf_err *err)
+static int write_summary(const struct sf_incident *incident, const char *dir, struct sf_err *err)
 {
 	SF_FREE struct sf_buf report = { 0 };
-	const char *text = sf_json_pretty(sf_incident_document(incident));
+	SF_JSON document = sf_incident_to_json(incident);
+	const char *text = sf_json_pretty(document);
 
-	sf_report_incident(incident->document, true, &report);
+	sf_report_incident(incident, true, &report);
 	if (sf_file_replace(dir, "incident.json", text, strlen(text), SF_FILE_DURABLE, err) < 0)
 		return -1;
 	return sf_file_replace(dir, "report.txt", report.data, report.length, SF_FILE_DURABLE, err);
@@ -57,10 +71,9 @@ static bool is_raw_evidence(const char *name)
 static int copy_out(void *data, struct sf_err *err)
 {
 	const struct publication *publication = data;
-	struct sf_incident *incident = publication->incident;
-	struct sf_path live = sf_incident_dir(incident), dir;
+	struct sf_incident partial = *publication->incident;
+	struct sf_path live = sf_store_incident_dir(&partial), dir;
 	SF_FREE struct sf_names names = { 0 };
-	bool partial = incident->partial;
 
 	if (claim_folder(publication, &dir, err) < 0)
 		return -1;
@@ -71,9 +84,9 @@ static int copy_out(void *data, struct sf_err *err)
 		if (!is_raw_evidence(name->text))
 			continue;
 		/* The verdict goes first, marked as partial, in case the rest does not fit or we die. */
-		if (!incident->partial || !sf_file_exists(dir.text, "incident.json")) {
-			incident->partial = true;
-			if (write_summary(incident, dir.text, err) < 0)
+		if (!partial.state.partial || !sf_file_exists(dir.text, "incident.json")) {
+			partial.state.partial = true;
+			if (write_summary(&partial, dir.text, err) < 0)
 				return -1;
 		}
 		if (sf_file_load(live.text, name->text, FILE_BYTES, &bytes, err) < 0 ||
@@ -81,38 +94,40 @@ static int copy_out(void *data, struct sf_err *err)
 			return -1;
 		sf_file_remove(live.text, name->text);
 	}
-	incident->partial = partial;
-	return write_summary(incident, dir.text, err);
+	return write_summary(publication->incident, dir.text, err);
 }
 
-int sf_archive_publish(struct sf_incident *incident, const struct sf_config *config, double seconds, struct sf_err *err)
+int sf_archive_publish(const struct sf_incident *incident, const struct sf_config *config, double seconds)
 {
-	incident->schedule.unpublished = false;
-	if (sf_child_run(SF_POOL_STORE, seconds, copy_out, &(struct publication){ incident, config }, 0, err) == 0)
+	struct sf_err err;
+
+	if (sf_child_run(SF_POOL_STORE, seconds, copy_out, &(struct publication){ incident, config }, 0, &err) == 0)
 		return 0;
-	incident->schedule.unpublished = true;
+	sf_log(LOG_ERR, "incident %s is kept in %s for now: %s", incident->state.id,
+	       sf_store_incident_dir(incident).text, err.text);
 	return -1;
 }
 
-static void recover_one(const char *dir, const char *host)
+static bool is_unfinished(const struct sf_incident *incident, const char *host)
 {
-	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
-
-	sf_incident_adopt(sf_json_load(dir, "incident.json", NULL), &incident);
-	if (!incident.document || (incident.cleared && incident.fence.settled) || strcmp(incident.host, host) != 0 ||
-	    strchr(incident.id, '/') || strchr(incident.node, '/'))
-		return;
-
-	SF_CLOSE int lock = sf_lock(SF_LOCK_INCIDENT, (uint32_t)incident.job, 0, NULL);
-
-	if (lock >= 0 && !sf_file_exists(sf_incident_dir(&incident).text, "incident.json"))
-		sf_incident_save(&incident);
+	return incident->state.phase != SF_INCIDENT_CLOSED && strcmp(incident->host, host) == 0 &&
+	       !strchr(incident->state.id, '/') && !strchr(incident->node, '/') && !sf_store_has_incident(incident);
 }
 
+static void bring_back(struct sf_incident *incident)
+{
+	SF_CLOSE int lock = sf_lock(SF_LOCK_INCIDENT, (uint32_t)incident->state.job, 1, NULL);
+
+	if (lock >= 0 && !sf_store_has_incident(incident))
+		sf_store_save_incident(incident);
+}
+
+/* Runs in a child, whose end frees the incidents. */
 static int recover(void *data, struct sf_err *err)
 {
 	const struct sf_config *config = data;
 	SF_FREE struct sf_names names = { 0 };
+	SF_FREE struct SF_VEC(struct sf_incident) unfinished = { 0 };
 	char host[SF_NAME] = "", dir[SF_PATH];
 
 	if (sf_dir_list(config->report_dir, SF_FOLDERS, &names) < 0)
@@ -120,17 +135,29 @@ static int recover(void *data, struct sf_err *err)
 	if (sf_path_trusted(config->report_dir, err) < 0)
 		return -1;
 	gethostname(host, sizeof(host) - 1);
-	for (size_t i = names.n; i-- > 0;)
-		if (SF_SET(dir, "%s/%s", config->report_dir, names.at[i].text))
-			recover_one(dir, host);
+	SF_EACH(name, names) {
+		struct sf_incident *incident =
+			SF_SET(dir, "%s/%s", config->report_dir, name->text) ? SF_PUSH(unfinished) : NULL;
+
+		replace_owner_link(dir);
+		if (incident && (sf_incident_load(dir, incident, NULL) < 0 || !is_unfinished(incident, host)))
+			sf_incident_free(&unfinished.at[--unfinished.n]);
+	}
+
+	/* The node's machine must see them all at once. ReportDir, which can hang, is not read under this lock. */
+	SF_CLOSE int lock = unfinished.n ? sf_lock(SF_LOCK_NODE, 0, LOCK_SECONDS, NULL) : -1;
+
+	SF_EACH(incident, unfinished)
+		bring_back(incident);
 	return 0;
 }
 
-void sf_archive_recover(const struct sf_config *config)
+void sf_archive_recover(const struct sf_config *config, double seconds)
 {
 	struct sf_err err;
 
-	if (sf_child_start(SF_POOL_STORE, RECOVERY_SECONDS, recover, (void *)config, &err) < 0)
+	if ((seconds > 0 ? sf_child_run(SF_POOL_STORE, seconds, recover, (void *)config, 0, &err) :
+			   sf_child_start(SF_POOL_STORE, RECOVERY_SECONDS, recover, (void *)config, &err)) < 0)
 		sf_log(LOG_ERR, "%s", err.text);
 }
 

@@ -1,8 +1,10 @@
 #include "lib/incident/notify.h"
 
 #include "lib/base/program.h"
+#include "lib/incident/incident_json.h"
 
 #define NOTIFY_SECONDS 30
+#define CHECK_SECONDS 30
 
 int sf_notify(const struct sf_config *config, const char *event, json_object *document, struct sf_err *err)
 {
@@ -10,4 +12,18 @@ int sf_notify(const struct sf_config *config, const char *event, json_object *do
 		return 0;
 	sf_json_add_text(document, "event", "%s", event);
 	return sf_program_start(config->notify_program, document, NOTIFY_SECONDS, err);
+}
+
+int sf_notify_incident(const struct sf_config *config, const char *event, const struct sf_incident *incident)
+{
+	SF_JSON document = sf_incident_to_json(incident);
+
+	return sf_notify(config, event, document, NULL);
+}
+
+int sf_resume_check(const struct sf_config *config, const struct sf_incident *incident, struct sf_err *err)
+{
+	SF_JSON document = sf_incident_to_json(incident);
+
+	return sf_program_run(config->resume_check_program, document, CHECK_SECONDS, err);
 }

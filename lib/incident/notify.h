@@ -1,11 +1,15 @@
-/* NotifyProgram. */
+/* The site's own programs: NotifyProgram and ResumeCheckProgram. */
 #ifndef SF_NOTIFY_H
 #define SF_NOTIFY_H
 
 #include "lib/base/json.h"
-#include "lib/config/config.h"
+#include "lib/incident/incident.h"
 
-/* Hands the document to NotifyProgram, if there is one, as the named event. Does not wait, and logs a failure. */
+/* These hand the named event to NotifyProgram, if there is one. They do not wait, and its failure is logged. */
 int sf_notify(const struct sf_config *config, const char *event, json_object *document, struct sf_err *err);
+int sf_notify_incident(const struct sf_config *config, const char *event, const struct sf_incident *incident);
+
+/* Runs ResumeCheckProgram, and fails unless it exits 0 in time. */
+int sf_resume_check(const struct sf_config *config, const struct sf_incident *incident, struct sf_err *err);
 
 #endif

@@ -1,7 +1,7 @@
 #include "lib/incident/prune.h"
 
-#include "lib/base/json.h"
 #include "lib/base/trust.h"
+#include "lib/incident/incident_json.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -21,9 +21,9 @@ static int64_t folder_bytes(const char *dir)
 /* One that cannot be read might be open, or from a later release, and so stays. */
 static bool is_over(const char *dir)
 {
-	SF_JSON incident = sf_json_load(dir, "incident.json", NULL);
+	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
 
-	return sf_json_int(incident, "cleared") && sf_json_bool(sf_json_get(incident, "working"), "settled");
+	return sf_incident_load(dir, &incident, NULL) == 0 && incident.state.phase == SF_INCIDENT_CLOSED;
 }
 
 int sf_prune(const struct sf_config *config, struct sf_err *err)

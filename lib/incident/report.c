@@ -1,9 +1,8 @@
 #include "lib/incident/report.h"
 
-#include "lib/evidence/cause.h"
+#include "lib/evidence/verdict.h"
 
 #include <stdarg.h>
-#include <time.h>
 
 #define GROUPS_ON_FIRST_SCREEN 6
 #define CHAIN_FRAMES 3
@@ -19,162 +18,167 @@ static SF_PRINTF(3, 4) void row(struct sf_buf *out, const char *label, const cha
 	sf_buf_printf(out, "%-11s%s\n", label, sf_plain(text));
 }
 
-/* The wait itself, and then the frames from the one that gave the cause. */
-static void add_chain(json_object *group, struct sf_buf *out)
+static void rows(struct sf_buf *out, const char *label, const struct sf_lines *lines)
 {
-	json_object *frames = sf_json_get(group, "frames");
-	bool named = !*sf_json_text(group, "frame");
+	SF_EACH(line, *lines)
+		row(out, line == lines->at ? label : "", "%s", line->text);
+}
+
+static const char *name_of(const struct sf_group *group)
+{
+	return group->name[0] ? group->name : "-";
+}
+
+/* The wait itself, and then the frames from the one that gave the cause. */
+static void add_chain(const struct sf_group *group, struct sf_buf *out)
+{
+	bool named = !group->diagnosis.frame[0];
 	size_t shown = 0;
 
-	SF_JSON_EACH(frame, frames) {
-		const char *text = sf_json_text(frame, NULL);
+	for (const char *frame = group->frames; *frame; frame = strchr(frame, '\n') + 1) {
 		char symbol[SF_NAME];
 
-		SF_SET(symbol, "%.*s", (int)strcspn(text, " "), text);
-		named = named || sf_json_is(group, "frame", symbol);
+		SF_SET(symbol, "%.*s", (int)strcspn(frame, " \n"), frame);
+		named = named || strcmp(group->diagnosis.frame, symbol) == 0;
 		if (shown < CHAIN_FRAMES && !sf_is_scheduler_frame(symbol) && (named || !shown))
 			sf_buf_printf(out, "%s%s", shown++ ? " < " : "", symbol);
 	}
 	if (!shown)
-		sf_buf_printf(out, "%s", *sf_json_text(group, "wchan") ? sf_json_text(group, "wchan") : "(no stack)");
+		sf_buf_printf(out, "%s", group->wchan[0] ? group->wchan : "(no stack)");
 }
 
-static void add_group_line(json_object *group, struct sf_buf *out)
+static void add_group_line(const struct sf_group *group, struct sf_buf *out)
 {
 	SF_FREE struct sf_buf chain = { 0 };
 	char line[512], example[32] = "";
 
 	add_chain(group, &chain);
-	if (sf_json_int(group, "example"))
-		SF_SET(example, "  e.g. %lld", (long long)sf_json_int(group, "example"));
-	SF_SET(line, "%5lld  %.1s  %s  %s%s", (long long)sf_json_int(group, "count"), sf_json_text(group, "state"),
-	       *sf_json_text(group, "name") ? sf_json_text(group, "name") : "-", sf_buf_text(&chain), example);
+	if (group->example)
+		SF_SET(example, "  e.g. %lld", (long long)group->example);
+	SF_SET(line, "%5lld  %.1s  %s  %s%s", (long long)group->count, &group->state, name_of(group),
+	       sf_buf_text(&chain), example);
 	sf_buf_printf(out, "%s\n", sf_plain(line));
 }
 
-static void add_groups(json_object *evidence, const char *label, struct sf_buf *out)
+static void add_groups(const struct sf_evidence *evidence, const char *label, struct sf_buf *out)
 {
-	json_object *groups = sf_json_get(evidence, "groups");
 	int64_t shown = 0, more = 0;
 
-	if (sf_json_get(evidence, "processes"))
-		row(out, label, "%s in %s", sf_counted(sf_json_int(evidence, "threads"), "thread").text,
-		    sf_counted(sf_json_int(evidence, "processes"), "process").text);
+	if (evidence->processes >= 0)
+		row(out, label, "%s in %s", sf_counted(evidence->threads, "thread").text,
+		    sf_counted(evidence->processes, "process").text);
 	else
-		row(out, label, "%s", sf_counted(sf_json_int(evidence, "threads"), "stack").text);
-	SF_JSON_EACH(group, groups) {
-		bool daemon = sf_json_is(group, "role", "slurmstepd") &&
-			      (sf_json_is(evidence, "held_by", "slurmstepd") || sf_json_is(group, "state", "D"));
+		row(out, label, "%s", sf_counted(evidence->threads, "stack").text);
+	SF_EACH(group, evidence->groups) {
+		bool daemon = group->role == SF_ROLE_DAEMON &&
+			      (evidence->held_by == SF_HELD_BY_SLURMSTEPD || group->state == 'D');
 
-		if (!sf_json_is(group, "role", "subject") && !daemon)
+		if (group->role != SF_ROLE_SUBJECT && !daemon)
 			continue;
 		if (shown++ < GROUPS_ON_FIRST_SCREEN)
 			add_group_line(group, out);
 		else
-			more += sf_json_int(group, "count");
+			more += group->count;
 	}
 	if (more)
 		sf_buf_printf(out, "%5lld  more, in %s\n", (long long)more,
 			      sf_counted(shown - GROUPS_ON_FIRST_SCREEN, "other place").text);
 }
 
-static void add_surroundings(json_object *evidence, struct sf_buf *out)
+static void add_surroundings(const struct sf_evidence *evidence, struct sf_buf *out)
 {
-	json_object *job = sf_json_get(evidence, "job"), *missing = sf_json_get(evidence, "missing");
-	int64_t elsewhere = sf_json_int(evidence, "elsewhere");
-	const char *shape = sf_json_text(job, "shape");
+	const struct sf_evidence_job *job = &evidence->job;
 
-	if (elsewhere)
+	if (evidence->elsewhere)
 		row(out, "ELSEWHERE", "%s outside this job wait%s in the same place",
-		    sf_counted(elsewhere, "task").text, elsewhere == 1 ? "s" : "");
-	if (job)
-		row(out, "JOB", "%s; peak %s%s%s%s", sf_counted(sf_json_int(job, "cpus"), "CPU").text,
-		    sf_counted(sf_json_int(job, "pids_peak"), "process").text, *shape ? " (" : "", shape,
-		    *shape ? ")" : "");
-	if (sf_json_get(evidence, "node"))
-		row(out, "NODE", "%s", sf_report_node(evidence).text);
-	SF_JSON_EACH(note, sf_json_get(evidence, "notes"))
-		row(out, "", "%s", sf_json_text(note, NULL));
-	SF_JSON_EACH(line, sf_json_get(evidence, "kernel_log"))
-		row(out, line_index ? "" : "KERNEL", "%s", sf_json_text(line, NULL));
-	SF_JSON_EACH(gap, missing)
-		row(out, gap_index ? "" : "MISSING", "%s", sf_json_text(gap, NULL));
+		    sf_counted(evidence->elsewhere, "task").text, evidence->elsewhere == 1 ? "s" : "");
+	if (job->known)
+		row(out, "JOB", "%s; peak %s%s%s%s", sf_counted(job->cpus, "CPU").text,
+		    sf_counted(job->pids_peak, "process").text, job->shape[0] ? " (" : "", job->shape,
+		    job->shape[0] ? ")" : "");
+	if (evidence->node.known)
+		row(out, "NODE", "%s", sf_verdict_node(evidence).text);
+	rows(out, "", &evidence->notes);
+	rows(out, "KERNEL", &evidence->kernel_log);
+	rows(out, "MISSING", &evidence->missing);
 }
 
-static void add_stacks(json_object *evidence, struct sf_buf *out)
+static void add_stacks(const struct sf_evidence *evidence, struct sf_buf *out)
 {
-	json_object *groups = sf_json_get(evidence, "groups");
 	char line[512];
 
-	SF_JSON_EACH(group, groups) {
-		json_object *frames = sf_json_get(group, "frames");
-		const char *whose = sf_json_is(group, "role", "bystander") ? ", a bystander" :
-				    sf_json_is(group, "role", "elsewhere") ? ", outside the job" :
-									     "";
+	SF_EACH(group, evidence->groups) {
+		const char *whose = group->role == SF_ROLE_BYSTANDER ? ", a bystander" :
+				    group->role == SF_ROLE_ELSEWHERE ? ", outside the job" :
+								       "";
 
-		SF_SET(line, "%s in state %.1s%s: %s, cause %s", sf_counted(sf_json_int(group, "count"), "thread").text,
-		       sf_json_text(group, "state"), whose,
-		       *sf_json_text(group, "name") ? sf_json_text(group, "name") : "-", sf_json_text(group, "cause"));
+		SF_SET(line, "%s in state %.1s%s: %s, cause %s", sf_counted(group->count, "thread").text, &group->state,
+		       whose, name_of(group), group->diagnosis.cause->name);
 		sf_buf_printf(out, "\n%s\n", sf_plain(line));
-		SF_JSON_EACH(frame, frames) {
-			SF_SET(line, "%s", sf_json_text(frame, NULL));
-			sf_buf_printf(out, "    %s\n", sf_plain(line));
-		}
+		for (const char *frame = group->frames; *frame; frame = strchr(frame, '\n') + 1)
+			sf_buf_printf(out, "    %.*s\n", (int)strcspn(frame, "\n"), frame);
 	}
-	if (sf_json_int(evidence, "ungrouped"))
-		sf_buf_printf(out, "\n%s with yet other stacks\n",
-			      sf_counted(sf_json_int(evidence, "ungrouped"), "thread").text);
+	if (evidence->ungrouped)
+		sf_buf_printf(out, "\n%s with yet other stacks\n", sf_counted(evidence->ungrouped, "thread").text);
 }
 
-static void add_advice(json_object *evidence, struct sf_buf *out)
+static void add_advice(const struct sf_evidence *evidence, struct sf_buf *out)
 {
-	struct sf_line advice = sf_report_advice(evidence);
+	struct sf_line advice = sf_verdict_advice(evidence);
 
 	if (advice.text[0])
 		row(out, "NEXT", "%s", advice.text);
 }
 
-static void add_status(json_object *incident, struct sf_buf *out)
+/* Only the node itself, before it reboots, has a clock for this that cannot be set back. */
+static double seconds_open(const struct sf_incident *incident)
 {
-	int64_t killed = sf_json_int(incident, "killed"), cleared = sf_json_int(incident, "cleared"), now = time(NULL);
-	int64_t since = killed ? killed : sf_json_int(incident, "opened");
-	const char *event = sf_json_is(incident, "trigger", "epilog") ? "the epilog began" :
-			    killed                                    ? "the kill" :
-									"the incident opened";
+	const struct sf_incident_state *state = &incident->state;
+	double open = strcmp(incident->boot, sf_boot_id().text) == 0 ? sf_now() - state->opened_at :
+								       (double)(sf_date() - state->opened);
 
-	if (sf_json_bool(incident, "rebooted"))
-		row(out, "STATUS", "Cleared by a reboot, before %s.", sf_utc(cleared, SF_DATE).text);
-	else if (cleared)
-		row(out, "STATUS", "Cleared %s after %s, at %s.", sf_span((double)(cleared - since)).text, event,
-		    sf_utc(cleared, SF_DATE).text);
+	return open + (double)(state->killed ? state->opened - state->killed : 0);
+}
+
+static void add_status(const struct sf_incident *incident, struct sf_buf *out)
+{
+	const struct sf_incident_state *state = &incident->state;
+	const char *event = incident->trigger == SF_TRIGGER_EPILOG ? "the epilog began" :
+			    state->killed                          ? "the kill" :
+								     "the incident opened";
+
+	if (state->rebooted)
+		row(out, "STATUS", "Cleared by a reboot, before %s.", sf_utc(state->cleared, SF_DATE).text);
+	else if (state->cleared)
+		row(out, "STATUS", "Cleared %s after %s, at %s.", sf_span((double)state->lasted).text, event,
+		    sf_utc(state->cleared, SF_DATE).text);
 	else
-		row(out, "STATUS", "Still %s %s after %s.",
-		    sf_json_is(incident, "progress", "stuck") ? "stuck" : "there", sf_span((double)(now - since)).text,
-		    event);
-	if (sf_json_bool(incident, "partial"))
+		row(out, "STATUS", "Still %s %s after %s.", state->progress == SF_PROGRESS_STUCK ? "stuck" : "there",
+		    sf_span(seconds_open(incident)).text, event);
+	if (state->partial)
 		row(out, "PARTIAL",
 		    "The evidence is incomplete: it is still being written, or its writer was stopped.");
 }
 
-void sf_report_incident(json_object *incident, bool stacks, struct sf_buf *out)
+void sf_report_incident(const struct sf_incident *incident, bool stacks, struct sf_buf *out)
 {
-	json_object *evidence = sf_json_get(incident, "evidence");
+	const struct sf_incident_state *state = &incident->state;
+	const struct sf_evidence *evidence = &incident->evidence;
 	char head[512], owner[32] = "";
 
-	if (sf_json_int(incident, "uid") >= 0)
-		SF_SET(owner, "  uid %lld", (long long)sf_json_int(incident, "uid"));
-	SF_SET(head, "%s  job %lld.%s%s  %s", sf_json_text(incident, "node"),
-	       (long long)sf_json_int(incident, "job_id"), sf_json_text(incident, "step"), owner,
-	       sf_utc(sf_json_int(incident, "opened"), SF_DATE).text);
+	if (incident->uid >= 0)
+		SF_SET(owner, "  uid %lld", (long long)incident->uid);
+	SF_SET(head, "%s  job %lld.%s%s  %s", incident->node, (long long)state->job, state->step, owner,
+	       sf_utc(state->opened, SF_DATE).text);
 	sf_buf_printf(out, "%s\n", sf_plain(head));
-	row(out, "VERDICT", "%s", sf_report_verdict(evidence).text);
+	row(out, "VERDICT", "%s", sf_verdict(evidence).text);
 	add_status(incident, out);
-	row(out, "ACTION", "%s", sf_json_text(incident, "action_text"));
-	if (*sf_json_text(incident, "earlier_reason"))
-		row(out, "EARLIER", "%s", sf_json_text(incident, "earlier_reason"));
-	if (!evidence)
+	row(out, "ACTION", "%s", state->note.text);
+	if (incident->drain.earlier[0])
+		row(out, "EARLIER", "%s", incident->drain.earlier);
+	if (!evidence->taken)
 		return;
-	if (!sf_json_int(incident, "cleared"))
+	if (!state->cleared)
 		add_advice(evidence, out);
 	add_groups(evidence, "SURVIVORS", out);
 	add_surroundings(evidence, out);
@@ -182,11 +186,10 @@ void sf_report_incident(json_object *incident, bool stacks, struct sf_buf *out)
 		add_stacks(evidence, out);
 }
 
-void sf_report_evidence(json_object *evidence, bool stacks, struct sf_buf *out)
+void sf_report_evidence(const struct sf_evidence *evidence, bool stacks, struct sf_buf *out)
 {
-	row(out, "VERDICT", "%s", sf_report_verdict(evidence).text);
-	row(out, "CAUSE", "%s (%s)", sf_json_text(evidence, "cause"),
-	    sf_cause_named(sf_json_text(evidence, "cause"))->tag);
+	row(out, "VERDICT", "%s", sf_verdict(evidence).text);
+	row(out, "CAUSE", "%s (%s)", sf_evidence_cause(evidence)->name, sf_evidence_cause(evidence)->tag);
 	add_advice(evidence, out);
 	add_groups(evidence, "THREADS", out);
 	add_surroundings(evidence, out);

@@ -1,15 +1,23 @@
-/* Taking an incident's evidence, and keeping track of its survivors afterwards. */
-#ifndef SF_GATHER_H
-#define SF_GATHER_H
+/* Keeping track of what is left of an incident's steps. */
+#ifndef SF_SURVIVORS_H
+#define SF_SURVIVORS_H
 
 #include "lib/incident/incident.h"
 
-/* Every thread of the job, the kernel log and sysrq-w, in about seconds. Ends the incident's being partial. */
-void sf_gather_evidence(struct sf_incident *incident, const struct sf_config *config, double seconds);
+/* Remembers the processes that have a thread of that role, or of a role before it. */
+void sf_survivors_note(struct sf_incident *incident, const struct sf_sample *sample, enum sf_role blamed);
+/* Says no only if the steps' cgroups were read and are empty, and no survivor's id is in use. Never blocks. */
+enum sf_tristate sf_survivors_remain(const struct sf_incident *incident);
+/* Samples them twice, forgets those that have gone, and updates the evidence's progress. */
+enum sf_progress sf_survivors_sample(struct sf_incident *incident);
 
-/* Whether any survivor may still be there. Cheap, and can be fooled by a reused id until the next sampling. */
-bool sf_gather_any_survivor(const struct sf_incident *incident);
-/* Samples the survivors twice, forgets those that have gone, and updates the incident's progress. */
-void sf_gather_progress(struct sf_incident *incident);
+/* When a step began, compared with the opening of an incident of its job. */
+enum sf_step_age {
+	SF_STEP_OLDER,
+	SF_STEP_NEWER,        /* but an older slurmstepd of the job still runs, and is not stuck */
+	SF_STEP_OF_LATER_RUN, /* as far as the node can tell */
+};
+
+enum sf_step_age sf_step_age(const struct sf_incident *incident, const struct sf_stuck_step *step);
 
 #endif

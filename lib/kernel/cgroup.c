@@ -3,6 +3,8 @@
 #include "lib/kernel/mounts.h"
 #include "lib/kernel/procfs.h"
 
+#include <errno.h>
+
 #define MEMBERSHIP_BYTES 4096
 #define MOUNTINFO_BYTES (64 << 20)
 #define TASK_LIST_BYTES (64 << 20)
@@ -190,6 +192,41 @@ int64_t sf_cgroup_count_processes(const struct sf_place *place, uint32_t step)
 	return (int64_t)pids.n;
 }
 
+/* A cgroup that is removed while its file is open gives ENODEV. */
+static bool was_removed(void)
+{
+	return errno == ENOENT || errno == ENODEV;
+}
+
+enum sf_tristate sf_cgroup_has_tasks(const struct sf_place *place, uint32_t step)
+{
+	SF_FREE struct sf_paths steps = { 0 };
+	SF_FREE struct sf_paths dirs = { 0 };
+	struct sf_path top;
+	char first[16];
+
+	/* Finding a heterogeneous step takes this list, so a failure to read it must not pass for a missing step. */
+	SF_SET(top.text, "%s", place->job);
+	if (sf_dir_folders(top, &steps) < 0)
+		return was_removed() ? SF_NO : SF_UNKNOWN;
+
+	struct sf_path *user = SF_PUSH(dirs);
+
+	if (!user)
+		return SF_UNKNOWN;
+	*user = sf_cgroup_user(place, step);
+	for (size_t i = 0; i < dirs.n; i++) {
+		ssize_t length = sf_file_read(dirs.at[i].text, place->version == 2 ? "cgroup.threads" : "tasks", first,
+					      sizeof(first));
+
+		if (length > 0)
+			return SF_YES;
+		if ((length < 0 || sf_dir_folders(dirs.at[i], &dirs) < 0) && !was_removed())
+			return SF_UNKNOWN;
+	}
+	return SF_NO;
+}
+
 pid_t sf_cgroup_any_thread(const char *dir)
 {
 	SF_FREE struct sf_paths dirs = { 0 };
@@ -272,7 +309,8 @@ int sf_cgroup_jobs(const struct sf_place *place, struct sf_paths *jobs)
 	if (sf_dir_folders(parent_of(parent_of(place->job).text), &users) < 0)
 		return -1;
 	SF_EACH(user, users)
-		sf_dir_folders(*user, jobs);
+		if (sf_dir_folders(*user, jobs) < 0 && !was_removed())
+			return -1;
 	return 0;
 }
 

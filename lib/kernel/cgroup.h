@@ -38,6 +38,8 @@ void sf_cgroup_processes(const char *dir, struct sf_pids *pids);
 void sf_cgroup_all_threads(const char *dir, struct sf_pids *tids);
 void sf_cgroup_all_processes(const char *dir, struct sf_pids *pids);
 int64_t sf_cgroup_count_processes(const struct sf_place *place, uint32_t step);
+/* Whether the step holds any task of the user's. A cgroup that has been removed holds none. */
+enum sf_tristate sf_cgroup_has_tasks(const struct sf_place *place, uint32_t step);
 /* Any one thread of the tree, or 0. */
 pid_t sf_cgroup_any_thread(const char *dir);
 

@@ -25,3 +25,12 @@ int sf_host_publish(int64_t cpus, int64_t threads_per_core, struct sf_err *err)
 	SF_SET(text, "cpus %" PRId64 "\nthreads_per_core %" PRId64 "\n", cpus, threads_per_core);
 	return sf_publish("topology", text, err);
 }
+
+struct sf_word sf_boot_id(void)
+{
+	struct sf_word id;
+
+	sf_file_read(sf_roots.proc, "sys/kernel/random/boot_id", id.text, sizeof(id.text));
+	*strchrnul(id.text, '\n') = '\0';
+	return id;
+}

@@ -2,7 +2,7 @@
 #ifndef SF_HOST_H
 #define SF_HOST_H
 
-#include "lib/base/util.h"
+#include "lib/base/text.h"
 
 #define SF_PIDS_LIMIT 4194304 /* the kernel's PID_MAX_LIMIT */
 
@@ -14,5 +14,7 @@ struct sf_host {
 /* Until the topology is published, a core counts as one CPU. */
 void sf_host_read(struct sf_host *host);
 int sf_host_publish(int64_t cpus, int64_t threads_per_core, struct sf_err *err);
+
+struct sf_word sf_boot_id(void);
 
 #endif

@@ -1,5 +1,6 @@
 #include "lib/kernel/procfs.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <signal.h>
 
@@ -74,6 +75,7 @@ bool sf_task_parse_status(const char *text, struct sf_task *task)
 		.state = *state,
 		.threads = (int32_t)sf_field_number(text, "Threads:"),
 		.uid = (uid_t)sf_field_number(text, "Uid:"),
+		.tracer = (pid_t)sf_field_number(text, "TracerPid:"),
 		.dying = killed || exiting || sf_field_number(text, "CoreDumping:") > 0,
 		.killed = killed,
 		.switches = sf_field_number(text, "voluntary_ctxt_switches:"),
@@ -117,11 +119,19 @@ bool sf_task_is_daemon(const struct sf_task *task, const char *program)
 	return readlink(link, file, sizeof(file) - 1) < 0 || sf_starts(basename(file), program);
 }
 
-bool sf_proc_alive(pid_t pid)
+enum sf_tristate sf_proc_exists(pid_t pid)
 {
 	struct sf_task task;
 
-	return pid > 0 && sf_task_status(pid, &task) && (task.state != 'Z' || task.threads > 1);
+	errno = 0;
+	if (pid > 0 && sf_task_status(pid, &task))
+		return task.state != 'Z' || task.threads > 1 ? SF_YES : SF_NO;
+	return pid <= 0 || errno == ENOENT || errno == ESRCH ? SF_NO : SF_UNKNOWN;
+}
+
+bool sf_proc_alive(pid_t pid)
+{
+	return sf_proc_exists(pid) == SF_YES;
 }
 
 int sf_proc_threads(pid_t pid, struct sf_pids *tids)
@@ -130,4 +140,18 @@ int sf_proc_threads(pid_t pid, struct sf_pids *tids)
 
 	SF_SET(dir, "%s/%d/task", sf_roots.proc, pid);
 	return sf_dir_numbers(dir, tids);
+}
+
+void sf_proc_children(pid_t parent, struct sf_pids *children)
+{
+	SF_FREE struct sf_pids tids = { 0 };
+	char name[64], text[4096];
+
+	sf_proc_threads(parent, &tids);
+	SF_EACH(tid, tids) {
+		SF_SET(name, "task/%d/children", *tid);
+		sf_task_read(parent, name, text, sizeof(text));
+		for (char *at = text; *at >= '0' && *at <= '9'; at += *at == ' ')
+			sf_pids_add(children, (pid_t)strtol(at, &at, 10));
+	}
 }

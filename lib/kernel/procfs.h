@@ -13,8 +13,9 @@ struct sf_task {
 	int32_t threads;
 	/* From status only: */
 	uid_t uid;
-	bool dying;  /* it was killed, it dumps core, or it has let go of its memory */
-	bool killed; /* by a signal, as opposed to ending by itself */
+	pid_t tracer; /* or 0 */
+	bool dying;   /* it was killed, it dumps core, or it has let go of its memory */
+	bool killed;  /* by a signal, as opposed to ending by itself */
 	int64_t switches, resident_kb;
 	/* From stat only: */
 	int64_t started, cpu_ticks;
@@ -37,7 +38,10 @@ ssize_t sf_task_read(pid_t tid, const char *name, char *text, size_t size);
 bool sf_task_is_daemon(const struct sf_task *task, const char *program);
 
 /* Whether any thread of the process is left. */
+enum sf_tristate sf_proc_exists(pid_t pid);
 bool sf_proc_alive(pid_t pid);
+/* Appends the children of all its threads. */
+void sf_proc_children(pid_t parent, struct sf_pids *children);
 int sf_proc_threads(pid_t pid, struct sf_pids *tids);
 
 #endif

@@ -128,6 +128,8 @@ static int read_node(void *data, struct sf_err *err)
 	call->node.drain = node->node_state & (NODE_STATE_DRAIN | NODE_STATE_FAIL);
 	call->node.down = base == NODE_STATE_DOWN;
 	call->node.rebooting = node->node_state & (NODE_STATE_REBOOT_REQUESTED | NODE_STATE_REBOOT_ISSUED);
+	call->node.powering_down = node->node_state & (NODE_STATE_POWER_DOWN | NODE_STATE_POWER_DRAIN |
+						       NODE_STATE_POWERING_DOWN | NODE_STATE_POWERED_DOWN);
 	call->node.empty = base == NODE_STATE_IDLE || base == NODE_STATE_DOWN;
 	call->node.memory_mb = (int64_t)node->real_memory;
 	call->node.reserved_mb = (int64_t)node->mem_spec_limit;
@@ -167,7 +169,6 @@ static struct sf_slurm_job describe(const slurm_job_info_t *info, const char *no
 	return (struct sf_slurm_job){
 		.id = info->job_id,
 		.here = listed && (base == JOB_RUNNING || base == JOB_SUSPENDED),
-		.running = listed && base == JOB_RUNNING,
 		.completing = listed && (info->job_state & JOB_COMPLETING),
 		.end_time = info->end_time,
 	};

@@ -27,8 +27,9 @@ struct sf_slurm_site {
 };
 
 struct sf_slurm_node {
-	bool drain, down, rebooting;
-	bool empty; /* it plainly has no CPU allocated */
+	bool drain, down;
+	bool rebooting, powering_down; /* asked for, or under way */
+	bool empty;                    /* it plainly has no CPU allocated */
 	bool reason_cut;
 	int64_t reserved_mb, memory_mb;
 	char reason[SF_REASON_BYTES];
@@ -36,8 +37,7 @@ struct sf_slurm_node {
 
 struct sf_slurm_job {
 	uint32_t id;
-	bool here; /* this node is in its running or suspended allocation */
-	bool running;
+	bool here;       /* this node is in its running or suspended allocation */
 	bool completing; /* on this node */
 	int64_t end_time;
 };

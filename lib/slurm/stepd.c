@@ -36,17 +36,15 @@ bool sf_stepd_parse_socket(const char *path, struct sf_stepd_identity *identity)
 bool sf_stepd_identify(pid_t stepd, struct sf_stepd_identity *identity)
 {
 	SF_FREE struct sf_unix_sockets sockets = { 0 };
-	struct sf_stepd_identity found;
+	struct sf_stepd_identity found, other;
 	int matches = 0;
 
 	sf_unix_sockets_of(stepd, &sockets);
-	SF_EACH(socket, sockets) {
-		if (socket->listening && sf_stepd_parse_socket(socket->path, &found)) {
-			*identity = found;
-			matches++;
-		}
-	}
+	SF_EACH(socket, sockets)
+		matches += socket->listening && sf_stepd_parse_socket(socket->path, matches ? &other : &found);
 	/* An MPI plugin can listen under a name that comes from the job's environment. Of two, we trust neither. */
+	if (matches == 1)
+		*identity = found;
 	return matches == 1;
 }
 
@@ -119,20 +117,6 @@ bool sf_stepd_usage(pid_t stepd, struct sf_stepd_usage *usage)
 	return true;
 }
 
-static void add_children(pid_t parent, struct sf_pids *children)
-{
-	SF_FREE struct sf_pids tids = { 0 };
-	char name[64], text[4096];
-
-	sf_proc_threads(parent, &tids);
-	SF_EACH(tid, tids) {
-		SF_SET(name, "task/%d/children", *tid);
-		sf_task_read(parent, name, text, sizeof(text));
-		for (char *at = text; *at >= '0' && *at <= '9'; at += *at == ' ')
-			sf_pids_add(children, (pid_t)strtol(at, &at, 10));
-	}
-}
-
 pid_t sf_slurmd_pid(void)
 {
 	pid_t pid = (pid_t)sf_file_number(sf_roots.run, "slurmd");
@@ -164,7 +148,7 @@ void sf_slurmd_children(pid_t slurmd, struct sf_pids *children)
 	else
 		sf_slurmd_list(&slurmds);
 	SF_EACH(pid, slurmds)
-		add_children(*pid, children);
+		sf_proc_children(*pid, children);
 }
 
 struct search {

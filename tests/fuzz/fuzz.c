@@ -10,8 +10,8 @@
 #include "lib/evidence/surroundings.h"
 #include "lib/evidence/trace.h"
 #include "lib/evidence/where.h"
-#include "lib/fence/decide.h"
-#include "lib/incident/incident.h"
+#include "lib/fence/reason.h"
+#include "lib/incident/incident_json.h"
 #include "lib/incident/report.h"
 #include "lib/kernel/kernel_log.h"
 #include "lib/kernel/load.h"
@@ -41,14 +41,14 @@ static void fuzz_config(char *text, size_t length)
 static void fuzz_trace(char *text, size_t length)
 {
 	SF_AUTO(sf_groups_free) struct sf_groups groups = { 0 };
-	SF_JSON evidence = sf_json_document();
+	SF_AUTO(sf_evidence_free) struct sf_evidence evidence = { 0 };
 	SF_FREE struct sf_buf report = { 0 };
 	FILE *in = fmemopen(text, length + 1, "r");
 
 	sf_trace_read(in, &groups, NULL);
 	fclose(in);
-	sf_evidence_diagnose(evidence, NULL, &groups);
-	sf_report_evidence(evidence, true, &report);
+	sf_evidence_diagnose(&evidence, NULL, &groups);
+	sf_report_evidence(&evidence, true, &report);
 	require_plain(&report);
 }
 
@@ -99,8 +99,7 @@ static void read_kernel_files(const char *text, size_t length)
 	sf_slurmd_children(9, &pids);
 	sf_node_load();
 	sf_node_pressure("io");
-	sf_where_find(9, &(struct sf_diagnosis){ .cause = sf_cause_named(length % 2 ? "nfs" : "fuse"), .activity = "" },
-		      text, &where);
+	sf_where_find(9, &(struct sf_diagnosis){ .cause = sf_cause_named(length % 2 ? "nfs" : "fuse") }, text, &where);
 }
 
 /* The short texts that the kernel and Slurm hand us. */
@@ -112,12 +111,12 @@ static void fuzz_kernel(char *text, size_t length)
 	struct sf_stack stack;
 	struct sf_task task;
 	SF_FREE struct sf_buf log = { 0 };
-	SF_JSON lines = json_object_new_array();
+	SF_FREE struct sf_lines lines = { 0 };
 
 	read_kernel_files(text, length);
 	sf_stack_parse(text, &stack);
 	sf_kernel_log_add(text, &log);
-	sf_surroundings_log_lines(text, sf_cause_named("nfs"), lines);
+	sf_surroundings_log_lines(text, sf_cause_named("nfs"), &lines);
 	sf_sysrq_would_flood(text, 7, 300);
 	sf_task_parse_stat(text, &task);
 	sf_task_parse_status(text, &task);
@@ -179,9 +178,11 @@ static void fuzz_incident(char *text, size_t length)
 {
 	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
 	SF_FREE struct sf_buf report = { 0 };
+	SF_JSON read = sf_json_parse(text, length, "fuzz", NULL);
 
-	sf_incident_adopt(sf_json_parse(text, length, "fuzz", NULL), &incident);
-	sf_report_incident(sf_incident_document(&incident), true, &report);
+	sf_incident_from_json(read, &incident);
+	json_object_put(sf_incident_to_json(&incident));
+	sf_report_incident(&incident, true, &report);
 	require_plain(&report);
 }
 

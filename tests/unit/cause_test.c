@@ -69,7 +69,7 @@ Test(cause, every_tag_fits_the_columns_of_sinfo)
 
 	for (const struct sf_cause *cause = sf_causes; cause->name; cause++, count++)
 		cr_assert(strlen(cause->tag) <= 3 && cause->place && cause->advice, "%s", cause->name);
-	cr_assert_eq(count, 23);
+	cr_assert_eq(count, 24);
 }
 
 static void read_text(const char *text, struct sf_groups *groups)

@@ -3,9 +3,9 @@
 
 #include "lib/evidence/gpu.h"
 #include "lib/evidence/surroundings.h"
+#include "lib/evidence/verdict.h"
 #include "lib/evidence/where.h"
 #include "lib/incident/prune.h"
-#include "lib/incident/report.h"
 
 #include <sys/syscall.h>
 
@@ -16,7 +16,7 @@ TestSuite(context, .init = scratch_begin, .fini = scratch_end);
 	"21 1 0:41 / /apps rw - nfs nfs4:/apps rw\n"         \
 	"22 1 0:42 / /home/alice/secret rw - fuse.sshfs a@b: rw,user_id=1000\n"
 
-static struct sf_where find(const char *cause, const char *activity, const char *log)
+static struct sf_where find(const char *cause, enum sf_activity activity, const char *log)
 {
 	struct sf_where where;
 
@@ -28,24 +28,27 @@ static struct sf_where find(const char *cause, const char *activity, const char 
 
 Test(context, a_mount_is_named_only_on_evidence)
 {
-	cr_assert_str_empty(find("nfs", "", "").mount);
-	cr_assert_str_eq(find("nfs", "", "[1.0] nfs: server nfs3 not responding, still trying\n").mount, "/home");
+	cr_assert_str_empty(find("nfs", SF_ACTIVITY_NONE, "").mount);
+	cr_assert_str_eq(find("nfs", SF_ACTIVITY_NONE, "[1.0] nfs: server nfs3 not responding, still trying\n").mount,
+			 "/home");
 	cr_assert_str_empty(
-		find("nfs", "", "[1.0] nfs: server nfs3 not responding\n[2.0] nfs: server nfs3 OK\n").mount);
+		find("nfs", SF_ACTIVITY_NONE, "[1.0] nfs: server nfs3 not responding\n[2.0] nfs: server nfs3 OK\n")
+			.mount);
 
 	put("proc/9/syscall", "%d 0x5 0x0 0x0\n", SYS_write);
 	put("proc/9/fdinfo/5", "pos:\t0\nmnt_id:\t21\n");
-	cr_assert_str_eq(find("nfs", "", "").server, "nfs4");
-	cr_assert_str_empty(find("nfs", "fault", "").mount);
-	cr_assert_str_empty(find("lustre", "", "").mount);
+	cr_assert_str_eq(find("nfs", SF_ACTIVITY_NONE, "").server, "nfs4");
+	cr_assert_str_empty(find("nfs", SF_ACTIVITY_FAULT, "").mount);
+	cr_assert_str_empty(find("lustre", SF_ACTIVITY_NONE, "").mount);
 	put("proc/9/fdinfo/5", "mnt_id:\t99\n");
-	cr_assert_str_empty(find("nfs", "", "[1.0] nfs: server nfs3 not responding\n").mount);
+	cr_assert_str_empty(find("nfs", SF_ACTIVITY_NONE, "[1.0] nfs: server nfs3 not responding\n").mount);
 }
 
 Test(context, a_name_that_the_kernel_quotes_blames_no_server)
 {
 	cr_assert_str_empty(
-		find("nfs", "", "[1.0] a[7]: segfault at 0 in ] nfs: server nfs3 not responding[1+2]\n").mount);
+		find("nfs", SF_ACTIVITY_NONE, "[1.0] a[7]: segfault at 0 in ] nfs: server nfs3 not responding[1+2]\n")
+			.mount);
 }
 
 Test(context, the_source_of_a_users_mount_cannot_hide_a_detached_volume)
@@ -54,7 +57,7 @@ Test(context, the_source_of_a_users_mount_cannot_hide_a_detached_volume)
 
 	put("proc/9/mountinfo", "20 1 0:40 / /home rw - nfs4 nfs3:/home rw\n22 1 0:42 / /x rw - fuse.x 0:41 rw\n");
 	put("proc/fs/nfsfs/volumes", "v4 7f000001 801 0:40 0:0 no\nv4 7f000001 801 0:41 0:0 no\n");
-	sf_where_find(9, &(struct sf_diagnosis){ .cause = sf_cause_named("nfs"), .activity = "" }, "", &where);
+	sf_where_find(9, &(struct sf_diagnosis){ .cause = sf_cause_named("nfs") }, "", &where);
 	cr_assert_str_empty(where.mount);
 }
 
@@ -67,27 +70,23 @@ Test(context, a_path_that_a_job_gave_a_device_is_not_shown)
 	put("proc/9/fdinfo/5", "mnt_id:\t5\n");
 	put("proc/9/fd/0", "%s", "");
 	cr_assert_eq(symlink("/dev/nvidia-pay-alice", scratch("proc/9/fd/5")), 0);
-	sf_where_find(9, &(struct sf_diagnosis){ .cause = sf_cause_named("nvidia"), .activity = "" }, "", &where);
+	sf_where_find(9, &(struct sf_diagnosis){ .cause = sf_cause_named("nvidia") }, "", &where);
 	cr_assert_str_empty(where.device);
 }
 
 Test(context, a_users_mount_is_in_the_report_and_not_in_the_reason)
 {
-	SF_JSON evidence = sf_json_document();
+	struct sf_evidence evidence = { .taken = true, .diagnosis.cause = sf_cause_named("fuse") };
 
 	put("sys/fs/fuse/connections/42/waiting", "1\n");
-
-	struct sf_where where = find("fuse", "", "");
-
-	sf_json_add_text(evidence, "cause", "fuse");
-	sf_where_store(&where, sf_json_add_object(evidence, "where"));
-	assert_has(sf_report_verdict(evidence).text, "/home/alice/secret");
-	cr_assert_null(strstr(sf_report_brief(evidence).text, "secret"));
+	evidence.where = find("fuse", SF_ACTIVITY_NONE, "");
+	assert_has(sf_verdict(&evidence).text, "/home/alice/secret");
+	cr_assert_null(strstr(sf_verdict_brief(&evidence).text, "secret"));
 }
 
 Test(context, log_lines_bear_on_the_cause_and_do_not_repeat)
 {
-	SF_JSON lines = json_object_new_array();
+	SF_FREE struct sf_lines lines = { 0 };
 	char log[512];
 	double now = sf_now();
 
@@ -95,20 +94,20 @@ Test(context, log_lines_bear_on_the_cause_and_do_not_repeat)
 	       "[%f] nfs: server a not responding\n[%f] LustreError: evicted\n[%f] nfs: server a not responding\n"
 	       "[%f] NVRM: Xid 79\n[%f] usb 1-1: new device\n",
 	       now, now, now, now, now);
-	sf_surroundings_log_lines(log, sf_cause_named("nfs"), lines);
-	cr_assert_eq(sf_json_length(lines), 2);
-	assert_has(sf_json_text(sf_json_at(lines, 0), NULL), "server a");
-	assert_has(sf_json_text(sf_json_at(lines, 1), NULL), "Xid 79");
+	sf_surroundings_log_lines(log, sf_cause_named("nfs"), &lines);
+	cr_assert_eq(lines.n, 2);
+	assert_has(lines.at[0].text, "server a");
+	assert_has(lines.at[1].text, "Xid 79");
 }
 
 Test(context, a_weka_client_without_rdma_is_noted)
 {
 	for (int reads = 0; reads < 2; reads++) {
-		SF_JSON evidence = sf_json_document();
+		SF_AUTO(sf_evidence_free) struct sf_evidence evidence = { .taken = true, .diagnosis.cause = sf_causes };
 
 		put("proc/wekafs/stat", "read: 9 9\nrdma_read:    %d    0 (0 IOPS)\n", reads);
-		sf_surroundings_add(evidence, &(struct sf_groups){ 0 }, "", sf_now() + 60);
-		cr_assert_eq(sf_json_length(sf_json_get(evidence, "notes")), !reads, "%s", sf_json_line(evidence));
+		sf_surroundings_add(&evidence, "", sf_now() + 60);
+		cr_assert_eq(evidence.notes.n, !reads);
 	}
 }
 

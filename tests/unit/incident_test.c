@@ -2,29 +2,40 @@
 
 #include "lib/evidence/progress.h"
 #include "lib/incident/archive.h"
+#include "lib/incident/incident_json.h"
+#include "lib/incident/store.h"
 
 TestSuite(incident, .init = scratch_begin, .fini = scratch_end);
 
-static void open_incident(struct sf_incident *incident, const char *node, uint32_t job, pid_t stepd)
+static struct sf_stuck_step stuck_step(const char *node, uint32_t job, pid_t stepd)
 {
-	sf_incident_open(&(struct sf_trigger){ .kind = "hook", .node = node, .job = job, .process = stepd }, incident);
+	struct sf_stuck_step step = { .job = job, .process = stepd, .found = sf_date(), .found_at = sf_now() };
+
+	SF_SET(step.node, "%s", node);
+	return step;
 }
 
-Test(incident, one_job_on_one_node_makes_one)
+static void open_incident(struct sf_incident *incident, const char *node, uint32_t job, pid_t stepd)
 {
-	SF_AUTO(sf_incident_free) struct sf_incident first = { 0 };
-	SF_AUTO(sf_incident_free) struct sf_incident second = { 0 };
-	SF_FREE struct sf_names names = { 0 };
+	struct sf_stuck_step step = stuck_step(node, job, stepd);
 
-	open_incident(&first, "n1", 812, 100);
-	open_incident(&second, "n1", 812, 101);
-	cr_assert_str_eq(first.id, second.id);
-	cr_assert(sf_incident_take_steps(&first));
-	cr_assert(sf_incident_covers("n1", 812, 100) && sf_incident_covers("n1", 812, 101));
-	open_incident(&second, "n1", 81, 102);
-	sf_incident_list(&names);
-	cr_assert_eq(names.n, 2);
-	cr_assert_not(sf_incident_covers("n2", 812, 0));
+	sf_incident_begin(incident, &step, step.found);
+	sf_incident_add_step(incident, &step);
+	incident->state.partial = true;
+	cr_assert_eq(sf_store_save_incident(incident), 0);
+}
+
+Test(incident, a_step_is_covered_in_the_queue_and_in_its_incident)
+{
+	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
+	struct sf_stuck_step queued = stuck_step("n1", 812, 101);
+
+	open_incident(&incident, "n1", 812, 100);
+	cr_assert_not(sf_store_covers("n1", 812, 101));
+	cr_assert_eq(sf_store_queue_step(&queued), 0);
+	cr_assert(sf_store_covers("n1", 812, 100) && sf_store_covers("n1", 812, 101));
+	cr_assert_not(sf_store_covers("n1", 81, 0));
+	cr_assert_not(sf_store_covers("n2", 812, 0));
 }
 
 Test(incident, an_earlier_reason_is_kept_byte_for_byte)
@@ -34,11 +45,14 @@ Test(incident, an_earlier_reason_is_kept_byte_for_byte)
 	const char *odd = "DIMM \xff\xc3\xa9; was: \"x\"\n";
 
 	open_incident(&stored, "n1", 812, 100);
-	SF_SET(stored.fence.earlier, "%s", odd);
-	sf_incident_save(&stored);
-	cr_assert_eq(sf_incident_load(strrchr(sf_incident_dir(&stored).text, '/') + 1, &loaded, NULL), 0);
-	cr_assert_str_eq(loaded.fence.earlier, odd);
-	cr_assert_null(strchr(sf_json_line(loaded.document), '\xff'));
+	SF_SET(stored.drain.earlier, "%s", odd);
+	cr_assert_eq(sf_store_save_incident(&stored), 0);
+	cr_assert_eq(sf_incident_load(sf_store_incident_dir(&stored).text, &loaded, NULL), 0);
+	cr_assert_str_eq(loaded.drain.earlier, odd);
+
+	SF_JSON document = sf_incident_to_json(&loaded);
+
+	cr_assert_null(strchr(sf_json_line(document), '\xff'));
 }
 
 Test(incident, two_nodes_share_a_report_dir_and_unfinished_work_is_marked)
@@ -50,14 +64,14 @@ Test(incident, two_nodes_share_a_report_dir_and_unfinished_work_is_marked)
 	sf_config_defaults(&config);
 	SF_SET(config.report_dir, "%s", scratch("reports"));
 	open_incident(&incident, "n1", 812, 100);
-	cr_assert_eq(sf_archive_publish(&incident, &config, 60, NULL), 0);
+	cr_assert_eq(sf_archive_publish(&incident, &config, 60), 0);
 	SF_SET(incident.node, "n2");
-	cr_assert_eq(sf_archive_publish(&incident, &config, 60, NULL), 0);
+	cr_assert_eq(sf_archive_publish(&incident, &config, 60), 0);
 
-	SF_SET(name, "reports/%s/report.txt", incident.id);
+	SF_SET(name, "reports/%s/report.txt", incident.state.id);
 	assert_has(content(name), "n1  job 812.0");
 	assert_has(content(name), "PARTIAL");
-	SF_SET(name, "reports/%s.n2/report.txt", incident.id);
+	SF_SET(name, "reports/%s.n2/report.txt", incident.state.id);
 	assert_has(content(name), "n2  job 812.0");
 }
 

@@ -1,0 +1,18 @@
+/* The single lines that stand for evidence: in a report, in a finding, and in the node's reason. All are plain text. */
+#ifndef SF_VERDICT_H
+#define SF_VERDICT_H
+
+#include "lib/evidence/evidence.h"
+
+/* "Stuck in NFS on /home (nfs3:/export/home). No progress in 3 s." */
+struct sf_line sf_verdict(const struct sf_evidence *evidence);
+/* "NFS writeback on /home (nfs3:/export/home)". */
+struct sf_line sf_verdict_place(const struct sf_evidence *evidence);
+/* The next step; empty if nothing is wrong. */
+struct sf_line sf_verdict_advice(const struct sf_evidence *evidence);
+/* "load 1051; I/O pressure 82%; no OOM kill". */
+struct sf_line sf_verdict_node(const struct sf_evidence *evidence);
+/* For the node's reason, which everyone can read: "284 tasks in folio_wait_writeback on /home". */
+struct sf_line sf_verdict_brief(const struct sf_evidence *evidence);
+
+#endif

@@ -1,0 +1,51 @@
+/* The life of one incident: opened, captured, tasks gone, closed. Nothing here reads or changes anything outside. */
+#ifndef SF_INCIDENT_MACHINE_H
+#define SF_INCIDENT_MACHINE_H
+
+#include "lib/fence/state.h"
+
+enum sf_incident_event {
+	SF_INCIDENT_TICK,
+	SF_INCIDENT_STEP_STUCK,
+	SF_INCIDENT_REBOOTED,
+	SF_INCIDENT_COLLECTED,
+	SF_INCIDENT_SAMPLED,
+	SF_INCIDENT_NO_TASK_LEFT,
+	SF_INCIDENT_PUBLISHED,
+	SF_INCIDENT_NOTIFIED,
+};
+
+enum sf_incident_effect {
+	SF_INCIDENT_NO_EFFECT,
+	SF_INCIDENT_COLLECT,
+	SF_INCIDENT_SAMPLE,
+	SF_INCIDENT_COUNT_TASKS,
+	SF_INCIDENT_PUBLISH,
+	SF_INCIDENT_NOTIFY,
+	SF_INCIDENT_REMOVE,
+};
+
+/* The steps that the driver takes while it holds the incident's lock once. */
+struct sf_incident_turn {
+	struct sf_incident_state *state;
+	struct sf_node_drain *drain; /* the incident's copy */
+	const struct sf_node_fence *node;
+	const struct sf_config *config;
+	double now;
+	int64_t date;
+	bool in_hook, hook_running, time_to_collect;
+	double hook_at;            /* with STEP_STUCK: when its hook began, or 0 */
+	enum sf_progress progress; /* with COLLECTED and SAMPLED */
+	bool collected, counted;   /* in this turn */
+};
+
+struct sf_transition sf_incident_step(struct sf_incident_turn *turn, enum sf_incident_event event);
+/* The phases that a row of the table starts from, as bits; 0 past the last row. */
+unsigned sf_incident_row_phases(int row);
+
+bool sf_incident_is_open(const struct sf_incident_state *state);
+/* These two say what the node's machine has decided, whether or not the incident has taken it in. */
+bool sf_incident_is_taken_over(const struct sf_incident_state *state, const struct sf_node_fence *node);
+bool sf_incident_may_close(const struct sf_incident_state *state, const struct sf_node_fence *node);
+
+#endif

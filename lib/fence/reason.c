@@ -1,0 +1,66 @@
+#include "lib/fence/reason.h"
+
+#include <inttypes.h>
+
+#define STOCK "Kill task failed"
+
+static bool is_appended_by_slurm(const char *rest)
+{
+	static const char *const additions[] = { " : Not responding", " : reboot issued", " : reboot timed out",
+						 " : reboot complete", " : ResumeTimeout reached" };
+
+	for (size_t i = 0; i < SF_LEN(additions);) {
+		bool found = sf_starts(rest, additions[i]);
+
+		rest += found ? strlen(additions[i]) : 0;
+		i = found ? 0 : i + 1;
+	}
+	return !*rest;
+}
+
+bool sf_reason_is_stock(const char *reason)
+{
+	static const char *const phrases[] = { STOCK, "Job step not running", "batch job complete failure" };
+
+	for (size_t i = 0; i < SF_LEN(phrases); i++) {
+		if (!sf_starts(reason, phrases[i]))
+			continue;
+
+		const char *rest = reason + strlen(phrases[i]);
+
+		/* From 25.05: " (JobId=N StepId=X)". */
+		if (sf_starts(rest, " (") && strchr(rest, ')') && strstr(rest, "Id="))
+			rest = strchr(rest, ')') + 1;
+		return is_appended_by_slurm(rest);
+	}
+	return false;
+}
+
+bool sf_reason_is(const char *reason, const char *text)
+{
+	return *text && sf_starts(reason, text) && is_appended_by_slurm(reason + strlen(text));
+}
+
+void sf_reason_compose(const struct sf_incident_state *incident, const struct sf_node_drain *drain,
+		       const struct sf_config *config, char reason[SF_REASON_SIZE])
+{
+	/* The reason shows the doubt, so that after a reboot an older copy of the drain cannot resume the node. */
+	const char *earlier =
+		drain->earlier[0] || drain->earlier_known || !config->auto_resume ? drain->earlier : "unknown";
+	bool gone = incident->phase >= SF_INCIDENT_TASKS_GONE;
+	char head[80], cleared[96], tail[80];
+
+	SF_SET(head, STOCK ":%s job=%" PRId64 ".%s ", gone ? "OK" : incident->cause->tag, incident->job,
+	       incident->step);
+	SF_SET(tail, " report=%s%s", incident->id, *earlier ? "; was: " : "");
+	if (gone)
+		SF_SET(cleared, "%s %s; cause was %s",
+		       incident->rebooted ? "gone with a reboot within" : "cleared after",
+		       sf_span((double)incident->lasted).text, incident->cause->name);
+
+	int room = SF_REASON_SIZE - 1 - (int)(strlen(head) + strlen(tail));
+
+	sf_format(reason, SF_REASON_SIZE, "%s%.*s%s%s", head, room - (int)strnlen(earlier, (size_t)room / 2),
+		  gone ? cleared : incident->brief, tail, earlier);
+	sf_plain(reason);
+}

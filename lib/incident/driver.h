@@ -1,0 +1,19 @@
+/*
+ * The driver of the two machines. For each it locks, loads, steps, saves, performs the effect, and feeds the result
+ * back as the next event. An effect is performed only once the state that goes with it has been saved.
+ */
+#ifndef SF_DRIVER_H
+#define SF_DRIVER_H
+
+#include "lib/incident/incident.h"
+
+/* For the hook: queues the step, and then drains, captures and decides before the deadline. */
+void sf_drive_from_hook(const struct sf_stuck_step *step, const struct sf_config *config, double deadline);
+
+/* For the watcher: does what is due on the host's nodes, unless someone else is at it. Returns whether any is left. */
+bool sf_drive_from_watcher(const struct sf_config *config);
+
+/* Returns a lock that tells the node's machine, while it is held, that Slurm is about to overwrite the reason. */
+int sf_hook_lock(const char *node);
+
+#endif
