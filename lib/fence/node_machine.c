@@ -108,8 +108,8 @@ static bool copy_does_not_fit(const turn *t)
 {
 	enum sf_seen reason = sf_rules_whose_reason(&t->fence->drain, t->reading);
 
-	return t->fence->from_copy &&
-	       (reason == SF_SEEN_SLURMS || (!t->fence->drain.drained && reason < SF_SEEN_OUTDATED));
+	return t->fence->from_copy && (reason == SF_SEEN_SLURMS ||
+				       (!t->fence->drain.drained && (reason == SF_SEEN_OTHERS || !t->reading->drain)));
 }
 
 static bool was_resumed(const turn *t)
@@ -383,7 +383,7 @@ static void learn_earlier(turn *t, enum sf_seen reason)
 
 	if (hook_was_missed(t))
 		doubt_earlier(t);
-	if (reason == SF_SEEN_SLURMS && (!t->fence->seen.reason || t->now - t->fence->seen.at > TRUSTED_SECONDS))
+	if (reason == SF_SEEN_SLURMS && (!t->fence->seen.reason || t->now - t->fence->seen.asked_at > TRUSTED_SECONDS))
 		drain->earlier_known = false;
 	if (reason > SF_SEEN_OTHERS)
 		return;
@@ -404,6 +404,7 @@ static void take_reading(turn *t)
 	}
 	if (t->reading->empty && (fence->seen.busy || t->now >= fence->calls.recheck_at))
 		fence->down.ask_at = t->now;
+	fence->seen.asked_at = t->asked_at;
 	fence->seen.at = t->now;
 	fence->seen.reason = reason;
 	fence->seen.drain = t->reading->drain;
@@ -416,6 +417,8 @@ static void take_reading(turn *t)
 	fence->calls.recheck_at = t->now + (double)t->config->recheck_interval * t->jitter;
 	fence->from_copy = false;
 	t->fresh = true;
+	/* A job that has been suspended since we looked does not show in the reading, so DOWN needs another look. */
+	t->neighbours = t->jobs_allow_down ? NULL : t->neighbours;
 }
 
 static void back_off(turn *t)
@@ -523,23 +526,22 @@ static void allow_another_down(turn *t)
 	t->fence->down.obstacle = SF_OBSTACLE_UNDECIDED;
 }
 
-static void close_incidents(turn *t, const char *except)
+static void close_incidents(turn *t, double gone_by, const char *except)
 {
-	if (t->all.last_gone)
-		t->fence->closing.through = SF_MAX(t->fence->closing.through, t->all.last_gone->gone_at);
+	t->fence->closing.through = SF_MAX(t->fence->closing.through, gone_by);
 	SF_SET(t->fence->closing.except, "%s", except);
 }
 
 static void close_gone(turn *t)
 {
-	close_incidents(t, t->all.newest_open->id);
+	close_incidents(t, t->all.last_gone->gone_at, t->all.newest_open->id);
 	set_note(&t->fence->closing.note, action_so_far(t), "%s. The node stays so, for another incident.",
 		 done_so_far(t));
 }
 
 static void close_undrained(turn *t)
 {
-	close_incidents(t, "");
+	close_incidents(t, t->all.last_gone->gone_at, "");
 	set_note(&t->fence->closing.note, SF_ACTION_NONE, "None: the job ended before the node could be drained.");
 	forget_reason(t);
 }
@@ -582,7 +584,7 @@ static void end_drain(turn *t)
 {
 	double *resumed_at = t->fence->resumed_at;
 
-	close_incidents(t, "");
+	close_incidents(t, t->fence->seen.at, "");
 	if (t->fence->calls.unanswered != SF_NODE_SEND_OK)
 		forget_reason(t);
 	if (t->fence->calls.unanswered == SF_NODE_SEND_RESUME) {
@@ -669,7 +671,8 @@ static struct sf_transition fire(turn *t, const struct row *row)
 	if (row->change)
 		row->change(t);
 	drain->revision += memcmp(before, drain, sizeof(before)) != 0;
-	t->fresh &= !row->effect;
+	t->fresh &= row->effect <= SF_NODE_FIND_NEIGHBOURS;
+	t->asked_at = row->effect ? t->now : t->asked_at;
 	/* Both are saved before the call, so that a crash can neither hide a call nor lose a change. */
 	if (row->effect >= SF_NODE_READ)
 		sf_ration_spend(&t->fence->calls.ration, t->now, (double)t->config->recheck_interval);

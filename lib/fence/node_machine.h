@@ -53,7 +53,8 @@ struct sf_node_turn {
 	const char *check_failure;              /* of ResumeCheckProgram; NULL if it passed */
 	/* The machine's own. */
 	struct sf_node_incidents all;
-	bool fresh; /* no effect has come between the reading and now */
+	double asked_at; /* when the last effect began */
+	bool fresh;      /* no call and no check has come between the reading and now */
 	bool jobs_allow_down, failed;
 	double checked_through; /* the check has run for the incidents that were gone by then */
 };

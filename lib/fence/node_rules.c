@@ -15,6 +15,13 @@ void sf_neighbours_add(struct sf_neighbours *neighbours, uint32_t job)
 		neighbours->jobs[neighbours->n++] = job;
 }
 
+/* A reboot ends all incidents at once. The one that the node's reason names then counts as the last. */
+static bool went_later(const struct sf_incident_state *one, const struct sf_incident_state *other,
+		       const struct sf_node_drain *drain)
+{
+	return one->gone_at == other->gone_at ? !strstr(drain->reason, other->id) : one->gone_at > other->gone_at;
+}
+
 void sf_rules_sum_up(struct sf_node_turn *turn)
 {
 	struct sf_node_incidents all = { .hook_at = turn->waiting_hook_at, .collecting = turn->steps_waiting };
@@ -29,7 +36,7 @@ void sf_rules_sum_up(struct sf_node_turn *turn)
 		if (one->phase == SF_INCIDENT_CLOSED || sf_incident_is_taken_over(one, turn->fence) ||
 		    sf_incident_may_close(one, turn->fence))
 			continue;
-		if (!open && (!all.last_gone || one->gone_at >= all.last_gone->gone_at))
+		if (!open && (!all.last_gone || went_later(one, all.last_gone, &turn->fence->drain)))
 			all.last_gone = one;
 		if (open && (!all.newest_open || one->opened_at >= all.newest_open->opened_at))
 			all.newest_open = one;

@@ -107,7 +107,7 @@ enum sf_obstacle {
 
 struct sf_node_fence {
 	struct {
-		double at;
+		double asked_at, at; /* slurmctld has made the reading between the two */
 		enum sf_seen reason;
 		bool drain, busy;
 	} seen;

@@ -411,7 +411,9 @@ static void report_unstored(const struct driver *driver, const struct sf_stuck_s
 	sf_incident_begin(&incident, step, step->found);
 	add_step(driver, step, &incident);
 	sf_capture(&incident, driver->config, SF_MIN(driver->deadline - sf_now(), HOOK_EVIDENCE_SECONDS));
-	sf_archive_publish(&incident, driver->config, HOOK_PUBLISH_SECONDS);
+	/* The watcher may not have noticed a folder that was full for only a moment. */
+	if (sf_store_queue_step(step) < 0)
+		sf_archive_publish(&incident, driver->config, HOOK_PUBLISH_SECONDS);
 }
 
 void sf_drive_from_hook(const struct sf_stuck_step *step, const struct sf_config *config, double deadline)

@@ -30,6 +30,7 @@ static const struct sf_json_field fields[] = {
 	ENUM("action", sf_action_names, drain.note.action),
 	FIELD("action_text", TEXT, drain.note.text),
 	FIELD("from_copy", BOOL, from_copy),
+	FIELD("asked_at", REAL, seen.asked_at),
 	ENUM("seen_reason", seen_names, seen.reason),
 	FIELD("seen_drain", BOOL, seen.drain),
 	FIELD("seen_busy", BOOL, seen.busy),

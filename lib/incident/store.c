@@ -228,6 +228,7 @@ static enum sf_tristate take_old_drain(const char *node, struct sf_node_fence *f
 		drain->earlier_known &= !drain->earlier[0];
 		return SF_NO;
 	}
+	fence->seen.asked_at = fence->seen.at;
 	fence->seen.drain = drain->drained;
 	fence->seen.reason = drain->drained ? SF_SEEN_OURS : drain->earlier[0] ? SF_SEEN_OTHERS : SF_SEEN_IN_SERVICE;
 	return SF_YES;
