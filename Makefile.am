@@ -31,5 +31,5 @@ uninstall-hook:
 
 # The compiler's flags, for clang-tidy.
 print-flags:
-	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) -std=gnu11 -DNVML_DOUBLE='""'
+	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) -std=gnu11 -DNVML_DOUBLE='""' -DFIXTURES='""'
 .PHONY: print-flags

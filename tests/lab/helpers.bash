@@ -21,6 +21,13 @@ setup() {
     guest_restore "$LAB_WORK/$CELL"
 }
 
+# For a scenario's own setup: a guest that has just booted, with nothing of ours installed.
+restore_without_slurm() {
+    GUEST=$LAB_WORK/$CELL-$BATS_SUITE_TEST_NUMBER
+    guest_restore "$(booted_dir)"
+    g "date -s @$(date +%s) >/dev/null"
+}
+
 teardown() {
     if [[ -z ${BATS_TEST_COMPLETED-} && -z ${BATS_TEST_SKIPPED-} ]]; then
         [[ -z ${LAB_RETRIES-} ]] || measured "an attempt failed: $BATS_TEST_DESCRIPTION"
@@ -117,6 +124,17 @@ neighbour_job() {
     local job
     job=$(OWNER=${OWNER:-bob} submit 'echo started; LOAD_AFTER=/work/release LOAD_EXIT=1 lab-load forks 1')
     wait_for 60 output_has "$job" started >&2
+    echo "$job"
+}
+
+watcher_program() { g 'readlink /proc/$(pgrep -ox stepfence-watch)/exe'; }
+watcher_is_current() { equals "$(watcher_program)" /usr/bin/stepfence; }
+
+# Its second step starts once /work/NAME exists.
+job_with_two_steps() {
+    local job
+    job=$(submit "echo started; LOAD_AFTER=/work/$1 LOAD_EXIT=1 srun lab-load threads 20 && LOAD_EXIT=1 srun lab-load threads 100")
+    wait_for 60 g pgrep -x lab-load >&2
     echo "$job"
 }
 

@@ -5,23 +5,10 @@ load helpers
 setup() {
     [[ -z ${LAB_SLURM-} ]] || skip "the package is for Debian's own Slurm"
     (quietly "$LAB_WORK/package.log" in_root "${CELL%-*}" bash /src/tests/lab/guest/package "$TOP")
-    # shellcheck disable=SC2034
-    GUEST=$LAB_WORK/$CELL-$BATS_SUITE_TEST_NUMBER
-    guest_restore "$(booted_dir)"
+    restore_without_slurm
     tar -C "$(cell_image)/root/packages" -cf - first.deb later.deb | guest_ssh 'tar -C /root -xmf -' 3>&-
-    guest_ssh "date -s @$(date +%s) >/dev/null; tar -C / -xmf - ./usr/local ./etc/slurm" <"$LAB_WORK/$CELL.tar" 3>&-
+    guest_ssh 'tar -C / -xmf - ./usr/local ./etc/slurm' <"$LAB_WORK/$CELL.tar" 3>&-
     g "rm /etc/slurm/plugstack.conf; sed -i /^UnkillableStepProgram/d /etc/slurm/slurm.conf; lab install"
-}
-
-watcher_program() { g 'readlink /proc/$(pgrep -ox stepfence-watch)/exe'; }
-watcher_is_current() { equals "$(watcher_program)" /usr/bin/stepfence; }
-
-# Its second step starts once /work/NAME exists.
-job_with_two_steps() {
-    local job
-    job=$(submit "echo started; LOAD_AFTER=/work/$1 LOAD_EXIT=1 srun lab-load threads 20 && LOAD_EXIT=1 srun lab-load threads 100")
-    wait_for 60 g pgrep -x lab-load >&2
-    echo "$job"
 }
 
 # bats test_tags=bookworm-v2
