@@ -124,14 +124,19 @@ static bool all_killed(const struct sf_job *job, struct sf_step *step)
 	       !sf_cgroup_is_frozen(sf_cgroup_user(&job->place, step->id).text);
 }
 
+static bool is_traced(const struct sf_job *job, const struct sf_step *step, struct sf_traced *traced)
+{
+	sf_traced_count(&job->place, step->id, step->stepd, traced);
+	return sf_traced_are_all(traced);
+}
+
 /* The job has done this to itself, so the node stays in service. */
 static bool report_tracer(const struct sf_job *job, const struct sf_step *step, double ago, struct sf_news *news)
 {
 	struct sf_finding *words = &news->words[SF_FINDING_STUCK];
 	struct sf_traced traced = { 0 };
 
-	sf_traced_count(&job->place, step->id, step->stepd, &traced);
-	if (!sf_traced_are_all(&traced))
+	if (!is_traced(job, step, &traced))
 		return false;
 	news->turns[SF_FINDING_STUCK] = SF_OPEN;
 	SF_SET(words->cause, "ptrace");
@@ -184,6 +189,7 @@ void sf_examine_stuck(const struct sf_watcher *watcher, struct sf_job *job, stru
 		if (!known)
 			continue;
 		sample_tasks(job, step, known);
+		known->traced = known->traced && is_traced(job, step, &(struct sf_traced){ 0 });
 
 		unsigned signs = read_signs(watcher, job, step, known) | (known->ending ? TASKS_ENDING : 0);
 

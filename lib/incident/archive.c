@@ -19,17 +19,21 @@ struct publication {
 	const struct sf_config *config;
 };
 
-/* 0.2.0 named the folder's node in a symbolic link that leads nowhere, which makes "scp -r" fail. */
-static void replace_owner_link(const char *dir)
+/*
+ * Whether the folder is that node's, or nobody's. 0.2.0 named the node in a symbolic link that leads nowhere, which
+ * makes "scp -r" fail. Another node's link is left, because that node may still run 0.2.0.
+ */
+static bool belongs_to(const char *dir, const char *node)
 {
-	char path[SF_PATH], owner[SF_NAME];
+	char path[SF_PATH], owner[SF_NAME] = "";
 
 	SF_SET(path, "%s/" OWNER, dir);
 
-	ssize_t length = readlink(path, owner, sizeof(owner));
+	bool link = readlink(path, owner, sizeof(owner) - 1) > 0;
 
-	if (length > 0)
-		sf_file_replace(dir, OWNER, owner, (size_t)length, SF_FILE_PRIVATE, NULL);
+	if (link && strcmp(owner, node) == 0)
+		sf_file_replace(dir, OWNER, node, strlen(node), SF_FILE_PRIVATE, NULL);
+	return (!link && sf_file_read(path, NULL, owner, sizeof(owner)) <= 0) || strcmp(owner, node) == 0;
 }
 
 /* A job on many nodes can open incidents of one id in a shared ReportDir. The first node gets the plain name. */
@@ -37,15 +41,13 @@ static int claim_folder(const struct publication *publication, struct sf_path *d
 {
 	const struct sf_incident *incident = publication->incident;
 	const struct sf_file_style first_only = { .mode = 0600, .exclusive = true };
-	char owner[SF_NAME];
 
 	SF_SET(dir->text, "%s/%s", publication->config->report_dir, incident->state.id);
 	if (sf_dir_ensure(publication->config->report_dir, 0700, err) < 0 || sf_dir_ensure(dir->text, 0700, err) < 0)
 		return -1;
-	replace_owner_link(dir->text);
 	if (!sf_file_exists(dir->text, OWNER))
 		sf_file_replace(dir->text, OWNER, incident->node, strlen(incident->node), first_only, NULL);
-	if (sf_file_read(dir->text, OWNER, owner, sizeof(owner)) <= 0 || strcmp(owner, incident->node) == 0)
+	if (belongs_to(dir->text, incident->node))
 		return 0;
 	SF_SET(dir->text, "%s/%s.%s", publication->config->report_dir, incident->state.id, incident->node);
 	return sf_dir_ensure(dir->text, 0700, err);
@@ -108,10 +110,30 @@ int sf_archive_publish(const struct sf_incident *incident, const struct sf_confi
 	return -1;
 }
 
-static bool is_unfinished(const struct sf_incident *incident, const char *host)
+/* Until slurmd is restarted, a watcher of 0.2.0 takes our ID/ for another node's, and carries on in ID.NODE/. */
+static void take_back_twin(const char *dir, const char *node)
 {
-	return incident->state.phase != SF_INCIDENT_CLOSED && strcmp(incident->host, host) == 0 &&
-	       !strchr(incident->state.id, '/') && !strchr(incident->node, '/') && !sf_store_has_incident(incident);
+	SF_FREE struct sf_names names = { 0 };
+	char twin[SF_PATH], from[2 * SF_PATH], to[2 * SF_PATH];
+
+	if (!SF_SET(twin, "%s.%s", dir, node) || sf_dir_list(twin, SF_FILES, &names) < 0)
+		return;
+	SF_EACH(name, names)
+		if (!SF_SET(from, "%s/%s", twin, name->text) || !SF_SET(to, "%s/%s", dir, name->text) ||
+		    rename(from, to) < 0)
+			return;
+	sf_dir_remove(twin);
+}
+
+static bool load_if_unfinished(const char *dir, const char *host, struct sf_incident *incident)
+{
+	if (sf_incident_load(dir, incident, NULL) < 0 || strcmp(incident->host, host) != 0 ||
+	    strchr(incident->state.id, '/') || strchr(incident->node, '/'))
+		return false;
+	if (belongs_to(dir, incident->node))
+		take_back_twin(dir, incident->node);
+	return sf_incident_load(dir, incident, NULL) == 0 && incident->state.phase != SF_INCIDENT_CLOSED &&
+	       !sf_store_has_incident(incident);
 }
 
 static void bring_back(struct sf_incident *incident)
@@ -139,8 +161,7 @@ static int recover(void *data, struct sf_err *err)
 		struct sf_incident *incident =
 			SF_SET(dir, "%s/%s", config->report_dir, name->text) ? SF_PUSH(unfinished) : NULL;
 
-		replace_owner_link(dir);
-		if (incident && (sf_incident_load(dir, incident, NULL) < 0 || !is_unfinished(incident, host)))
+		if (incident && !load_if_unfinished(dir, host, incident))
 			sf_incident_free(&unfinished.at[--unfinished.n]);
 	}
 

@@ -32,6 +32,14 @@ static bool holds_process(const struct sf_sample *sample, pid_t pid)
 	return false;
 }
 
+static bool holds_stuck_step(const struct sf_sample *sample)
+{
+	SF_EACH(thread, sample->threads)
+		if (thread->role <= SF_ROLE_DAEMON)
+			return true;
+	return false;
+}
+
 /* Without a cgroup, a step's tasks are its slurmstepd's descendants. A stuck slurmstepd may have left its cgroup. */
 static void choose_step_process(const struct sf_incident *incident, const struct sf_incident_step *step,
 				struct sf_sample *sample)
@@ -164,8 +172,11 @@ enum sf_progress sf_capture(struct sf_incident *incident, const struct sf_config
 	struct sf_evidence *evidence = &incident->evidence;
 	double last_sample = sf_now() + seconds - SF_SAMPLE_GAP;
 
-	sf_evidence_free(evidence);
 	choose_threads(incident, &first);
+	/* Evidence from while the tasks were there says more than any from after. */
+	if (evidence->taken && !first.cut_short && !holds_stuck_step(&first))
+		return SF_PROGRESS_GONE;
+	sf_evidence_free(evidence);
 	sf_sample_read(&first, true);
 	learn_job(incident, &first);
 	first.anonymous_bytes = sf_anonymous_bytes(incident->memory_dir);

@@ -2,6 +2,8 @@
 
 #include "lib/evidence/verdict.h"
 
+#include <math.h>
+
 #define SAMPLE_SECONDS 3
 
 struct survivor {
@@ -23,6 +25,7 @@ void sf_survivors_note(struct sf_incident *incident, const struct sf_sample *sam
 										       SF_SURVIVOR_TASK };
 	}
 	SF_SORT(all, sf_pid_order);
+	incident->survivors_complete = !sample->cut_short;
 	for (size_t kind = 0; kind < SF_SURVIVOR_KINDS; kind++)
 		incident->survivors[kind].n = 0;
 	SF_EACH(one, all)
@@ -35,6 +38,42 @@ static bool has_cgroup(const struct sf_incident *incident, const struct sf_incid
 	return incident->place.version && step->trigger != SF_TRIGGER_EPILOG;
 }
 
+static double started_at(const struct sf_task *task)
+{
+	return (double)task->started / (double)sysconf(_SC_CLK_TCK);
+}
+
+/* 0 if the process has gone. */
+static double start_of(pid_t process)
+{
+	struct sf_task task;
+
+	return sf_task_stat(process, &task) ? started_at(&task) : 0;
+}
+
+/* When the oldest of the job's slurmstepds that is not in the incident began, or infinity. */
+static double first_other_stepd(const struct sf_incident *incident, const struct sf_place *place)
+{
+	SF_FREE struct sf_pids stepds = { 0 };
+	double first = INFINITY;
+
+	sf_cgroup_stepds(place, &stepds);
+	SF_EACH(stepd, stepds) {
+		double start = sf_incident_has_process(incident, *stepd) ? INFINITY : start_of(*stepd);
+
+		first = SF_MIN(first, start);
+	}
+	return first;
+}
+
+/* A job that is requeued to this node gets the cgroups of its earlier run. Returns when that began, or infinity. */
+static double later_run_began(const struct sf_incident *incident)
+{
+	double first = first_other_stepd(incident, &incident->place);
+
+	return first > incident->state.opened_at ? first : INFINITY;
+}
+
 /* The list of survivors lacks what a capture had no time for, and a cgroup lacks a slurmstepd that has left it. */
 enum sf_tristate sf_survivors_remain(const struct sf_incident *incident)
 {
@@ -43,6 +82,8 @@ enum sf_tristate sf_survivors_remain(const struct sf_incident *incident)
 	for (size_t kind = 0; kind < SF_SURVIVOR_KINDS; kind++)
 		for (size_t i = 0; remain == SF_NO && i < incident->survivors[kind].n; i++)
 			remain = sf_proc_exists(incident->survivors[kind].at[i]);
+	if (remain == SF_NO && incident->survivors_complete && isfinite(later_run_began(incident)))
+		return SF_NO;
 	SF_EACH(step, incident->steps)
 		if (remain == SF_NO && has_cgroup(incident, step))
 			remain = sf_cgroup_has_tasks(&incident->place, (uint32_t)step->id);
@@ -70,21 +111,16 @@ static void choose_threads(const struct sf_incident *incident, const struct sf_p
 			sf_sample_process(sample, *pid, SF_ROLE_SUBJECT);
 }
 
-static double started_at(const struct sf_task *task)
-{
-	return (double)task->started / (double)sysconf(_SC_CLK_TCK);
-}
-
-/* Drops the processes that have only inherited a survivor's id: they are newer than the capture, and in no stuck step.
- */
+/* Drops what is newer than the capture, unless it is in a stuck step and is not of a later run of the job. */
 static void drop_strangers(const struct sf_incident *incident, const struct sf_pids *in_cgroups,
 			   struct sf_sample *sample)
 {
+	double later_run = later_run_began(incident);
 	size_t kept = 0;
 
 	SF_EACH(thread, sample->threads)
 		if (started_at(&thread->task) <= incident->captured_at ||
-		    SF_FIND(*in_cgroups, &thread->task.pid, sf_pid_order))
+		    (SF_FIND(*in_cgroups, &thread->task.pid, sf_pid_order) && started_at(&thread->task) < later_run))
 			sample->threads.at[kept++] = *thread;
 	sample->threads.n = kept;
 }
@@ -112,22 +148,10 @@ enum sf_progress sf_survivors_sample(struct sf_incident *incident)
 	return incident->evidence.progress.result;
 }
 
-static bool began_after_opening(const struct sf_incident *incident, pid_t process)
-{
-	struct sf_task task;
-
-	return sf_task_stat(process, &task) && started_at(&task) > incident->state.opened_at;
-}
-
 enum sf_step_age sf_step_age(const struct sf_incident *incident, const struct sf_stuck_step *step)
 {
-	SF_FREE struct sf_pids stepds = { 0 };
-
-	if (step->trigger == SF_TRIGGER_EPILOG || !began_after_opening(incident, (pid_t)step->process))
+	if (step->trigger == SF_TRIGGER_EPILOG || start_of((pid_t)step->process) <= incident->state.opened_at)
 		return SF_STEP_OLDER;
-	sf_cgroup_stepds(&step->place, &stepds);
-	SF_EACH(stepd, stepds)
-		if (!sf_incident_has_process(incident, *stepd) && !began_after_opening(incident, *stepd))
-			return SF_STEP_NEWER;
-	return SF_STEP_OF_LATER_RUN;
+	return first_other_stepd(incident, &step->place) <= incident->state.opened_at ? SF_STEP_NEWER :
+											SF_STEP_OF_LATER_RUN;
 }

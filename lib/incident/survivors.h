@@ -6,7 +6,10 @@
 
 /* Remembers the processes that have a thread of that role, or of a role before it. */
 void sf_survivors_note(struct sf_incident *incident, const struct sf_sample *sample, enum sf_role blamed);
-/* Says no only if the steps' cgroups were read and are empty, and no survivor's id is in use. Never blocks. */
+/*
+ * Says no only if no survivor's id is in use and the steps' cgroups were read and are empty. Once a later run of the
+ * job has those cgroups, a complete list of survivors decides alone.
+ */
 enum sf_tristate sf_survivors_remain(const struct sf_incident *incident);
 /* Samples them twice, forgets those that have gone, and updates the evidence's progress. */
 enum sf_progress sf_survivors_sample(struct sf_incident *incident);

@@ -212,3 +212,29 @@ neighbour_finishes() {
     wait_for 10 g 'rm -rf /tmp/copy; cp -rL /var/log/stepfence /tmp/copy'
     prints_nothing g 'find /var/log/stepfence ! -type f ! -type d'
 }
+
+@test "a report that was written while /run was full keeps its stacks when the tasks end first" {
+    g lab unplug
+    job=$(stuck_job)
+    g "cat /dev/zero >/run/full; scancel $job"
+    wait_for 90 g "grep -q percpu_rwsem_wait /var/log/stepfence/*-$job/report.txt"
+    g lab thaw
+    wait_for 60 g "! lab stepd $job.batch"
+    g rm /run/full
+    wait_for 90 reason_is "^Kill task failed:OK job=$job.batch .*cause was localfs"
+    contains "$(g stepfence report "$job")" percpu_rwsem_wait
+}
+
+@test "an incident clears while a later run of its job works in the same cgroup" {
+    g lab freeze
+    job=$(submit '[ -z "$SLURM_RESTART_COUNT" ] || exec sleep 900; exec touch /mnt/frozen/file' --requeue)
+    wait_for 60 blocked touch
+    g scontrol requeue "$job"
+    wait_for 90 is_down
+    reason_restored FS
+    g "scontrol update nodename=lab state=resume; systemctl restart slurmd; scontrol release $job; scontrol update jobid=$job starttime=now; true"
+    wait_for 200 g 'pgrep -u alice -x sleep'
+    g lab thaw
+    wait_for 30 incident_has "$job" '.state == "cleared"'
+    job_is "$job" RUNNING
+}

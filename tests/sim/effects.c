@@ -220,5 +220,9 @@ int sf_resume_check(const struct sf_config *config, const struct sf_incident *in
 		if (world.odds.overlap && below(2))
 			run_overlapping_event();
 	}
-	return survives() && below(4) ? 0 : sf_fail(err, "ResumeCheckProgram has failed");
+
+	bool passed = survives() && below(4);
+
+	judge_check(node_named(incident->node), passed);
+	return passed ? 0 : sf_fail(err, "ResumeCheckProgram has failed");
 }

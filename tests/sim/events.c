@@ -186,6 +186,19 @@ static void step_changes_pace(void)
 	TRACE("step %u.%d is now %s", step->job, (int)step->process, sf_progress_names[step->progress]);
 }
 
+/* One whole incident, so that a history can hold several in a row. */
+static void job_sticks_and_clears(void)
+{
+	job_starts();
+	step_sticks();
+	for (int round = 0; round < 4 && !world.depth; round++) {
+		if (round == 1)
+			all_steps_clear();
+		pass_time(10);
+		run_watcher();
+	}
+}
+
 static void admin_resumes(void)
 {
 	struct node *node = some_node();
@@ -312,6 +325,7 @@ static const struct {
 	{ 1, report_dir_changes },
 	{ 1, clock_is_set_back },
 	{ 2, host_reboots },
+	{ 3, job_sticks_and_clears },
 };
 
 static void run_event(void)

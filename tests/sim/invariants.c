@@ -7,6 +7,8 @@
 
 #include "lib/fence/reason.h"
 
+#include <math.h>
+
 #define SHARED_SECONDS 10
 #define TRUSTED_SECONDS 60
 
@@ -27,7 +29,8 @@ static struct node_record {
 	bool hold_is_excused;
 	/* We. A reading counts as seen once the process that made it has saved the node's state. */
 	struct reading last, seen;
-	int reader;
+	int reader, checker, resumer; /* processes */
+	int our_resumes;
 	char reason_read[512];
 	double drained_at, jobs_read_at;
 	bool unsaved, change_answered;
@@ -40,7 +43,7 @@ static struct node_record {
 static struct incident_record {
 	const struct node *node;
 	char id[SF_ID_SIZE];
-	double stored_at, opened;
+	double stored_at, stuck_until; /* the last time at which its saved state allowed DOWN */
 	bool seen_empty, forbidden, closed;
 } incidents[MOST_INCIDENTS];
 static size_t incident_count;
@@ -67,6 +70,12 @@ static const struct incident_record *incident_in(const struct node *node, const 
 	return id ? incident_named(node, id + strlen(" report=")) : NULL;
 }
 
+/* Whether anyone but we and slurmstepd may have changed the node. */
+static bool is_disturbed(const struct node *node)
+{
+	return record_of(node)->changed_at > 0 || world.boots;
+}
+
 void judge_reset(void)
 {
 	memset(records, 0, sizeof(records));
@@ -77,7 +86,7 @@ void judge_reboot(void)
 {
 	EACH_NODE(node) {
 		record_of(node)->drain[0] = '\0';
-		record_of(node)->reader = 0;
+		record_of(node)->reader = record_of(node)->our_resumes = 0;
 	}
 	/* ReportDir may hold an older copy, which has to be closed again. */
 	EACH_INCIDENT(one)
@@ -179,6 +188,8 @@ void judge_saved_node(const struct node *node, const struct sf_node_fence *fence
 	/* The next drain starts from a reading of its own. */
 	if (fence->drain.phase == SF_NODE_TAKEN_OVER || fence->drain.phase == SF_NODE_IN_SERVICE)
 		record->seen.at = 0;
+	record->our_resumes += record->resumer == world.running->id && !fence->calls.unanswered;
+	record->resumer = 0;
 	record->seen.drain |=
 		record->reader == world.running->id && record->change_answered && !fence->calls.unanswered;
 	if (strcmp(record->drain, fence->drain.id) == 0 && record->drain[0])
@@ -201,11 +212,16 @@ void judge_saved_incident(const struct sf_incident *incident)
 
 	if (!record) {
 		record = &incidents[incident_count++];
-		*record = (struct incident_record){ node, .stored_at = world.time,
-						    .opened = state->opened_at + world.booted };
+		*record = (struct incident_record){ node, .stored_at = world.time };
 		SF_SET(record->id, "%s", state->id);
 	}
 	record->closed = state->phase == SF_INCIDENT_CLOSED;
+	if (state->phase == SF_INCIDENT_CAPTURED && state->progress == SF_PROGRESS_STUCK && !state->cause->never_down)
+		record->stuck_until = INFINITY;
+	else
+		record->stuck_until = SF_MIN(record->stuck_until, world.time);
+	if (state->admin_took_over && !is_disturbed(node))
+		violated("6", "incident %s is left to an administrator who has done nothing", state->id);
 	SF_EACH(one, incident->steps) {
 		if (step_of(one->process)->node != node)
 			violated("1", "incident %s on %s holds a step of another node", state->id, node->name);
@@ -221,6 +237,14 @@ void judge_saved_incident(const struct sf_incident *incident)
 		violated("4", "incident %s is said to have lasted %d s", state->id, (int)state->lasted);
 }
 
+static bool was_reported(const struct node *node, uint32_t job)
+{
+	EACH_STEP(step)
+		if (step->node == node && step->job == job && step->found > 0)
+			return true;
+	return false;
+}
+
 static void judge_down(const struct node *node)
 {
 	const struct node_record *record = record_of(node);
@@ -231,14 +255,22 @@ static void judge_down(const struct node *node)
 	if (record->drained_at == 0 || record->jobs_read_at < record->drained_at ||
 	    record->last.at < record->drained_at)
 		violated("2", "DOWN without answers that were read after our DRAIN");
-	EACH_STEP(step)
-		stuck |= step->node == node && !step->cause->never_down;
+	EACH_INCIDENT(one)
+		stuck |= one->node == node && one->stuck_until >= record->last.at;
 	if (!stuck)
-		violated("2", "DOWN for a job that only a tracer holds");
+		violated("2", "DOWN, and no job is stuck in the kernel");
 	/* A job can have started only if the node was resumed since we read its jobs. */
-	for (int i = 0; i < MODEL_JOBS && record->resumed_at < record->jobs_read_at; i++)
-		if (node->slurm.jobs[i].state == MODEL_RUNNING || node->slurm.jobs[i].state == MODEL_SUSPENDED)
-			violated("2", "DOWN ends job %u", node->slurm.jobs[i].id);
+	for (int i = 0; i < MODEL_JOBS && record->resumed_at < record->jobs_read_at; i++) {
+		const struct model_job *job = &node->slurm.jobs[i];
+
+		if (job->state != MODEL_ENDED && (job->state != MODEL_COMPLETING || !was_reported(node, job->id)))
+			violated("2", "DOWN ends job %u", job->id);
+	}
+}
+
+void judge_check(const struct node *node, bool passed)
+{
+	record_of(node)->checker = passed ? world.running->id : 0;
 }
 
 static void judge_resume(const struct node *node)
@@ -247,6 +279,11 @@ static void judge_resume(const struct node *node)
 
 	if (!world.config.auto_resume)
 		violated("5", "RESUME against AutoResume");
+	if (world.config.resume_check_program[0] && record->checker != world.running->id)
+		violated("5", "RESUME, and ResumeCheckProgram has not passed");
+	/* No history lasts a day. */
+	if (record->our_resumes >= SF_MOST_RESUMES)
+		violated("5", "a fourth RESUME within a day");
 	if (record->held[0] && !record->hold_is_excused)
 		violated("5", "RESUME lifts the administrator's \"%s\"", record->held);
 	if ((node->slurm.reboot_requested || node->slurm.reboot_issued || node->slurm.power_down) &&
@@ -290,6 +327,8 @@ void judge_change(const struct node *node, enum sf_slurm_change change, const ch
 	if (change == SF_SLURM_RESUME)
 		record->held[0] = '\0';
 	record->drained_at = change == SF_SLURM_DRAIN ? world.time : record->drained_at;
+	record->resumer =
+		answered && change == SF_SLURM_RESUME && !model_in_service(&node->slurm) ? world.running->id : 0;
 	record->change_answered = answered && change == SF_SLURM_DRAIN;
 	record->reader = record->change_answered ? record->reader : 0;
 }
@@ -340,9 +379,15 @@ const char *judge_fenced(void)
 
 const char *judge_closed(void)
 {
-	EACH_NODE(node)
+	EACH_NODE(node) {
+		const char *reason = model_in_service(&node->slurm) ? "" : node->slurm.reason;
+
 		if (store_has_work(node))
 			return "the tasks have gone, and an incident is not closed";
+		if (!is_disturbed(node) && world.config.node_action != SF_NODE_ACTION_NONE &&
+		    sf_starts(reason, "Kill task failed:") && !sf_starts(reason, "Kill task failed:OK"))
+			return "the tasks have gone, and the node's reason does not say so";
+	}
 	EACH_STEP(step) {
 		const struct sf_incident *incident = store_incident_of(step, true);
 

@@ -111,6 +111,7 @@ void judge_call(const struct node *node);
 void judge_reading(const struct node *node);
 void judge_jobs_reading(const struct node *node);
 void judge_change(const struct node *node, enum sf_slurm_change change, const char *reason, bool answered);
+void judge_check(const struct node *node, bool passed);
 void judge_count(const struct sf_incident *incident, enum sf_tristate remain);
 /* fence is NULL if the save has failed. */
 void judge_saved_node(const struct node *node, const struct sf_node_fence *fence);

@@ -2,6 +2,8 @@
 #include "tests/unit/support.h"
 
 #include "lib/base/file.h"
+#include "lib/incident/archive.h"
+#include "lib/incident/incident_json.h"
 #include "lib/incident/store.h"
 
 #define ID "20261226T065821-6"
@@ -78,4 +80,44 @@ Test(released, the_running_job_keeps_its_cap_and_its_steps)
 	cr_assert_eq(sf_job_read("5.lab", &job, NULL), 0);
 	cr_assert(job.id == 5 && job.cap == 4096 && job.steps.n == 2);
 	cr_assert_str_eq(job.place.job, "/sys/fs/cgroup/system.slice/lab_slurmstepd.scope/job_5");
+}
+
+Test(released, the_folder_in_which_the_old_watcher_carried_on_is_taken_back)
+{
+	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
+	struct sf_config config;
+
+	sf_config_defaults(&config);
+	SF_SET(config.report_dir, "%s", scratch("reports"));
+	cr_assert_eq(sf_store_load_incident(&(struct sf_store_entry){ .name = ID ".lab" }, &incident), SF_YES);
+	gethostname(incident.host, sizeof(incident.host) - 1);
+	cr_assert_eq(sf_archive_publish(&incident, &config, 60), 0);
+	sf_dir_remove(scratch("run/incidents/" ID ".lab"));
+	incident.state.cleared = incident.state.opened + 9;
+	incident.state.phase = SF_INCIDENT_CLOSED;
+
+	SF_JSON closed = sf_incident_to_json(&incident);
+
+	put("reports/" ID ".lab/incident.json", "%s", sf_json_line(closed));
+	sf_archive_recover(&config, 60);
+	cr_assert_not(sf_store_has_incident(&incident));
+	cr_assert_not(sf_file_exists(scratch("reports/" ID ".lab"), NULL));
+	assert_has(content("reports/" ID "/incident.json"), "\"state\":\"cleared\"");
+}
+
+Test(released, another_nodes_link_is_left_for_its_own_upgrade)
+{
+	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
+	struct sf_config config;
+	char owner[8];
+
+	sf_config_defaults(&config);
+	SF_SET(config.report_dir, "%s", scratch("reports"));
+	restore("reports/" ID "/incident.json", "reports/" ID "/incident.json");
+	cr_assert_eq(symlink("lab", scratch("reports/" ID "/node")), 0);
+	cr_assert_eq(sf_store_load_incident(&(struct sf_store_entry){ .name = ID ".lab" }, &incident), SF_YES);
+	SF_SET(incident.node, "n2");
+	cr_assert_eq(sf_archive_publish(&incident, &config, 60), 0);
+	cr_assert(sf_file_exists(scratch("reports/" ID ".n2"), "incident.json"));
+	cr_assert_eq(readlink(scratch("reports/" ID "/node"), owner, sizeof(owner)), 3);
 }
