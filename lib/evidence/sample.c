@@ -1,10 +1,21 @@
 /* Choosing the threads of a sample. sample_read.c reads their stacks. */
 #include "lib/evidence/sample.h"
 
+#include <errno.h>
+
 static bool out_of_time(struct sf_sample *sample)
 {
 	sample->cut_short = sample->cut_short || sf_now() > sample->deadline;
 	return sample->cut_short;
+}
+
+static bool read_status(struct sf_sample *sample, pid_t tid, struct sf_task *task)
+{
+	errno = 0;
+	if (sf_task_status(tid, task))
+		return true;
+	sample->unread |= errno != ENOENT && errno != ESRCH;
+	return false;
 }
 
 static void add(struct sf_sample *sample, const struct sf_task *task, enum sf_role role, size_t cgroup)
@@ -29,7 +40,7 @@ void sf_sample_cgroup(struct sf_sample *sample, const char *dir, enum sf_role ro
 	if (path)
 		SF_SET(path->text, "%s", dir);
 	SF_EACH(tid, tids)
-		if (!out_of_time(sample) && sf_task_status(*tid, &task))
+		if (!out_of_time(sample) && read_status(sample, *tid, &task))
 			add(sample, &task, role, path ? sample->cgroups.n : 0);
 }
 
@@ -44,7 +55,7 @@ static void add_threads(struct sf_sample *sample, const struct sf_task *leader, 
 	if (leader->threads > 1)
 		sf_proc_threads(leader->pid, &tids);
 	SF_EACH(tid, tids)
-		if (*tid != leader->tid && !out_of_time(sample) && sf_task_status(*tid, &task) &&
+		if (*tid != leader->tid && !out_of_time(sample) && read_status(sample, *tid, &task) &&
 		    (!wanted || task.state == wanted))
 			add(sample, &task, role, 0);
 }
@@ -53,7 +64,7 @@ void sf_sample_process(struct sf_sample *sample, pid_t pid, enum sf_role role)
 {
 	struct sf_task leader;
 
-	if (!out_of_time(sample) && sf_task_status(pid, &leader))
+	if (!out_of_time(sample) && read_status(sample, pid, &leader))
 		add_threads(sample, &leader, role, 0);
 }
 

@@ -9,6 +9,8 @@
 #include "lib/incident/report.h"
 #include "lib/incident/store.h"
 
+#include <sys/stat.h>
+
 #define FILE_BYTES (256U << 20)
 #define RECOVERY_SECONDS 120
 #define LOCK_SECONDS 30
@@ -110,18 +112,33 @@ int sf_archive_publish(const struct sf_incident *incident, const struct sf_confi
 	return -1;
 }
 
-/* Until slurmd is restarted, a watcher of 0.2.0 takes our ID/ for another node's, and carries on in ID.NODE/. */
-static void take_back_twin(const char *dir, const char *node)
+static time_t written(const char *path)
+{
+	struct stat about;
+
+	return stat(path, &about) == 0 ? about.st_mtime : 0;
+}
+
+/*
+ * Until slurmd is restarted, a watcher of 0.2.0 takes our ID/ for another node's, and carries on in ID.NODE/. Its files
+ * replace ours only if they are as new, and ours do not show the incident closed.
+ */
+static void take_back_twin(const char *dir, const struct sf_incident *ours)
 {
 	SF_FREE struct sf_names names = { 0 };
 	char twin[SF_PATH], from[2 * SF_PATH], to[2 * SF_PATH];
 
-	if (!SF_SET(twin, "%s.%s", dir, node) || sf_dir_list(twin, SF_FILES, &names) < 0)
+	if (!SF_SET(twin, "%s.%s", dir, ours->node) || sf_dir_list(twin, SF_FILES, &names) < 0)
 		return;
-	SF_EACH(name, names)
-		if (!SF_SET(from, "%s/%s", twin, name->text) || !SF_SET(to, "%s/%s", dir, name->text) ||
-		    rename(from, to) < 0)
+	SF_EACH(name, names) {
+		SF_SET(from, "%s/%s", twin, name->text);
+		SF_SET(to, "%s/%s", dir, name->text);
+
+		bool wanted = !written(to) || (ours->state.phase != SF_INCIDENT_CLOSED && written(from) >= written(to));
+
+		if (wanted && rename(from, to) < 0)
 			return;
+	}
 	sf_dir_remove(twin);
 }
 
@@ -131,7 +148,7 @@ static bool load_if_unfinished(const char *dir, const char *host, struct sf_inci
 	    strchr(incident->state.id, '/') || strchr(incident->node, '/'))
 		return false;
 	if (belongs_to(dir, incident->node))
-		take_back_twin(dir, incident->node);
+		take_back_twin(dir, incident);
 	return sf_incident_load(dir, incident, NULL) == 0 && incident->state.phase != SF_INCIDENT_CLOSED &&
 	       !sf_store_has_incident(incident);
 }

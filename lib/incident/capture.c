@@ -173,11 +173,12 @@ enum sf_progress sf_capture(struct sf_incident *incident, const struct sf_config
 	double last_sample = sf_now() + seconds - SF_SAMPLE_GAP;
 
 	choose_threads(incident, &first);
+	sf_sample_read(&first, true);
+	sf_survivors_set_later_run_apart(incident, &first);
 	/* Evidence from while the tasks were there says more than any from after. */
 	if (evidence->taken && !first.cut_short && !holds_stuck_step(&first))
 		return SF_PROGRESS_GONE;
 	sf_evidence_free(evidence);
-	sf_sample_read(&first, true);
 	learn_job(incident, &first);
 	first.anonymous_bytes = sf_anonymous_bytes(incident->memory_dir);
 	incident->captured_at = sf_now();

@@ -41,6 +41,7 @@ bool sf_incident_add_step(struct sf_incident *incident, const struct sf_stuck_st
 
 	if (added)
 		*added = (struct sf_incident_step){ step->trigger, step->id, step->process };
+	incident->last_step_at = SF_MAX(incident->last_step_at, step->found_at);
 	incident->state.steps = (int64_t)incident->steps.n;
 	return added;
 }

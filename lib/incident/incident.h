@@ -36,7 +36,7 @@ struct sf_incident {
 	struct SF_VEC(struct sf_incident_step) steps;
 	struct sf_pids survivors[SF_SURVIVOR_KINDS];
 	bool survivors_complete; /* the sample that listed them had time for every thread */
-	double captured_at;
+	double captured_at, last_step_at;
 	struct sf_evidence evidence;
 	struct sf_node_drain drain;
 };

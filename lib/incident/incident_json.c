@@ -59,6 +59,7 @@ static const struct sf_json_field working_fields[] = {
 	FIELD("told_cleared", BOOL, state.told_cleared),
 	FIELD("unpublished", BOOL, state.unpublished),
 	FIELD("survivors_complete", BOOL, survivors_complete),
+	FIELD("last_step_at", REAL, last_step_at),
 	FIELD("hook_at", REAL, state.hook_at),
 	FIELD("gone_at", REAL, state.gone_at),
 	FIELD("notify_at", REAL, state.notify_at),

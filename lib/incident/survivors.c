@@ -25,7 +25,7 @@ void sf_survivors_note(struct sf_incident *incident, const struct sf_sample *sam
 										       SF_SURVIVOR_TASK };
 	}
 	SF_SORT(all, sf_pid_order);
-	incident->survivors_complete = !sample->cut_short;
+	incident->survivors_complete = !sample->cut_short && !sample->unread && (all.n || incident->survivors_complete);
 	for (size_t kind = 0; kind < SF_SURVIVOR_KINDS; kind++)
 		incident->survivors[kind].n = 0;
 	SF_EACH(one, all)
@@ -71,7 +71,16 @@ static double later_run_began(const struct sf_incident *incident)
 {
 	double first = first_other_stepd(incident, &incident->place);
 
-	return first > incident->state.opened_at ? first : INFINITY;
+	return first > SF_MAX(incident->state.opened_at, incident->last_step_at) ? first : INFINITY;
+}
+
+void sf_survivors_set_later_run_apart(const struct sf_incident *incident, struct sf_sample *sample)
+{
+	double later_run = later_run_began(incident);
+
+	SF_EACH(thread, sample->threads)
+		if (thread->role <= SF_ROLE_DAEMON && started_at(&thread->task) >= later_run)
+			thread->role = SF_ROLE_BYSTANDER;
 }
 
 /* The list of survivors lacks what a capture had no time for, and a cgroup lacks a slurmstepd that has left it. */
@@ -141,7 +150,7 @@ enum sf_progress sf_survivors_sample(struct sf_incident *incident)
 	first.anonymous_bytes = sf_anonymous_bytes(incident->memory_dir);
 	SF_EACH(thread, first.threads)
 		blamed = SF_MAX(blamed, thread->role);
-	if (!first.cut_short)
+	if (!first.cut_short && !first.unread)
 		sf_survivors_note(incident, &first, blamed);
 	sf_evidence_compare(&incident->evidence, &first, blamed, incident->memory_dir, sf_now(), SF_SAMPLE_GAP);
 	SF_SET(incident->state.brief, "%s", sf_verdict_brief(&incident->evidence).text);

@@ -4,6 +4,8 @@
 
 #include "lib/incident/incident.h"
 
+/* Makes bystanders of the threads of a later run of the job, in a sample that has been read with counters. */
+void sf_survivors_set_later_run_apart(const struct sf_incident *incident, struct sf_sample *sample);
 /* Remembers the processes that have a thread of that role, or of a role before it. */
 void sf_survivors_note(struct sf_incident *incident, const struct sf_sample *sample, enum sf_role blamed);
 /*

@@ -30,7 +30,8 @@ update() { g scontrol update nodename=lab "$@"; }
 
 @test "the model and the real slurmctld agree after each step of a drain, a down, a reboot and a resume" {
     steps=()
-    g 'lab unplug; lab set UnkillableStepProgram= UnkillableStepTimeout=3000 RebootProgram=/bin/true ResumeTimeout=900 ReturnToService=2'
+    # If memory is counted, 24.11 shows a node with a suspended job as MIXED. The model has the more dangerous IDLE.
+    g 'lab unplug; lab set SelectTypeParameters=CR_Core UnkillableStepProgram= UnkillableStepTimeout=3000 RebootProgram=/bin/true ResumeTimeout=900 ReturnToService=2'
     both RUNNING=0 submit 'sleep 3000' --no-requeue
     both resume update state=resume
     both drain=one update state=drain reason=one

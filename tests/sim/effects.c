@@ -194,7 +194,7 @@ void sf_neighbours_find(const char *name, struct sf_neighbours *neighbours)
 
 	neighbours->n = 0;
 	neighbours->own_steps = false;
-	neighbours->steps_listed = survives() && !happens(world.odds.read);
+	neighbours->steps_listed = survives() && world.has_cgroups && !happens(world.odds.read);
 	neighbours->unknown = happens(world.odds.read);
 	for (int i = 0; neighbours->steps_listed && i < MODEL_JOBS; i++)
 		if (node->slurm.jobs[i].state != MODEL_ENDED && node->jobs[i].has_healthy_step)

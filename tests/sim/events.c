@@ -359,6 +359,7 @@ static void choose_site(void)
 	world.config.recheck_interval = below(2) ? world.config.recheck_interval : 30;
 	world.config.resume_check_program[0] = below(3) ? '\0' : '/';
 	world.contain = below(2);
+	world.has_cgroups = below(6);
 	world.return_to_service = below(3) == 0;
 	world.odds.call = some_odds(300);
 	world.odds.read = some_odds(100);

@@ -55,7 +55,7 @@ struct world {
 	int64_t clock_error;
 	int boots, runs, reasons, processes;
 	struct sf_config config;
-	bool contain, return_to_service;
+	bool contain, has_cgroups, return_to_service;
 	/* Each of these is the number of times in a thousand. */
 	struct {
 		unsigned call, read, write, crash, overlap;

@@ -103,6 +103,12 @@ Test(released, the_folder_in_which_the_old_watcher_carried_on_is_taken_back)
 	cr_assert_not(sf_store_has_incident(&incident));
 	cr_assert_not(sf_file_exists(scratch("reports/" ID ".lab"), NULL));
 	assert_has(content("reports/" ID "/incident.json"), "\"state\":\"cleared\"");
+
+	/* An open copy never replaces the closed one. */
+	restore("reports/" ID "/incident.json", "reports/" ID ".lab/incident.json");
+	sf_archive_recover(&config, 60);
+	cr_assert_not(sf_file_exists(scratch("reports/" ID ".lab"), NULL));
+	assert_has(content("reports/" ID "/incident.json"), "\"state\":\"cleared\"");
 }
 
 Test(released, another_nodes_link_is_left_for_its_own_upgrade)
