@@ -411,8 +411,8 @@ static void report_unstored(const struct driver *driver, const struct sf_stuck_s
 	sf_incident_begin(&incident, step, step->found);
 	add_step(driver, step, &incident);
 	sf_capture(&incident, driver->config, SF_MIN(driver->deadline - sf_now(), HOOK_EVIDENCE_SECONDS));
-	/* The watcher may not have noticed a folder that was full for only a moment. */
-	if (sf_store_queue_step(step) < 0)
+	/* The watcher may not have noticed a folder that was full for only a moment, or may have the incident by now. */
+	if (sf_store_queue_step(step) < 0 && !sf_store_has_incident(&incident))
 		sf_archive_publish(&incident, driver->config, HOOK_PUBLISH_SECONDS);
 }
 
