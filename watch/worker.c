@@ -16,6 +16,7 @@
 #define SITE_SECONDS 30
 #define SITE_INTERVAL 600
 #define RECOVERY_SECONDS 5
+#define HOOK_SECONDS 20
 #define PULSE_SECONDS 20
 /* Enough for slurmd to restart. */
 #define LINGER_SECONDS 30
@@ -78,16 +79,21 @@ static void refresh(struct sf_watcher *watcher, struct sf_slurm_site *site, size
 			       &(struct site_reading){ &watcher->config, site }, NULL);
 }
 
-/* A hook that found the run folder full has left its incident in ReportDir alone. Returns whether it is still full. */
+/* A hook that found the run folder full has left its incident in ReportDir alone. Returns whether one may yet. */
 static bool await_room(const struct sf_config *config)
 {
 	static bool was_full;
-	bool full = sf_store_is_full();
+	static double again_at;
+	bool full = sf_store_is_full(), freed = was_full && !full;
 
 	/* Before the next look at the jobs, which would open a second incident for the same step. */
-	if (was_full && !full)
+	if (freed || (again_at > 0 && sf_now() > again_at)) {
 		sf_archive_recover(config, RECOVERY_SECONDS);
-	return was_full = full;
+		/* A hook may still be writing. */
+		again_at = freed ? sf_now() + HOOK_SECONDS : 0;
+	}
+	was_full = full;
+	return full || again_at > 0;
 }
 
 void sf_watch_work(int pulse, bool detached)

@@ -189,7 +189,11 @@ static bool jobs_allow_down(const turn *t)
 
 static bool node_is_busy(const turn *t)
 {
-	return t->jobs_allow_down && t->fresh && !t->reading->empty;
+	/* The answer about one job is enough only while every other job would show among the neighbours. */
+	bool too_narrow =
+		t->one_job_read && t->neighbours && t->neighbours->only_stuck_job != t->fence->drain.ended_job;
+
+	return t->jobs_allow_down && t->fresh && (!t->reading->empty || too_narrow);
 }
 
 static bool may_down(const turn *t)

@@ -19,9 +19,9 @@ enum sf_node_event {
 struct sf_neighbours {
 	uint32_t jobs[256];
 	size_t n;
-	bool unknown;      /* there may be more */
-	bool steps_listed; /* the node's cgroups could be listed */
-	bool own_steps;    /* a stuck job has steps here that are not stuck */
+	uint32_t only_stuck_job; /* if the cgroups could be listed and one job's were passed over; else 0 */
+	bool unknown;            /* there may be more */
+	bool own_steps;          /* a stuck job has steps here that are not stuck */
 };
 
 void sf_neighbours_add(struct sf_neighbours *neighbours, uint32_t job);
@@ -48,6 +48,7 @@ struct sf_node_turn {
 	/* What the effects of this turn have brought. */
 	const struct sf_slurm_node *reading;
 	const struct sf_slurm_jobs *jobs;
+	bool one_job_read;                      /* and not the whole job table */
 	const struct sf_neighbours *neighbours; /* or NULL */
 	const char *failure;                    /* with CALL_FAILED */
 	const char *check_failure;              /* of ResumeCheckProgram; NULL if it passed */

@@ -318,7 +318,8 @@ static int read_jobs(const struct sf_slurm *slurm, struct node_run *run)
 
 	if (sf_slurm_site(slurm, &site, &run->failure) < 0)
 		return -1;
-	if (!site.contain || !run->neighbours.steps_listed || run->turn.all.open > 1)
+	run->turn.one_job_read = site.contain && run->neighbours.only_stuck_job == run->turn.all.stuck->job;
+	if (!run->turn.one_job_read)
 		return sf_slurm_jobs(slurm, &run->jobs, &run->failure);
 	run->jobs.n = 1;
 	return sf_slurm_job(slurm, (uint32_t)run->turn.all.stuck->job, run->jobs.at, &run->failure);
@@ -411,7 +412,8 @@ static void report_unstored(const struct driver *driver, const struct sf_stuck_s
 	sf_incident_begin(&incident, step, step->found);
 	add_step(driver, step, &incident);
 	sf_capture(&incident, driver->config, SF_MIN(driver->deadline - sf_now(), HOOK_EVIDENCE_SECONDS));
-	/* The watcher may not have noticed a folder that was full for only a moment, or may have the incident by now. */
+	/* The watcher may not have noticed a folder that was full for only a moment, or may have the incident by now.
+	 */
 	if (sf_store_queue_step(step) < 0 && !sf_store_has_incident(&incident))
 		sf_archive_publish(&incident, driver->config, HOOK_PUBLISH_SECONDS);
 }

@@ -79,8 +79,11 @@ void sf_neighbours_find(const char *node, struct sf_neighbours *neighbours)
 	struct stuck stuck = { 0 };
 
 	read_stuck(node, &stuck);
-	*neighbours = (struct sf_neighbours){ .steps_listed =
-						      stuck.place.version && sf_cgroup_jobs(&stuck.place, &dirs) == 0 };
+
+	bool listed = stuck.place.version && sf_cgroup_jobs(&stuck.place, &dirs) == 0;
+
+	*neighbours = (struct sf_neighbours){ .only_stuck_job =
+						      listed && stuck.jobs.n == 1 ? (uint32_t)stuck.jobs.at[0] : 0 };
 	SF_EACH(dir, dirs)
 		consider_cgroup(&stuck, dir->text, neighbours);
 	if (!neighbours->n)

@@ -191,17 +191,26 @@ static void add_neighbour(const struct node *node, uint32_t job, struct sf_neigh
 void sf_neighbours_find(const char *name, struct sf_neighbours *neighbours)
 {
 	const struct node *node = node_named(name);
+	const struct sf_incident *stuck = NULL;
+	bool listed = survives() && world.has_cgroups && !happens(world.odds.read);
 
 	neighbours->n = 0;
 	neighbours->own_steps = false;
-	neighbours->steps_listed = survives() && world.has_cgroups && !happens(world.odds.read);
+	neighbours->only_stuck_job = 0;
+	EACH_STEP(step) {
+		const struct sf_incident *incident = store_incident_of(step, false);
+
+		if (!listed || step->node != node || !is_in_open_incident(step) || incident == stuck)
+			continue;
+		neighbours->only_stuck_job = stuck ? 0 : step->job;
+		stuck = stuck ? stuck : incident;
+	}
 	neighbours->unknown = happens(world.odds.read);
-	for (int i = 0; neighbours->steps_listed && i < MODEL_JOBS; i++)
+	for (int i = 0; listed && i < MODEL_JOBS; i++)
 		if (node->slurm.jobs[i].state != MODEL_ENDED && node->jobs[i].has_healthy_step)
 			add_neighbour(node, node->slurm.jobs[i].id, neighbours);
 	EACH_STEP(step)
-		if (neighbours->steps_listed && step->node == node && step->progress != SF_PROGRESS_GONE &&
-		    !is_in_open_incident(step))
+		if (listed && step->node == node && step->progress != SF_PROGRESS_GONE && !is_in_open_incident(step))
 			add_neighbour(node, step->job, neighbours);
 }
 

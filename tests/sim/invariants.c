@@ -171,6 +171,8 @@ static void take_in_reading(const struct node *node)
 		record->hold_is_excused = true;
 	if (now->in_service || now->others[0])
 		memcpy(record->reason_read, now->others, sizeof(now->others));
+	/* A reading serves the steps that stick while it is under way. */
+	record->changed_at = record->changed_at >= now->at ? world.time : record->changed_at;
 	record->seen = *now;
 	record->unsaved = false;
 }
@@ -336,6 +338,9 @@ void judge_change(const struct node *node, enum sf_slurm_change change, const ch
 /* A reading covers the steps that stick soon after it, so the administrator's change may have come a little before. */
 static bool is_left_to_admin(const struct step *step)
 {
+	/* Slurm downs the node for a reboot when its jobs have gone, however long ago that was asked for. */
+	if (step->node->slurm.reboot_issued)
+		return true;
 	EACH_STEP(other)
 		if (other->run == step->run && other->found > 0 &&
 		    record_of(step->node)->changed_at >= other->found - SHARED_SECONDS - 1)

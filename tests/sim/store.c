@@ -249,6 +249,8 @@ int sf_archive_publish(const struct sf_incident *incident, const struct sf_confi
 	if (world.report_dir_fails)
 		return -1;
 	put(&report_dir, incident);
+	/* The watcher looks again once the hooks that found the run folder full have ended. */
+	world.must_recover |= !sf_store_has_incident(incident);
 	return 0;
 }
 
