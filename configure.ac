@@ -15,6 +15,7 @@ PKG_PROG_PKG_CONFIG
 SF_WARNINGS
 SF_SLURM
 SF_LIBCGROUP
+SF_LIBBPF
 SF_INSTALL_DIRS
 AC_CHECK_HEADER([security/pam_ext.h], [], [AC_MSG_ERROR([PAM not found; install libpam0g-dev or pam-devel])])
 PKG_CHECK_MODULES([JSON], [json-c >= 0.13])

@@ -18,7 +18,7 @@ Summary:        Keeps one job from taking down a Slurm node
 License:        GPL-2.0-or-later
 Source0:        %{name}-%{version}.tar.gz
 
-BuildRequires:  gcc make pkgconfig slurm-devel hwloc-devel json-c-devel pam-devel
+BuildRequires:  gcc make pkgconfig slurm-devel hwloc-devel json-c-devel libbpf-devel pam-devel
 %if %{with libcgroup}
 BuildRequires:  libcgroup-devel
 %endif

@@ -1,6 +1,7 @@
 /* stepfence capture */
 #include "cli/cli.h"
 
+#include "lib/config/deadline.h"
 #include "lib/evidence/collect.h"
 #include "lib/slurm/stepd.h"
 
@@ -84,6 +85,7 @@ static int run(const struct sf_call *call)
 {
 	SF_AUTO(sf_job_free) struct sf_job job = { 0 };
 	SF_AUTO(sf_evidence_free) struct sf_evidence evidence = { 0 };
+	struct sf_config config = { 0 };
 	const char *cgroup = sf_call_option(call, "cgroup");
 	int64_t job_id = 0, pid = 0, samples = 1, gap = (int64_t)SF_SAMPLE_GAP, seconds = DEFAULT_SECONDS;
 
@@ -102,7 +104,10 @@ static int run(const struct sf_call *call)
 
 	if (status != SF_EXIT_OK)
 		return status;
-	sf_collect(&evidence, &sample, job.id ? &job : NULL, samples > 1 ? (double)gap : 0, selectors);
+	sf_config_load_with_deadline(&config, false);
+	sf_collect(&evidence, &sample,
+		   &(struct sf_collection){ job.id ? &job : NULL, samples > 1 ? (double)gap : 0, selectors,
+					    config.read_kernel });
 	if (!call->json && sf_call_option(call, "raw"))
 		sf_sample_print(&sample, stdout);
 	else

@@ -19,15 +19,15 @@ static const struct check {
 	sf_check *run;
 	enum need need;
 } checks[] = {
-	{ "config", sf_check_config, NOTHING },          { "programs", sf_check_programs, NOTHING },
-	{ "plugstack", sf_check_plugstack, SLURM_CONF }, { "build", sf_check_build, SLURM_CONF },
-	{ "watcher", sf_check_watcher, NOTHING },        { "hook", sf_check_hook, SLURM_CONF },
-	{ "proctrack", sf_check_proctrack, SLURM_CONF }, { "contain", sf_check_contain, SLURM_CONF },
-	{ "timeouts", sf_check_timeouts, SLURM_CONF },   { "return", sf_check_return, SLURM_CONF },
-	{ "memory", sf_check_memory, CONTROLLER },       { "pids", sf_check_pids, NOTHING },
-	{ "stacks", sf_check_stacks, NOTHING },          { "sysrq", sf_check_sysrq, NOTHING },
-	{ "reportdir", sf_check_report_dir, NOTHING },   { "pam_systemd", sf_check_pam_systemd, NOTHING },
-	{ "storm", sf_check_storm, SLURM_CONF },
+	{ "config", sf_check_config, NOTHING },           { "programs", sf_check_programs, NOTHING },
+	{ "plugstack", sf_check_plugstack, SLURM_CONF },  { "build", sf_check_build, SLURM_CONF },
+	{ "watcher", sf_check_watcher, NOTHING },         { "hook", sf_check_hook, SLURM_CONF },
+	{ "proctrack", sf_check_proctrack, SLURM_CONF },  { "contain", sf_check_contain, SLURM_CONF },
+	{ "timeouts", sf_check_timeouts, SLURM_CONF },    { "return", sf_check_return, SLURM_CONF },
+	{ "memory", sf_check_memory, CONTROLLER },        { "pids", sf_check_pids, NOTHING },
+	{ "stacks", sf_check_stacks, NOTHING },           { "sysrq", sf_check_sysrq, NOTHING },
+	{ "kernel", sf_check_kernel, NOTHING },           { "reportdir", sf_check_report_dir, NOTHING },
+	{ "pam_systemd", sf_check_pam_systemd, NOTHING }, { "storm", sf_check_storm, SLURM_CONF },
 };
 
 struct visit {

@@ -29,8 +29,8 @@ typedef void sf_check(struct sf_checkup *checkup);
 sf_check sf_check_plugstack, sf_check_build, sf_check_hook, sf_check_proctrack, sf_check_contain, sf_check_timeouts,
 	sf_check_return, sf_check_memory;
 /* doctor_node.c */
-sf_check sf_check_config, sf_check_programs, sf_check_pids, sf_check_stacks, sf_check_sysrq, sf_check_report_dir,
-	sf_check_watcher;
+sf_check sf_check_config, sf_check_programs, sf_check_pids, sf_check_stacks, sf_check_kernel, sf_check_sysrq,
+	sf_check_report_dir, sf_check_watcher;
 /* doctor_ssh.c */
 sf_check sf_check_pam_systemd, sf_check_storm;
 

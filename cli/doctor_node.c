@@ -5,6 +5,7 @@
 #include "lib/base/trust.h"
 #include "lib/kernel/cgroup.h"
 #include "lib/kernel/host.h"
+#include "lib/kernel/kcore_lock.h"
 #include "lib/kernel/pids_controller.h"
 #include "lib/kernel/procfs.h"
 #include "lib/slurm/stepd.h"
@@ -118,6 +119,23 @@ void sf_check_stacks(struct sf_checkup *checkup)
 	else
 		sf_grade(checkup, SF_WARN, "it takes CAP_SYS_ADMIN, and a kernel with CONFIG_STACKTRACE",
 			 "cannot read /proc/PID/stack (%m), so causes will rest on wchan alone");
+}
+
+void sf_check_kernel(struct sf_checkup *checkup)
+{
+	SF_AUTO(sf_kcore_close) struct sf_kcore kcore = { .fd = -1 };
+	const char *fix = "stepfence.conf: ReadKernel=no, if that cannot be changed";
+	struct sf_err err;
+
+	if (!checkup->config->read_kernel)
+		sf_grade(checkup, SF_PASS, NULL, "ReadKernel=no, so reports will name no lock holder and few files");
+	else if (sf_kcore_open(&kcore, &err) < 0)
+		sf_grade(checkup, SF_WARN, fix, "reports will name no lock holder and few files: %s", err.text);
+	else if (!sf_kcore_shows_locks(&kcore))
+		sf_grade(checkup, SF_WARN, NULL,
+			 "reports will name no lock holder: stepfence does not know this kernel's locks");
+	else
+		sf_grade(checkup, SF_PASS, NULL, "the kernel's structures can be read, for files and lock holders");
 }
 
 void sf_check_sysrq(struct sf_checkup *checkup)

@@ -10,6 +10,7 @@ static int run(const struct sf_call *call)
 	const char *origin = path ? path : "the input";
 	SF_AUTO(sf_groups_free) struct sf_groups groups = { 0 };
 	SF_AUTO(sf_evidence_free) struct sf_evidence evidence = { 0 };
+	static struct sf_clues clues;
 	struct sf_err err;
 	FILE *in = path ? fopen(path, "re") : stdin;
 
@@ -18,14 +19,17 @@ static int run(const struct sf_call *call)
 	if (!path && isatty(STDIN_FILENO))
 		fputs("Paste the stacks, and end with Ctrl-D.\n", stderr);
 
-	int status = sf_trace_read(in, &groups, &err);
+	int status = sf_trace_read(in, &groups, &clues, &err);
 
 	fclose(in);
 	if (status < 0)
 		return sf_call_fail("cannot read %s: %s", origin, err.text);
-	if (!groups.threads)
-		return sf_call_fail("no kernel stack in %s: no line has a frame such as nfs_wb_all+0x22/0x120", origin);
+	if (!groups.threads && !sf_clues_best(&clues))
+		return sf_call_fail("no kernel stack in %s: no line has a frame such as nfs_wb_all+0x22/0x120, "
+				    "a WCHAN from ps, or a log message that tells of a hang",
+				    origin);
 	sf_evidence_diagnose(&evidence, NULL, &groups);
+	sf_evidence_add_clues(&evidence, &clues);
 	sf_print_evidence(call, &evidence);
 	return SF_EXIT_OK;
 }
@@ -34,8 +38,9 @@ const struct sf_command sf_command_explain = {
 	.name = "explain",
 	.operands = "[FILE]",
 	.summary =
-		"Name the cause of kernel stacks in saved text.\n"
-		"Reads /proc/PID/stack, sysrq-w or hung-task output under any log prefix, from FILE or standard input.",
+		"Name the cause of a hang from saved text, in FILE or on standard input.\n"
+		"Reads kernel stacks under any log prefix, crash's bt, ps with a WCHAN column, and the log lines of\n"
+		"file servers' clients, drivers and slurmd.",
 	.most = 1,
 	.run = run,
 	.options = { { "stacks", NULL, "show every group's whole stack" } },

@@ -44,6 +44,15 @@ AC_DEFUN([SF_LIBCGROUP], [
   AM_CONDITIONAL([WITH_LIBCGROUP], [test "$with_libcgroup" != no])
 ])
 
+AC_DEFUN([SF_LIBBPF], [
+  AC_ARG_WITH([libbpf], [AS_HELP_STRING([--without-libbpf], [do not read the kernel's structures for files and lock holders])])
+  AS_IF([test "$with_libbpf" != no], [
+    PKG_CHECK_MODULES([BPF], [libbpf >= 0.1], [],
+      [AC_MSG_ERROR([libbpf not found; install libbpf-dev or libbpf-devel, or use --without-libbpf])])
+  ])
+  AM_CONDITIONAL([WITH_LIBBPF], [test "$with_libbpf" != no])
+])
+
 AC_DEFUN([SF_INSTALL_DIRS], [
   AC_ARG_WITH([spank-dir], [AS_HELP_STRING([--with-spank-dir=DIR], [where stepfence.so goes @<:@LIBDIR/slurm@:>@])],
     [spankdir=$withval], [spankdir='${libdir}/slurm'])

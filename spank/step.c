@@ -45,6 +45,7 @@ static int describe(spank_t spank, struct sf_job *job, struct sf_err *err)
 	const char *node = getenv("SLURMD_NODENAME");
 	char *cores = NULL;
 	uint16_t cpus = 0;
+	uint32_t requeues = 0;
 
 	if (spank_get_item(spank, S_JOB_ID, &job->id) || spank_get_item(spank, S_JOB_STEPID, &self.id) ||
 	    spank_get_item(spank, S_JOB_UID, &job->uid) || !node)
@@ -54,6 +55,8 @@ static int describe(spank_t spank, struct sf_job *job, struct sf_err *err)
 	spank_get_item(spank, S_JOB_NODEID, &job->node_index);
 	spank_get_item(spank, S_JOB_NNODES, &job->node_count);
 	spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &self.tasks);
+	spank_get_item(spank, S_SLURM_RESTART_COUNT, &requeues);
+	job->requeues = (uint8_t)SF_MIN(requeues, UINT8_MAX);
 	SF_SET(job->node, "%s", node);
 	job->cores = cores ? sf_range_size(cores) : 0;
 	/* A step can overcommit, so its own count serves only when the cores are unknown. */
@@ -70,6 +73,7 @@ static int join(struct sf_job *job, void *data, struct sf_err *err)
 	job->place = self.job.place;
 	job->limits = self.job.limits;
 	job->cores = SF_MAX(job->cores, self.job.cores);
+	job->requeues = SF_MAX(job->requeues, self.job.requeues);
 	if (self.job.node_count > job->node_count) {
 		job->node_count = self.job.node_count;
 		job->node_index = self.job.node_index;

@@ -19,14 +19,14 @@ bool sf_look_is_idle(const struct sf_look *look)
 	return look->cores_used < 0 || is_little(look, look->cores_used);
 }
 
-/* The node's load counts every running or blocked thread, so a job cannot have more of them than that. */
+/* A job cannot have more running or blocked threads than the node's load counts. */
 bool sf_look_is_suspicious(const struct sf_look *look, struct sf_node_load node)
 {
 	double active = SF_MAX(node.load, (double)node.running);
 	int64_t tasks = look->job->holds, many = fanout_threshold(look), stalled = look->config->stall_min;
 
 	return (tasks >= many && active > (double)look->job->cpus && active * 4 >= (double)many) ||
-	       (tasks >= stalled && sf_look_is_idle(look) && active * 2 >= (double)stalled);
+	       (tasks >= stalled && sf_look_is_idle(look) && (node.misses_waits || active * 2 >= (double)stalled));
 }
 
 bool sf_is_fanout(const struct sf_look *look, struct sf_finding *words)

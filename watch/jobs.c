@@ -95,7 +95,8 @@ static int keep_cap(struct sf_job *job, void *data, struct sf_err *err)
 	return status;
 }
 
-static void enter_turn(struct sf_job *job, enum sf_finding_kind kind, enum sf_turn turn, const struct sf_finding *words)
+static void enter_turn(const struct sf_config *config, struct sf_job *job, enum sf_finding_kind kind, enum sf_turn turn,
+		       const struct sf_finding *words)
 {
 	struct sf_finding *finding = &job->findings[kind];
 
@@ -117,7 +118,7 @@ static void enter_turn(struct sf_job *job, enum sf_finding_kind kind, enum sf_tu
 	finding->retry_at = before.retry_at;
 	finding->untold = before.opened ? before.untold : words->message[0] && sf_job_speaks(job);
 	if (kind == SF_FINDING_STALL)
-		sf_watch_explain_stall(job);
+		sf_watch_explain_stall(config, job);
 }
 
 static int enter_news(struct sf_job *job, void *data, struct sf_err *err)
@@ -142,7 +143,7 @@ static int enter_news(struct sf_job *job, void *data, struct sf_err *err)
 	if (news->walked && news->census.threads * 2 >= job->peak)
 		SF_SET(job->shape, "%s", sf_workers_shape(&news->census.largest).text);
 	for (enum sf_finding_kind kind = 0; kind < SF_FINDING_KINDS; kind++)
-		enter_turn(job, kind, news->turns[kind], &news->words[kind]);
+		enter_turn(&visit->watcher->config, job, kind, news->turns[kind], &news->words[kind]);
 	if (news->walked && sf_refusal_is_new(job))
 		sf_refusal_open(job, &news->census, visit->watcher->host.cpus);
 	sf_watch_announce(visit->watcher, job, news->walked && !news->census.on_filesystem && job->steps.n);

@@ -37,21 +37,30 @@ static int enter(struct sf_job *job, void *data, struct sf_err *err)
 	return 0;
 }
 
+struct errand {
+	const struct sf_job *job;
+	bool read_kernel;
+};
+
 static int explain(void *data, struct sf_err *err)
 {
-	const struct sf_job *job = data;
+	const struct errand *errand = data;
+	const struct sf_job *job = errand->job;
 	SF_AUTO(sf_evidence_free) struct sf_evidence evidence = { 0 };
 	struct sf_sample sample = { .deadline = sf_now() + CAPTURE_SECONDS };
 
 	sf_sample_job(&sample, &job->place);
-	sf_collect(&evidence, &sample, job, 0, true);
+	sf_collect(&evidence, &sample, &(struct sf_collection){ job, 0, true, errand->read_kernel });
+	/* The job's owner can read the finding, and a lock's holder may wait on a mount of another user's. */
+	if (sf_evidence_lock_waiter(&evidence, 0) && !evidence.where.public)
+		evidence.where = (struct sf_where){ 0 };
 	return sf_job_update(sf_job_entry(job->id, job->node).text, 10, enter, &evidence, err);
 }
 
-void sf_watch_explain_stall(struct sf_job *job)
+void sf_watch_explain_stall(const struct sf_config *config, struct sf_job *job)
 {
-	const unsigned seconds = 30;
+	const unsigned seconds = 40;
 
-	if (sf_child_start(SF_POOL_ERRAND, seconds, explain, job, NULL) == 0)
+	if (sf_child_start(SF_POOL_ERRAND, seconds, explain, &(struct errand){ job, config->read_kernel }, NULL) == 0)
 		job->findings[SF_FINDING_STALL].pending_until = sf_now() + seconds;
 }

@@ -38,7 +38,7 @@ void sf_watch_epilogs(const struct sf_watcher *watcher);
 double sf_watch_patience(const struct sf_watcher *watcher);
 
 /* Call with the job's lock held, when its stall finding has just opened. */
-void sf_watch_explain_stall(struct sf_job *job);
+void sf_watch_explain_stall(const struct sf_config *config, struct sf_job *job);
 
 /* Whether the time has come to send the finding's message to the job's owner. */
 bool sf_watch_owes(const struct sf_finding *finding);

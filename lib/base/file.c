@@ -30,7 +30,7 @@ static struct path join(const char *dir, const char *name)
 
 ssize_t sf_file_read(const char *dir, const char *name, char *text, size_t size)
 {
-	SF_CLOSE int fd = open(join(dir, name).text, O_RDONLY | O_CLOEXEC);
+	SF_CLOSE int fd = open(name ? join(dir, name).text : dir, O_RDONLY | O_CLOEXEC);
 	ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
 
 	text[SF_MAX(length, 0)] = '\0';

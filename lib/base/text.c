@@ -175,7 +175,7 @@ const char *sf_field(const char *text, const char *key)
 
 	for (const char *line = text; line; line = strchr(line, '\n')) {
 		line += *line == '\n';
-		if (strncmp(line, key, length) == 0)
+		if (*line == *key && strncmp(line, key, length) == 0)
 			return line + length + strspn(line + length, " \t");
 	}
 	return NULL;
@@ -219,6 +219,35 @@ bool sf_list_has(const char *list, char separator, const char *word)
 		item += *item == separator;
 		if (strncmp(item, word, length) == 0 &&
 		    (item[length] == separator || item[length] == '\0' || item[length] == '\n'))
+			return true;
+	}
+	return false;
+}
+
+bool sf_matches(const char *list, const char *word)
+{
+	for (const char *end; list && *word; list = *end ? end + 1 : NULL) {
+		bool exception = *list == '!';
+
+		list += exception;
+		end = strchrnul(list, ' ');
+
+		size_t length = (size_t)(end - list);
+		bool prefix = end[-1] == '*';
+
+		if (*list == *word && strncmp(list, word, length - prefix) == 0 && (prefix || !word[length]))
+			return !exception;
+	}
+	return false;
+}
+
+bool sf_mentions(const char *text, const char *phrases)
+{
+	size_t length = strlen(text);
+
+	for (const char *end; phrases; phrases = *end ? end + 1 : NULL) {
+		end = strchrnul(phrases, '|');
+		if (memmem(text, length, phrases, (size_t)(end - phrases)))
 			return true;
 	}
 	return false;

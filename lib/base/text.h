@@ -52,5 +52,12 @@ int64_t sf_field_number(const char *text, const char *key);
 int64_t sf_range_size(const char *list);
 /* Whether word is one of the items of a list parted by separator. */
 bool sf_list_has(const char *list, char separator, const char *word);
+/*
+ * Whether the word is in a list of words with spaces between them, which may be NULL. There a word that ends in '*' is
+ * a prefix, and one that starts with '!' an exception.
+ */
+bool sf_matches(const char *list, const char *word);
+/* Whether the text holds one of the phrases, which have '|' between them and may be NULL. */
+bool sf_mentions(const char *text, const char *phrases);
 
 #endif

@@ -25,7 +25,7 @@ struct sf_config {
 	int64_t watch_interval, finding_hold;
 	int64_t fanout_ratio, fanout_min, stall_min, stall_cpu, memory_pressure, memory_faults;
 	int64_t adopt_threads, adopt_cpu, accounting_cpu, records_mb, report_mb;
-	int64_t node_action, sysrq_w, stuck_grace, epilog_grace, auto_resume, recheck_interval;
+	int64_t node_action, sysrq_w, read_kernel, stuck_grace, epilog_grace, auto_resume, recheck_interval;
 	char resume_check_program[SF_PATH], notify_program[SF_PATH];
 	char report_dir[SF_PATH], metrics_file[SF_PATH], slurm_conf[SF_PATH];
 	uint8_t source[SF_CONFIG_KEYS];

@@ -35,6 +35,7 @@ const struct sf_key sf_keys[] = {
 	{ "AccountingCPUPercent", SF_KEY_COUNT, AT(accounting_cpu), "10", .min = 1, .max = 100 },
 	{ "NodeAction", SF_KEY_CHOICE, AT(node_action), "auto", .choices = node_actions },
 	{ "SysrqW", SF_KEY_SWITCH, AT(sysrq_w), "yes", .choices = switches },
+	{ "ReadKernel", SF_KEY_SWITCH, AT(read_kernel), "yes", .choices = switches },
 	{ "StuckGrace", SF_KEY_DURATION, AT(stuck_grace), "60s", .max = WEEK },
 	{ "EpilogGrace", SF_KEY_DURATION, AT(epilog_grace), NULL, "a long epilog is only reported", .min = 1,
 	  .max = WEEK },

@@ -4,7 +4,7 @@
  */
 #include "lib/evidence/cause.h"
 
-#include "lib/base/text.h"
+#define SHORTEST_WCHAN 6
 
 static const char scheduler[] = "switch_to* schedule schedule_timeout* schedule_preempt_disabled schedule_hrtimeout* "
 				"context_switch io_schedule* preempt_schedule* cond_resched finish_task_switch";
@@ -28,9 +28,15 @@ static const char freeze_waiters[] =
 	"open_last_lookups filename_create do_unlinkat touch_atime ksys_write do_coredump iomap_page_mkwrite ext4_* "
 	"xfs_* btrfs_* f2fs_*";
 
+/* These wait in percpu_rwsem_wait only while some task is being moved between cgroups. */
+static const char cgroup_waiters[] = "exit_signals copy_process begin_new_exec flush_old_exec de_thread";
+
 /* Frames of a thread that waits for work, or for an event that may never be due. */
-static const char at_rest[] = "fuse_dev_do_read svc_recv svc_get_next_xprt ib_uverbs_event_read kfd_wait_on_events "
-			      "ib_umad_read ucma_get_event nvidia_poll main_loop taskq_thread";
+static const char at_rest[] =
+	"fuse_dev_do_read svc_recv svc_get_next_xprt ib_uverbs_event_read kfd_wait_on_events "
+	"ib_umad_read ucma_get_event nvidia_poll main_loop taskq_thread fanotify_read userfaultfd_read* "
+	"userfaultfd_ctx_read read_events do_io_getevents io_cqring_wait* io_wq_worker io_wqe_worker "
+	"io_sq_thread ldlm_flock_completion_ast";
 
 /* Modules that several subsystems use, and that so say nothing. */
 static const char shared_modules[] = "drm* ttm gpu_sched netfs fscache overlay virtio_ring virtio_pci mbcache kvm*";
@@ -50,21 +56,9 @@ const struct sf_cause *sf_cause_named(const char *name)
 	return sf_causes;
 }
 
-bool sf_matches(const char *list, const char *word)
+const char *sf_cause_filesystems(const struct sf_cause *cause)
 {
-	for (const char *end; list && *word; list = *end ? end + 1 : NULL) {
-		bool exception = *list == '!';
-
-		list += exception;
-		end = strchrnul(list, ' ');
-
-		size_t length = (size_t)(end - list);
-		bool prefix = end[-1] == '*';
-
-		if (*list == *word && strncmp(list, word, length - prefix) == 0 && (prefix || !word[length]))
-			return !exception;
-	}
-	return false;
+	return (cause == sf_cause_named("block") ? sf_cause_named("localfs") : cause)->filesystems;
 }
 
 static const char *bare(const char *symbol)
@@ -80,6 +74,11 @@ bool sf_is_scheduler_frame(const char *symbol)
 static bool is_wait(const char *symbol)
 {
 	return sf_matches(scheduler, symbol) || sf_matches(rwsem_waits, symbol) || sf_matches(other_waits, symbol);
+}
+
+bool sf_is_wait_frame(const char *symbol)
+{
+	return is_wait(bare(symbol));
 }
 
 static bool takes_mmap_lock(const char *symbol)
@@ -114,6 +113,8 @@ static void read_caller(const struct sf_frame *frame, bool rwsem, bool percpu, s
 	if (sf_starts(symbol, "sb_start_") || (percpu && sf_matches(freeze_waiters, symbol))) {
 		choose(diagnosis, sf_cause_named("localfs"), frame);
 		diagnosis->activity = SF_ACTIVITY_FREEZE;
+	} else if (percpu && sf_matches(cgroup_waiters, symbol)) {
+		choose(diagnosis, sf_cause_named("cgroup"), frame);
 	} else if (rwsem && !percpu && !frame->module[0] && takes_mmap_lock(symbol)) {
 		choose(diagnosis, sf_cause_named("mmlock"), frame);
 	} else if (!rwsem && strcmp(symbol, "exit_mm") == 0) {
@@ -135,6 +136,8 @@ static void read_owner(const struct sf_frame *frame, bool final, struct sf_diagn
 			diagnosis->weight = SF_WEIGHT_KERNEL;
 			SF_SET(diagnosis->module, "%s", frame->module);
 		}
+	} else if (owner->wraps && diagnosis->frame[0] && (diagnosis->weight || frame->module[0])) {
+		return;
 	} else if (open && (owner->weight > diagnosis->weight || !diagnosis->frame[0])) {
 		choose(diagnosis, owner, frame);
 	} else if (!diagnosis->outer && owner != diagnosis->cause && owner->weight >= SF_WEIGHT_KERNEL) {
@@ -161,10 +164,9 @@ static bool read_reliable(const struct sf_stack *stack, struct sf_diagnosis *dia
 			read_caller(frame, rwsem, percpu, diagnosis);
 		waiting = false;
 		read_owner(frame, final, diagnosis);
-		/* Whoever touched the page, or opened the file that a scanner holds back, is not what is waited for. */
+		/* Whoever touched the page is not what is waited for. */
 		final = final ||
-			(diagnosis->weight == SF_WEIGHT_HINT && sf_matches("do_fault handle_mm_fault", symbol)) ||
-			sf_matches("fanotify_handle_event fanotify_get_response", symbol);
+			(diagnosis->weight == SF_WEIGHT_HINT && sf_matches("do_fault handle_mm_fault", symbol));
 		if (sf_matches(mounting, symbol))
 			diagnosis->activity = SF_ACTIVITY_MOUNTING;
 		else if (!diagnosis->activity && sf_matches(writeback, symbol))
@@ -181,7 +183,7 @@ static void read_litter(const struct sf_stack *stack, bool strict, struct sf_dia
 	for (const struct sf_frame *frame = stack->at; frame < stack->at + stack->n; frame++) {
 		const struct sf_cause *owner = frame->doubtful ? owner_of(frame) : NULL;
 
-		if (!owner || owner->weight <= diagnosis->weight ||
+		if (!owner || owner->wraps || owner->weight <= diagnosis->weight ||
 		    (strict && (owner->weight < SF_WEIGHT_SUBSYSTEM || owner == sf_cause_named("block"))))
 			continue;
 		choose(diagnosis, owner, frame);
@@ -197,6 +199,28 @@ static bool rests(const struct sf_stack *stack)
 		if (!frame->doubtful && !is_wait(bare(frame->symbol)) && !sf_starts(bare(frame->symbol), "cv_"))
 			return sf_matches(at_rest, bare(frame->symbol));
 	return false;
+}
+
+static bool may_continue(const char *list, const char *start)
+{
+	for (const char *at = list; at && (at = strstr(at, start)); at++)
+		if (at == list || at[-1] == ' ')
+			return true;
+	return false;
+}
+
+const struct sf_cause *sf_cause_of_wchan(const char *wchan)
+{
+	struct sf_frame frame = { 0 };
+	const struct sf_cause *found = NULL;
+
+	SF_SET(frame.symbol, "%s", wchan);
+	if (owner_of(&frame) || strlen(wchan) < SHORTEST_WCHAN)
+		return owner_of(&frame) ? owner_of(&frame) : sf_causes;
+	for (const struct sf_cause *cause = sf_causes; cause->name; cause++)
+		if (may_continue(cause->symbols, bare(wchan)) && (!found || cause->weight <= found->weight))
+			found = found && cause->weight == found->weight ? sf_causes : cause;
+	return found ? found : sf_causes;
 }
 
 void sf_diagnose(const struct sf_stack *stack, const char *wchan, struct sf_diagnosis *diagnosis)
@@ -215,6 +239,8 @@ void sf_diagnose(const struct sf_stack *stack, const char *wchan, struct sf_diag
 
 	bool reliable = read_reliable(stack, diagnosis);
 
+	if (!diagnosis->frame[0] && stack == &single && sf_cause_of_wchan(wchan) != sf_causes)
+		choose(diagnosis, sf_cause_of_wchan(wchan), single.at);
 	if (!diagnosis->frame[0])
 		read_litter(stack, reliable, diagnosis);
 	if (diagnosis->cause != sf_causes)

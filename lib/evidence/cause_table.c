@@ -5,8 +5,9 @@ const struct sf_cause sf_causes[] = {
 	{ "other", "UNK", SF_WEIGHT_NOTHING, "the kernel",
 	  "Read the stacks and the kernel log. If nothing moves, reboot.",
 	  /* Known waits that belong to no cause. They keep litter from suggesting one. */
-	  .symbols = "io_uring_* io_ring_* io_wq_* exit_aio zap_pid_ns_processes cgroup_* rtnl_* tty_* n_tty_* "
-		     "synchronize_* fanotify_* pipe_* futex_* do_wait" },
+	  .symbols =
+		  "rtnl_* tty_* n_tty_* synchronize_* pipe_* futex_* do_wait wait_for_completion* do_select do_sys_poll "
+		  "ep_poll do_epoll_wait do_nanosleep sk_wait_data unix_stream_*" },
 
 	{ "lustre", "LUS", SF_WEIGHT_SUBSYSTEM, "Lustre",
 	  "Check the Lustre servers and this client's connections (lctl dl) before rebooting.",
@@ -34,7 +35,7 @@ const struct sf_cause sf_causes[] = {
 	  "cifs smb*", "cifs* CIFS* smb_* smb2_* smb3_* smb311_* SMB2_* SendReceive* compound_send_recv", "cifs smb3",
 	  .log_words = "CIFS" },
 	{ "fuse", "FUS", SF_WEIGHT_SUBSYSTEM, "FUSE",
-	  "Its FUSE server does not answer. Ending the server, or aborting it in /sys/fs/fuse/connections, frees the tasks.",
+	  "Its FUSE server does not answer. Aborting the connection in /sys/fs/fuse/connections frees the tasks.",
 	  "fuse virtiofs cuse", "fuse_* request_wait_answer virtio_fs_*", "fuse fuse.* fuseblk virtiofs",
 	  .log_words = "fuse: Unknown|virtio-fs" },
 	{ "autofs", "AUT", SF_WEIGHT_SUBSYSTEM, "autofs",
@@ -42,8 +43,8 @@ const struct sf_cause sf_causes[] = {
 	  .log_words = "autofs|nfs: server" },
 	{ "zfs", "ZFS", SF_WEIGHT_SUBSYSTEM, "ZFS", "Check the pool and its disks (zpool status).",
 	  "zfs spl zcommon znvpair zavl zunicode zlua icp",
-	  "zfs_* zfsdev_* zpl_* zil_* zio_* zvol_* txg_* dmu_* dbuf_* dnode_* dsl_* spa_* arc_*", "zfs",
-	  .log_words = "ZFS|zio |Pool '|I/O error" },
+	  "zfs_* zfsdev_* zpl_* zil_* zio_* zvol_* txg_* dmu_* dbuf_* dnode_* dsl_* spa_* arc_* cv_wait_common cv_timedwait_common taskq_wait*",
+	  "zfs", .log_words = "ZFS|zio |Pool '|I/O error" },
 	{ "localfs", "FS", SF_WEIGHT_SUBSYSTEM, "a local filesystem", "Check the filesystem's disk and the kernel log.",
 	  "ext2 ext3 ext4 jbd jbd2 xfs btrfs f2fs bcachefs jfs reiserfs nilfs2 fat vfat exfat ntfs ntfs3 udf isofs "
 	  "squashfs erofs",
@@ -73,6 +74,10 @@ const struct sf_cause sf_causes[] = {
 	  "Look for a ring timeout or a failed reset in the kernel log. The node usually needs a reboot.",
 	  "amdgpu amdkfd amdkcl amdttm amd_sched amddrm_* amdxcp",
 	  "amdgpu_* amdkfd_* amdttm_* amddrm_* kfd_* svm_range_*", NULL, .log_words = "amdgpu|kfd|AER: " },
+	{ "intelgpu", "GPU", SF_WEIGHT_SUBSYSTEM, "the Intel GPU driver",
+	  "Look for a GPU hang or a failed reset in the kernel log. The node usually needs a reboot.", "i915* xe",
+	  "i915_* intel_gt_* intel_guc_* intel_engine_* intel_context_* intel_uncore_* xe_*",
+	  .log_words = "i915|xe 0000|AER: " },
 	{ "rdma", "IB", SF_WEIGHT_SUBSYSTEM, "the RDMA stack",
 	  "Check the adapter and its link, and the kernel log for firmware errors.",
 	  "ib_* rdma* iw_* mlx4_ib mlx5_ib hfi1 irdma i40iw bnxt_re efa siw qedr hns_roce* erdma cxi_*",
@@ -92,7 +97,7 @@ const struct sf_cause sf_causes[] = {
 		  "read_swap_cache_async try_to_unuse hugetlb_fault hugetlb_no_page alloc_contig_range unmap_vmas "
 		  "unmap_page_range zap_pte_range tlb_finish_mmu",
 	  .log_words = "Out of memory|oom-kill|page allocation" },
-	{ "pagecache", "IO", SF_WEIGHT_HINT, "a wait for file data",
+	{ "pagecache", "IO", SF_WEIGHT_HINT, "the page cache",
 	  "The stack does not show which filesystem. Look at the job's mounts and the kernel log.",
 	  .symbols =
 		  "folio_wait_* wait_on_page_* lock_page* folio_lock* folio_put_wait_locked put_and_wait_on_page_locked "
@@ -100,7 +105,7 @@ const struct sf_cause sf_causes[] = {
 		  "generic_file_buffered_read* balance_dirty_pages* wb_wait_for_completion wait_for_stable_page "
 		  "inode_wait_for_writeback truncate_inode_pages* iomap_dio_rw dio_await_* do_blockdev_direct_IO",
 	  .log_words = "I/O error|not responding|Lustre" },
-	{ "mmlock", "MM", SF_WEIGHT_VICTIM, "a wait for a process's memory map",
+	{ "mmlock", "MM", SF_WEIGHT_VICTIM, "the lock on a process's memory map",
 	  "Another thread holds the lock, and is the one to look for. Do not run ps: it would block too.",
 	  .symbols = "vma_start_write mmap_read_lock* mmap_write_lock* lock_mm_and_find_vma" },
 	{ "coredump", "COR", SF_WEIGHT_KERNEL, "a core dump",
@@ -111,6 +116,27 @@ const struct sf_cause sf_causes[] = {
 	{ "freezer", "FRZ", SF_WEIGHT_KERNEL, "the cgroup freezer",
 	  "Its cgroup is frozen. Thaw it: freezer.state on v1, cgroup.freeze on v2.",
 	  .symbols = "refrigerator do_freezer_trap", .log_words = "Freezing" },
+	{ "cgroup", "CGR", SF_WEIGHT_KERNEL, "the cgroup or kernfs locks",
+	  "Every job's start and end needs these locks. Find their holder among the other blocked tasks, or reboot.",
+	  .symbols = "cgroup_* cgroup1_* css_* cpuset_* proc_cgroup_show proc_cpuset_show rebind_subsystems kernfs_*",
+	  .wraps = true },
+	{ "security", "SEC", SF_WEIGHT_KERNEL, "a security agent's check",
+	  "A virus scanner or another agent has not answered. Restart or stop the agent; that usually frees the tasks.",
+	  "falcon_* talpa_* sisevt* sisap* symev* symap* gsch redirfs tmhook bmhook dsa_filter acdc mfe* fileaccess_mod* "
+	  "linuxshield lshook cbsensor* cbproxy* event_collector* eset_* kav4fs* klflt* traps seos twnotify* dazuko* avflt",
+	  "fanotify_* fsnotify_mark_destroy* fsnotify_wait_marks_destroyed", .wraps = true },
+	{ "pidns", "PID", SF_WEIGHT_KERNEL, "the end of a PID namespace",
+	  "The namespace's first process waits for the rest. Look for one of those that is blocked, or for a zombie whose "
+	  "parent outside the namespace does not wait for it.",
+	  .symbols = "zap_pid_ns_processes" },
+	{ "aio", "AIO", SF_WEIGHT_KERNEL, "asynchronous I/O",
+	  "The process cannot end until its io_uring or AIO requests have. Check the device or server that they went to.",
+	  .symbols = "io_uring_* io_ring_* io_wq_* io_sq_* io_sqpoll_* io_rsrc_* io_put_sq_data exit_aio kill_ioctx "
+		     "wait_for_all_aios x64_sys_io_destroy arm64_sys_io_destroy SyS_io_destroy sys_io_destroy",
+	  .log_words = "I/O error", .wraps = true },
+	{ "userfaultfd", "UFD", SF_WEIGHT_KERNEL, "userfaultfd",
+	  "The process that handles this memory's faults does not answer. Ending that process frees the tasks.",
+	  .symbols = "handle_userfault userfaultfd_* dup_userfaultfd* mremap_userfaultfd*" },
 
 	{ "slurmstepd", "STP", SF_WEIGHT_NOTHING, "slurmstepd",
 	  .advice = "Read slurmd's log for this step. If slurmstepd is stopped, SIGCONT lets the job end." },

@@ -8,11 +8,14 @@
 /* Adds the threads of a job's cgroup. Its slurmstepds are bystanders, unless they are blocked. */
 void sf_sample_job(struct sf_sample *sample, const struct sf_place *place);
 
-/*
- * Reads the chosen threads and fills the evidence. With a gap, samples again after that many seconds.
- * job may be NULL. With others, looks for blocked tasks outside the sample.
- */
-void sf_collect(struct sf_evidence *evidence, struct sf_sample *sample, const struct sf_job *job, double gap,
-		bool others);
+struct sf_collection {
+	const struct sf_job *job; /* or NULL */
+	double gap;               /* in seconds before a second sample; 0 takes none */
+	bool others;              /* look for blocked tasks outside the sample */
+	bool read_kernel;
+};
+
+/* Reads the chosen threads and fills the evidence. */
+void sf_collect(struct sf_evidence *evidence, struct sf_sample *sample, const struct sf_collection *wanted);
 
 #endif

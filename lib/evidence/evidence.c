@@ -4,12 +4,13 @@
 #include "lib/kernel/load.h"
 
 #define SECOND_SAMPLE_SECONDS 1.5
-#define MOST_GROUPS_KEPT 200
+#define MOST_STACKS_KEPT 200
 
 void sf_evidence_free(struct sf_evidence *evidence)
 {
 	sf_group_list_cut(&evidence->groups, 0);
 	free(evidence->groups.at);
+	free(evidence->hangs.at);
 	free(evidence->kernel_log.at);
 	free(evidence->notes.at);
 	free(evidence->missing.at);
@@ -82,6 +83,18 @@ static const struct sf_group *find_lead(const struct sf_groups *groups, enum sf_
 	return *role == SF_ROLE_DAEMON && (*stopped || !lead || !sf_group_is_held(lead)) ? NULL : lead;
 }
 
+/* Groups that differ only in what they wait for count as one stack. */
+static size_t groups_to_keep(const struct sf_group_list *list)
+{
+	size_t kept = 0;
+
+	for (int stacks = 0; kept < list->n; kept++)
+		if ((!kept || !sf_groups_share_stack(&list->at[kept - 1], &list->at[kept])) &&
+		    ++stacks > MOST_STACKS_KEPT)
+			break;
+	return kept;
+}
+
 enum sf_role sf_evidence_diagnose(struct sf_evidence *evidence, const struct sf_sample *sample,
 				  struct sf_groups *groups)
 {
@@ -94,11 +107,16 @@ enum sf_role sf_evidence_diagnose(struct sf_evidence *evidence, const struct sf_
 		evidence->diagnosis = lead->diagnosis;
 	else
 		evidence->diagnosis.cause = sf_cause_named(role == SF_ROLE_DAEMON ? "slurmstepd" : "other");
-	if (lead && sf_group_is_held(lead))
+	if (lead && sf_group_is_held(lead)) {
 		SF_SET(evidence->wchan, "%s", sf_group_wait(lead).text);
+		sf_hangs_of_groups(&groups->list, &evidence->hangs);
+	}
+	if (evidence->hangs.n)
+		evidence->where = evidence->hangs.at->where;
 	SF_EACH(group, groups->list) {
-		bool alike = evidence->wchan[0] && strcmp(sf_group_wait(group).text, evidence->wchan) == 0 &&
-			     group->diagnosis.cause == evidence->diagnosis.cause;
+		bool alike = evidence->hangs.n && evidence->wchan[0] &&
+			     strcmp(sf_group_wait(group).text, evidence->wchan) == 0 &&
+			     sf_hang_holds(evidence->hangs.at, group);
 
 		evidence->waiting += alike && group->role <= SF_ROLE_DAEMON ? group->count : 0;
 		evidence->elsewhere += alike && group->role == SF_ROLE_ELSEWHERE ? group->count : 0;
@@ -107,10 +125,60 @@ enum sf_role sf_evidence_diagnose(struct sf_evidence *evidence, const struct sf_
 	evidence->processes = -1;
 	if (sample)
 		add_counts(evidence, sample);
-	evidence->ungrouped = groups->ungrouped + sf_group_list_cut(&groups->list, MOST_GROUPS_KEPT);
+	evidence->ungrouped = groups->ungrouped + sf_group_list_cut(&groups->list, groups_to_keep(&groups->list));
 	evidence->groups = groups->list;
 	groups->list = (struct sf_group_list){ 0 };
 	return role;
+}
+
+void sf_evidence_add_clue(struct sf_evidence *evidence, const struct sf_clue *clue)
+{
+	if (!clue)
+		return;
+	evidence->advice = clue->advice;
+	if (clue->note.text[0])
+		sf_lines_add(&evidence->notes, "%s", clue->note.text);
+}
+
+void sf_evidence_add_clues(struct sf_evidence *evidence, const struct sf_clues *clues)
+{
+	const struct sf_clue *best = sf_clues_best(clues);
+	struct sf_diagnosis *diagnosis = &evidence->diagnosis;
+	/* A stack can hide a file server or a GPU. Errors of disks and memory are in every long log. */
+	bool hidden = best && diagnosis->weight <= SF_WEIGHT_HINT && best->cause->weight == SF_WEIGHT_SUBSYSTEM &&
+		      !sf_matches("block localfs", best->cause->name) &&
+		      (!diagnosis->weight || best->cause->filesystems);
+
+	if (best && (hidden || !evidence->waiting)) {
+		diagnosis->cause = best->cause;
+		diagnosis->weight = best->cause->weight;
+	}
+
+	const struct sf_clue *clue = sf_clues_about(clues, diagnosis->cause);
+	struct sf_hang *hang = !clue ? NULL : evidence->hangs.n ? evidence->hangs.at : SF_PUSH(evidence->hangs);
+
+	if (!hang || (clue->cause == sf_causes && evidence->waiting))
+		return;
+	SF_SET(evidence->where.server, "%s", clue->server.name);
+	SF_SET(evidence->where.device, "%s", clue->device);
+	*hang = (struct sf_hang){ *diagnosis, evidence->where, clue->server, hang->threads };
+	sf_evidence_add_clue(evidence, clue);
+}
+
+const struct sf_group *sf_evidence_lock_waiter(const struct sf_evidence *evidence, size_t hang)
+{
+	SF_EACH(group, evidence->groups)
+		if (group->role <= SF_ROLE_DAEMON && group->wait && group->wait->n && hang < evidence->hangs.n &&
+		    sf_hang_holds(&evidence->hangs.at[hang], group))
+			return group;
+	return NULL;
+}
+
+const struct sf_server *sf_evidence_server(const struct sf_evidence *evidence)
+{
+	static const struct sf_server unknown;
+
+	return evidence->hangs.n ? &evidence->hangs.at->server : &unknown;
 }
 
 void sf_evidence_add_job(struct sf_evidence *evidence, const struct sf_job *job, const struct sf_sample *sample)
@@ -129,6 +197,7 @@ void sf_evidence_add_job(struct sf_evidence *evidence, const struct sf_job *job,
 						  .cpus = job->cpus,
 						  .pids_peak = job->peak,
 						  .oom_kills = sf_cgroup_memory(sf_job_counters(job)).oom_kills };
+	evidence->requeued_job = job->requeues ? job->id : evidence->requeued_job;
 	/* The kill has taken most of the tree, unless most of it is stuck. */
 	SF_SET(evidence->job.shape, "%s",
 	       job->shape[0] || census.largest.threads * 2 <= job->peak ? job->shape :

@@ -2,6 +2,7 @@
 
 static const char *const activity_names[] = { "", "writeback", "freeze", "fault", "mounting", NULL };
 static const char *const held_by_names[] = { "tasks", "slurmstepd", "epilog", NULL };
+static const char *const server_state_names[] = { "unknown", "answers", "silent", NULL };
 static const char *const role_names[] = { "subject", "slurmstepd", "bystander", "elsewhere", NULL };
 
 #define FIELD(key, kind, member) SF_JSON_FIELD(key, kind, struct sf_evidence, member)
@@ -14,6 +15,8 @@ static const struct sf_json_field evidence_fields[] = {
 	FIELD("elsewhere", INT, elsewhere),
 	FIELD("threads", INT, threads),
 	FIELD("ungrouped", INT, ungrouped),
+	FIELD("log_advice", TEXT, advice.text),
+	FIELD("requeued_job", INT, requeued_job),
 	{ 0 },
 };
 
@@ -56,6 +59,8 @@ static const struct sf_json_field where_fields[] = {
 	SF_JSON_FIELD("type", TEXT, struct sf_where, type),
 	SF_JSON_FIELD("server", TEXT, struct sf_where, server),
 	SF_JSON_FIELD("device", TEXT, struct sf_where, device),
+	SF_JSON_FIELD("device_number", TEXT, struct sf_where, number),
+	SF_JSON_FIELD("file", TEXT, struct sf_where, file),
 	SF_JSON_FIELD("suspended", BOOL, struct sf_where, suspended),
 	SF_JSON_FIELD("public", BOOL, struct sf_where, public),
 	{ 0 },
@@ -72,6 +77,26 @@ static const struct sf_json_field group_fields[] = {
 	SF_JSON_FIELD("count", INT, struct sf_group, count),
 	SF_JSON_ENUM("role", role_names, struct sf_group, role),
 	SF_JSON_FIELD("name", TEXT, struct sf_group, name),
+	SF_JSON_FIELD("spins", BOOL, struct sf_group, spins),
+	{ 0 },
+};
+
+static const struct sf_json_field holder_fields[] = {
+	SF_JSON_FIELD("pid", INT, struct sf_holder, pid),
+	SF_JSON_FIELD("name", TEXT, struct sf_holder, name),
+	SF_JSON_FIELD("job_id", KNOWN, struct sf_holder, job_id),
+	SF_JSON_FIELD("lock", TEXT, struct sf_holder, lock),
+	SF_JSON_FIELD("probably", BOOL, struct sf_holder, probably),
+	SF_JSON_FIELD("waits_in", TEXT, struct sf_holder, waits_in),
+	{ 0 },
+};
+
+static const struct sf_json_field server_fields[] = {
+	SF_JSON_ENUM("state", server_state_names, struct sf_server, state),
+	SF_JSON_FIELD("name", TEXT, struct sf_server, name),
+	SF_JSON_FIELD("text", TEXT, struct sf_server, text),
+	SF_JSON_FIELD("answered", INT, struct sf_server, answered),
+	SF_JSON_FIELD("answered_uptime", REAL, struct sf_server, answered_at),
 	{ 0 },
 };
 
@@ -87,8 +112,68 @@ static void restore_diagnosis(json_object *object, struct sf_diagnosis *diagnosi
 	const char *outer = sf_json_text(object, "outer_cause");
 
 	diagnosis->cause = sf_cause_named(sf_json_text(object, "cause"));
+	diagnosis->weight = diagnosis->cause->weight;
 	diagnosis->outer = *outer ? sf_cause_named(outer) : NULL;
 	sf_json_restore(object, diagnosis_fields, diagnosis);
+}
+
+static void store_where(const struct sf_where *where, json_object *parent)
+{
+	if (sf_where_is_known(where))
+		sf_json_store(sf_json_add_object(parent, "where"), where_fields, where);
+}
+
+/* Each holder holds the next as its own "holder". */
+static void store_wait(const struct sf_wait *wait, json_object *object)
+{
+	store_where(&wait->where, object);
+	if (wait->deadlock)
+		sf_json_add_bool(object, "deadlock", true);
+	for (const struct sf_holder *holder = wait->holders; holder < wait->holders + wait->n; holder++) {
+		object = sf_json_add_object(object, "holder");
+		sf_json_store(object, holder_fields, holder);
+		store_diagnosis(&holder->diagnosis, object);
+		store_where(&holder->where, object);
+	}
+}
+
+static struct sf_wait *restore_wait(json_object *object)
+{
+	struct sf_wait wait;
+
+	if (!sf_json_get(object, "where") && !sf_json_get(object, "holder"))
+		return NULL;
+	sf_json_restore(sf_json_get(object, "where"), where_fields, &wait.where);
+	wait.deadlock = sf_json_bool(object, "deadlock");
+	for (wait.n = 0; wait.n < SF_MOST_HOLDERS && (object = sf_json_get(object, "holder")); wait.n++) {
+		struct sf_holder *holder = &wait.holders[wait.n];
+
+		sf_json_restore(object, holder_fields, holder);
+		restore_diagnosis(object, &holder->diagnosis);
+		sf_json_restore(sf_json_get(object, "where"), where_fields, &holder->where);
+	}
+	return sf_wait_copy(&wait);
+}
+
+static void store_hang(const struct sf_hang *hang, json_object *object)
+{
+	store_diagnosis(&hang->diagnosis, object);
+	sf_json_add_int(object, "threads", hang->threads);
+	store_where(&hang->where, object);
+	if (hang->server.name[0])
+		sf_json_store(sf_json_add_object(object, "server"), server_fields, &hang->server);
+}
+
+static void restore_hang(json_object *object, struct sf_hangs *hangs)
+{
+	struct sf_hang *hang = hangs->n < SF_MOST_HANGS ? SF_PUSH(*hangs) : NULL;
+
+	if (!hang)
+		return;
+	restore_diagnosis(object, &hang->diagnosis);
+	hang->threads = sf_json_int(object, "threads");
+	sf_json_restore(sf_json_get(object, "where"), where_fields, &hang->where);
+	sf_json_restore(sf_json_get(object, "server"), server_fields, &hang->server);
 }
 
 static void store_group(const struct sf_group *group, json_object *object)
@@ -98,6 +183,8 @@ static void store_group(const struct sf_group *group, json_object *object)
 	sf_json_add_text(object, "wchan", "%s", sf_group_wait(group).text);
 	store_diagnosis(&group->diagnosis, object);
 	sf_json_add_known(object, "example", group->example ? group->example : -1);
+	if (group->wait)
+		store_wait(group->wait, object);
 
 	json_object *frames = sf_json_add_array(object, "frames");
 
@@ -128,6 +215,7 @@ static void restore_group(json_object *object, struct sf_group_list *groups)
 	SF_SET(group->wchan, "%s", sf_json_text(object, "wchan"));
 	sf_json_restore(object, group_fields, group);
 	restore_diagnosis(object, &group->diagnosis);
+	group->wait = restore_wait(object);
 }
 
 static void store_lines(const struct sf_lines *lines, json_object *array)
@@ -152,8 +240,7 @@ void sf_evidence_to_json(const struct sf_evidence *evidence, json_object *object
 	}
 	if (evidence->progress.known)
 		sf_json_store(object, progress_fields, evidence);
-	if (sf_where_is_known(&evidence->where))
-		sf_json_store(sf_json_add_object(object, "where"), where_fields, &evidence->where);
+	store_where(&evidence->where, object);
 	if (evidence->tracer.pid)
 		sf_json_store(sf_json_add_object(object, "tracer"), tracer_fields, evidence);
 	if (evidence->job.known)
@@ -161,11 +248,13 @@ void sf_evidence_to_json(const struct sf_evidence *evidence, json_object *object
 	if (evidence->node.known) {
 		sf_json_store(sf_json_add_object(object, "node"), node_fields, evidence);
 		store_lines(&evidence->kernel_log, sf_json_add_array(object, "kernel_log"));
-		store_lines(&evidence->notes, sf_json_add_array(object, "notes"));
 	}
+	store_lines(&evidence->notes, sf_json_add_array(object, "notes"));
 
-	json_object *groups = sf_json_add_array(object, "groups");
+	json_object *hangs = sf_json_add_array(object, "hangs"), *groups = sf_json_add_array(object, "groups");
 
+	SF_EACH(hang, evidence->hangs)
+		store_hang(hang, sf_json_add_object(hangs, NULL));
 	SF_EACH(group, evidence->groups)
 		store_group(group, sf_json_add_object(groups, NULL));
 }
@@ -189,6 +278,8 @@ void sf_evidence_from_json(json_object *object, struct sf_evidence *evidence)
 	restore_lines(sf_json_get(object, "missing"), &evidence->missing);
 	restore_lines(sf_json_get(object, "kernel_log"), &evidence->kernel_log);
 	restore_lines(sf_json_get(object, "notes"), &evidence->notes);
+	SF_JSON_EACH(hang, sf_json_get(object, "hangs"))
+		restore_hang(hang, &evidence->hangs);
 	SF_JSON_EACH(group, sf_json_get(object, "groups"))
 		restore_group(group, &evidence->groups);
 }

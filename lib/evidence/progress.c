@@ -1,5 +1,7 @@
 #include "lib/evidence/progress.h"
 
+#include "lib/evidence/stack.h"
+
 /* Less than this could be the kernel's own housekeeping. */
 #define FREED_KB 8192
 #define WAKEUPS 2
@@ -13,9 +15,10 @@ static bool polls(const struct sf_thread *thread)
 		"sleep",   "timeout",   "delay", "timedwait", "[ptlrpc", "[osc",  "[mdc",
 		"[lustre", "[obdclass", "[mmfs", "[nvidia",   "[amdgpu", "[cifs", "[weka"
 	};
+	const char *line = sf_stack_innermost(thread->stack, &(struct sf_frame){ 0 });
 
-	for (size_t i = 0; i < SF_LEN(signs); i++)
-		if (memmem(thread->stack, strcspn(thread->stack, "\n"), signs[i], strlen(signs[i])))
+	for (size_t i = 0; line && i < SF_LEN(signs); i++)
+		if (memmem(line, strcspn(line, "\n"), signs[i], strlen(signs[i])))
 			return true;
 	return false;
 }
@@ -47,7 +50,7 @@ enum sf_progress sf_progress_between(const struct sf_sample *before, const struc
 		const struct sf_thread *later = sf_sample_find(after, thread->task.tid);
 
 		left = left || later;
-		if (thread->task.state != 'D' && !thread->task.dying)
+		if (!thread->task.dying && !sf_task_is_blocked(&thread->task))
 			continue;
 		held = true;
 		freeing = freeing || !thread->task.resident_kb;

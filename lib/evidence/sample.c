@@ -2,6 +2,10 @@
 #include "lib/evidence/sample.h"
 
 #include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#define WORTH_A_HELPER 500
 
 static bool out_of_time(struct sf_sample *sample)
 {
@@ -44,19 +48,19 @@ void sf_sample_cgroup(struct sf_sample *sample, const char *dir, enum sf_role ro
 			add(sample, &task, role, path ? sample->cgroups.n : 0);
 }
 
-/* wanted is the one state to take, or 0 for all. A leader that has ended is left out while its threads live. */
-static void add_threads(struct sf_sample *sample, const struct sf_task *leader, enum sf_role role, char wanted)
+/* A leader that has ended is left out while its threads live. */
+static void add_threads(struct sf_sample *sample, const struct sf_task *leader, enum sf_role role, bool only_blocked)
 {
 	SF_FREE struct sf_pids tids = { 0 };
 	struct sf_task task;
 
-	if (leader->state != 'Z' && (!wanted || leader->state == wanted))
+	if (leader->state != 'Z' && (!only_blocked || sf_task_is_blocked(leader)))
 		add(sample, leader, role, 0);
 	if (leader->threads > 1)
 		sf_proc_threads(leader->pid, &tids);
 	SF_EACH(tid, tids)
 		if (*tid != leader->tid && !out_of_time(sample) && read_status(sample, *tid, &task) &&
-		    (!wanted || task.state == wanted))
+		    (!only_blocked || sf_task_is_blocked(&task)))
 			add(sample, &task, role, 0);
 }
 
@@ -65,22 +69,53 @@ void sf_sample_process(struct sf_sample *sample, pid_t pid, enum sf_role role)
 	struct sf_task leader;
 
 	if (!out_of_time(sample) && read_status(sample, pid, &leader))
-		add_threads(sample, &leader, role, 0);
+		add_threads(sample, &leader, role, false);
 }
 
 struct leaders SF_VEC(struct sf_task);
 
+/* A list of processes, each with only its id, that two threads work through. */
+struct listing {
+	struct leaders *leaders;
+	double deadline;
+	atomic_size_t next;
+};
+
+static void *read_leaders(void *data)
+{
+	struct listing *listing = data;
+
+	for (size_t i; sf_now() <= listing->deadline && (i = listing->next++) < listing->leaders->n;)
+		sf_task_status(listing->leaders->at[i].tid, &listing->leaders->at[i]);
+	return NULL;
+}
+
 static void list_leaders(struct sf_sample *sample, struct leaders *leaders)
 {
 	SF_FREE struct sf_pids pids = { 0 };
+	struct listing listing = { leaders, sample->deadline, 0 };
+	pthread_t helper;
+	size_t kept = 0;
 
 	sf_dir_numbers(sf_roots.proc, &pids);
 	SF_EACH(pid, pids) {
-		struct sf_task *leader = out_of_time(sample) ? NULL : SF_PUSH(*leaders);
+		struct sf_task *leader = SF_PUSH(*leaders);
 
-		if (leader && !sf_task_status(*pid, leader))
-			leaders->n--;
+		if (leader)
+			leader->tid = *pid;
 	}
+
+	/* The kernel takes longer to write a status than a stack. On a node that is out of PIDs, we read alone. */
+	bool helped = leaders->n > WORTH_A_HELPER && pthread_create(&helper, NULL, read_leaders, &listing) == 0;
+
+	read_leaders(&listing);
+	if (helped)
+		pthread_join(helper, NULL);
+	sample->cut_short |= listing.next < leaders->n || leaders->n < pids.n;
+	SF_EACH(leader, *leaders)
+		if (leader->state)
+			leaders->at[kept++] = *leader;
+	leaders->n = kept;
 }
 
 static int parent_order(const void *a, const void *b)
@@ -122,7 +157,7 @@ void sf_sample_family(struct sf_sample *sample, pid_t root, enum sf_role role)
 		for (size_t i = first_child(&leaders, parent); i < leaders.n && leaders.at[i].parent == parent; i++) {
 			if (leaders.at[i].pid == getpid())
 				continue;
-			add_threads(sample, &leaders.at[i], role, 0);
+			add_threads(sample, &leaders.at[i], role, false);
 			sf_pids_add(&family, leaders.at[i].pid);
 		}
 	}
@@ -139,12 +174,59 @@ void sf_sample_blocked(struct sf_sample *sample, enum sf_role role)
 	list_leaders(sample, &leaders);
 	SF_EACH(leader, leaders)
 		if (!SF_FIND(known, &leader->pid, sf_pid_order))
-			add_threads(sample, leader, role, 'D');
+			add_threads(sample, leader, role, true);
+}
+
+double sf_sample_began(const struct sf_sample *sample)
+{
+	int64_t first = 0;
+
+	SF_EACH(thread, sample->threads)
+		if (thread->role <= SF_ROLE_DAEMON && thread->task.state == 'D' &&
+		    !sf_task_is_kernel_thread(&thread->task) && thread->task.started &&
+		    (!first || thread->task.started < first))
+			first = thread->task.started;
+	return (double)first / (double)sysconf(_SC_CLK_TCK);
 }
 
 const struct sf_thread *sf_sample_find(const struct sf_sample *sample, pid_t tid)
 {
 	return SF_FIND(sample->threads, &tid, sf_pid_order);
+}
+
+static int alike_order(const void *a, const void *b)
+{
+	const struct sf_thread *x = *(const struct sf_thread *const *)a, *y = *(const struct sf_thread *const *)b;
+
+	if (x->role != y->role)
+		return SF_ORDER(x->role, y->role);
+	/* The sample keeps equal stacks, and equal waits, once. */
+	if (x->stack != y->stack)
+		return SF_ORDER((uintptr_t)x->stack, (uintptr_t)y->stack);
+	if (x->wait != y->wait)
+		return SF_ORDER((uintptr_t)x->wait, (uintptr_t)y->wait);
+	return x->task.state != y->task.state ? SF_ORDER(x->task.state, y->task.state) : strcmp(x->wchan, y->wchan);
+}
+
+bool sf_threads_wait_alike(const struct sf_thread *one, const struct sf_thread *other)
+{
+	return alike_order(&one, &other) == 0;
+}
+
+static void list_threads(const struct sf_sample *sample, struct sf_thread_order *order)
+{
+	SF_EACH(thread, sample->threads) {
+		const struct sf_thread **slot = SF_PUSH(*order);
+
+		if (slot)
+			*slot = thread;
+	}
+}
+
+void sf_sample_order_alike(const struct sf_sample *sample, struct sf_thread_order *order)
+{
+	list_threads(sample, order);
+	SF_SORT(*order, alike_order);
 }
 
 static int cgroup_order(const void *a, const void *b)
@@ -160,15 +242,10 @@ void sf_sample_print(const struct sf_sample *sample, FILE *out)
 					    [SF_STACK_READ] = "",
 					    [SF_STACK_TIMED_OUT] = "(reading the stack blocked)\n",
 					    [SF_STACK_DENIED] = "(the stack cannot be read)\n" };
-	SF_FREE struct SF_VEC(const struct sf_thread *) order = { 0 };
+	SF_FREE struct sf_thread_order order = { 0 };
 	uint32_t cgroup = UINT32_MAX;
 
-	SF_EACH(thread, sample->threads) {
-		const struct sf_thread **slot = SF_PUSH(order);
-
-		if (slot)
-			*slot = thread;
-	}
+	list_threads(sample, &order);
 	SF_SORT(order, cgroup_order);
 	SF_EACH(each, order) {
 		const struct sf_thread *thread = *each;

@@ -21,6 +21,7 @@ struct sf_thread {
 	enum sf_stack_read read; /* of the stack */
 	uint32_t cgroup;         /* an index into cgroups, plus one; or 0 */
 	const char *stack;
+	const struct sf_wait *wait; /* or NULL */
 	int64_t io_bytes;
 	char wchan[64];
 };
@@ -33,6 +34,8 @@ struct sf_sample {
 	bool unread;             /* a thread is left out that may still be there */
 	int64_t anonymous_bytes; /* of the job's cgroup, which still shows memory that a dying process is freeing */
 	struct sf_stack_store *store;
+	struct sf_wait_store *waits;
+	size_t waits_size;
 };
 
 void sf_sample_free(struct sf_sample *sample);
@@ -41,16 +44,23 @@ void sf_sample_free(struct sf_sample *sample);
 void sf_sample_cgroup(struct sf_sample *sample, const char *dir, enum sf_role role);
 void sf_sample_process(struct sf_sample *sample, pid_t pid, enum sf_role role);
 void sf_sample_family(struct sf_sample *sample, pid_t root, enum sf_role role);
-/* The node's threads in state D that the sample does not hold yet. */
+/* The node's blocked threads that the sample does not hold yet. */
 void sf_sample_blocked(struct sf_sample *sample, enum sf_role role);
 
 /*
  * Reads wchan and stack, blocked threads first, and leaves the threads sorted by id.
- * Leaves alone a stack that is marked SF_STACK_TIMED_OUT. With counters, reads task.started and io_bytes too.
+ * Leaves alone a stack that is marked SF_STACK_TIMED_OUT. For a thread in state D, and with counters for all, reads
+ * task.started and io_bytes too.
  */
 void sf_sample_read(struct sf_sample *sample, bool counters);
 
+/* When the first of the subject's blocked processes started, in seconds since boot; or 0. */
+double sf_sample_began(const struct sf_sample *sample);
 const struct sf_thread *sf_sample_find(const struct sf_sample *sample, pid_t tid);
+/* Lists the threads by role, and within a role those that wait alike side by side. */
+struct sf_thread_order SF_VEC(const struct sf_thread *);
+void sf_sample_order_alike(const struct sf_sample *sample, struct sf_thread_order *order);
+bool sf_threads_wait_alike(const struct sf_thread *one, const struct sf_thread *other);
 /* Every thread's raw wchan and stack, by cgroup. */
 void sf_sample_print(const struct sf_sample *sample, FILE *out);
 

@@ -5,6 +5,7 @@
 #include "lib/evidence/sample.h"
 
 #include "lib/base/child.h"
+#include "lib/evidence/stack.h"
 
 #include <errno.h>
 
@@ -38,6 +39,7 @@ void sf_sample_free(struct sf_sample *sample)
 {
 	if (sample->store)
 		sf_shared_free(sample->store, sample->store->size);
+	sf_shared_free(sample->waits, sample->waits_size);
 	free(sample->threads.at);
 	free(sample->cgroups.at);
 	*sample = (struct sf_sample){ 0 };
@@ -93,7 +95,7 @@ static int read_stacks(void *data, struct sf_err *err)
 		ssize_t length = sf_task_read(tid, "stack", text, sizeof(text));
 		bool denied = length < 0 && (errno == EACCES || errno == EPERM || sf_proc_alive(tid));
 
-		if (reading->counters)
+		if (reading->counters || reading->sample->threads.at[store->next].task.state == 'D')
 			read_counters(tid, result);
 		if (length > 0)
 			result->stack = keep(store, text, (size_t)length);
@@ -121,6 +123,21 @@ static int urgency(const struct sf_thread *thread)
 static int urgent_first(const void *a, const void *b)
 {
 	return urgency(a) != urgency(b) ? SF_ORDER(urgency(a), urgency(b)) : sf_pid_order(a, b);
+}
+
+/* The kernel makes wchan from the stack's innermost frame, so the file is read only where there is no stack. */
+static void find_wchan(struct sf_thread *thread, bool time_to_read)
+{
+	struct sf_frame frame;
+
+	if (thread->task.state == 'R')
+		return;
+	if (sf_stack_innermost(thread->stack, &frame))
+		SF_SET(thread->wchan, "%s", frame.symbol);
+	else if (time_to_read)
+		sf_task_read(thread->task.tid, "wchan", thread->wchan, sizeof(thread->wchan));
+	/* "0" stands for a running thread, or for no permission. */
+	*(thread->wchan[0] == '0' ? thread->wchan : strchrnul(thread->wchan, '.')) = '\0';
 }
 
 void sf_sample_read(struct sf_sample *sample, bool counters)
@@ -153,16 +170,17 @@ void sf_sample_read(struct sf_sample *sample, bool counters)
 	for (size_t i = 0; i < sample->threads.n; i++) {
 		struct sf_thread *thread = &sample->threads.at[i];
 
-		if (sf_now() < last_call)
-			sf_task_read(thread->task.tid, "wchan", thread->wchan, sizeof(thread->wchan));
-		/* "0" stands for a running thread, or for no permission. */
-		*(thread->wchan[0] == '0' ? thread->wchan : strchrnul(thread->wchan, '.')) = '\0';
-		if (!store)
-			continue;
-		thread->read = store->results[i].read;
-		thread->stack = store->text + store->results[i].stack;
-		thread->task.started = store->results[i].started;
-		thread->io_bytes = store->results[i].io_bytes;
+		if (store) {
+			thread->read = store->results[i].read;
+			thread->stack = store->text + store->results[i].stack;
+			thread->task.started = store->results[i].started;
+			thread->io_bytes = store->results[i].io_bytes;
+		}
+		if (i && thread->stack[0] && thread->stack == thread[-1].stack &&
+		    thread->task.state == thread[-1].task.state)
+			memcpy(thread->wchan, thread[-1].wchan, sizeof(thread->wchan));
+		else
+			find_wchan(thread, sf_now() < last_call);
 	}
 	SF_SORT(sample->threads, sf_pid_order);
 }

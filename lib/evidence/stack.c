@@ -1,7 +1,5 @@
 #include "lib/evidence/stack.h"
 
-#include "lib/base/text.h"
-
 #include <ctype.h>
 
 static bool is_word(char byte)
@@ -16,30 +14,36 @@ static const char *skip_hex(const char *at, const char *end)
 	return at;
 }
 
-/* "[nfs]", or with a build id "[nfs 5c1b...]". */
-static void find_module(const char *at, const char *end, struct sf_frame *frame)
+bool sf_frame_take_module(const char *at, const char *end, struct sf_frame *frame)
 {
 	while (at < end && *at == ' ')
 		at++;
 	if (at == end || *at++ != '[')
-		return;
+		return false;
 
 	const char *name = at;
 
 	while (at < end && (is_word(*at) || *at == '-'))
 		at++;
-	if (at > name && !isdigit((unsigned char)*name) && (at == end || *at == ']' || *at == ' '))
-		SF_SET(frame->module, "%.*s", (int)(at - name), name);
+	return at > name && !isdigit((unsigned char)*name) && (at == end || *at == ']' || *at == ' ') &&
+	       SF_SET(frame->module, "%.*s", (int)(at - name), name);
 }
 
 const char *sf_frame_parse(const char *line, size_t length, struct sf_frame *frame)
 {
 	const char *end = line + length;
 
-	for (const char *plus = line; (plus = memmem(plus, (size_t)(end - plus), "+0x", 3)); plus += 3) {
-		const char *slash = skip_hex(plus + 3, end), *start = plus;
+	for (const char *plus = line; (plus = memchr(plus, '+', (size_t)(end - plus))); plus++) {
+		/* Some tools put spaces around the plus. */
+		const char *offset = plus + 1 + (end - plus > 1 && plus[1] == ' ');
 
-		if (slash == plus + 3 || end - slash < 4 || memcmp(slash, "/0x", 3) != 0)
+		if (end - offset < 3 || memcmp(offset, "0x", 2) != 0)
+			continue;
+
+		const char *slash = skip_hex(offset + 2, end), *name_end = plus - (plus > line && plus[-1] == ' '),
+			   *start = name_end;
+
+		if (slash == offset + 2 || end - slash < 4 || memcmp(slash, "/0x", 3) != 0)
 			continue;
 		while (start > line && (is_word(start[-1]) || start[-1] == '.' || start[-1] == '$'))
 			start--;
@@ -49,7 +53,7 @@ const char *sf_frame_parse(const char *line, size_t length, struct sf_frame *fra
 		/* ppc64 starts function names with a dot. */
 		while (*start == '.')
 			start++;
-		if (start == plus || isdigit((unsigned char)*start))
+		if (start == name_end || isdigit((unsigned char)*start))
 			continue;
 
 		const char *stop = start, *after = skip_hex(slash + 3, end);
@@ -65,10 +69,35 @@ const char *sf_frame_parse(const char *line, size_t length, struct sf_frame *fra
 		length = SF_MIN((size_t)(stop - start), sizeof(frame->symbol) - 1);
 		memcpy(frame->symbol, start, length);
 		frame->symbol[length] = '\0';
-		find_module(after + (after < end && *after == ')'), end, frame);
+		sf_frame_take_module(after + (after < end && *after == ')'), end, frame);
 		return after;
 	}
 	return NULL;
+}
+
+int sf_frame_parse_numbered(const char *line, struct sf_frame *frame)
+{
+	const char *hash = strchr(line, '#');
+	char *at;
+	long number = hash && isdigit((unsigned char)hash[1]) ? strtol(hash + 1, &at, 10) : -1;
+
+	if (number < 0 || number > 999 || *at != ' ')
+		return -1;
+	at += strspn(at, " ");
+	at = *at == '[' ? strchrnul(at, ' ') : at;
+	at += strspn(at, " .");
+
+	const char *stop = at, *rest = strchrnul(at, ' '), *end = strchrnul(at, '\0');
+
+	while (is_word(*stop))
+		stop++;
+	if (stop == at || isdigit((unsigned char)*at) ||
+	    !(sf_starts(rest, " at ") || (sf_starts(rest, " (") && strstr(rest, ":"))))
+		return -1;
+	*frame = (struct sf_frame){ .doubtful = strstr(rest, "(unreliable)") };
+	SF_SET(frame->symbol, "%.*s", (int)(stop - at), at);
+	sf_frame_take_module(strchrnul(rest, '['), end, frame);
+	return (int)number;
 }
 
 void sf_stack_push(struct sf_stack *stack, const struct sf_frame *frame)
@@ -89,4 +118,30 @@ void sf_stack_parse(const char *text, struct sf_stack *stack)
 			sf_stack_push(stack, &frame);
 		text += length + (text[length] == '\n');
 	}
+}
+
+void sf_stack_list(const struct sf_stack *stack, struct sf_buf *frames)
+{
+	sf_buf_add(frames, "", 0);
+	for (const struct sf_frame *frame = stack->at; frame < stack->at + stack->n; frame++) {
+		if (frame->doubtful)
+			continue;
+		sf_buf_add(frames, frame->symbol, strlen(frame->symbol));
+		if (frame->module[0]) {
+			sf_buf_add(frames, " [", 2);
+			sf_buf_add(frames, frame->module, strlen(frame->module));
+			sf_buf_add(frames, "]", 1);
+		}
+		sf_buf_add(frames, "\n", 1);
+	}
+}
+
+const char *sf_stack_innermost(const char *text, struct sf_frame *frame)
+{
+	for (size_t length; *text; text += length + (text[length] == '\n')) {
+		length = strcspn(text, "\n");
+		if (sf_frame_parse(text, length, frame) && !sf_starts(frame->symbol, "__switch_to"))
+			return text;
+	}
+	return NULL;
 }

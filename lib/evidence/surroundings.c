@@ -2,60 +2,12 @@
 
 #include "lib/base/child.h"
 #include "lib/evidence/gpu.h"
-#include "lib/evidence/where.h"
+#include "lib/evidence/log_lines.h"
 #include "lib/kernel/load.h"
 
-#define WHERE_SECONDS 1.5
+#define SERVER_SECONDS 2.5
 #define WEKA_SECONDS 0.5
 #define GPU_SECONDS 2.5
-#define LOG_LINES 5
-#define LOG_AGE (6 * 3600.0)
-
-static const char always_relevant[] = "blocked for more than|soft lockup|hard LOCKUP|BUG: |Oops: |general protection|"
-				      "Out of memory: |out of memory: |Hardware Error|NVRM: Xid";
-
-static bool mentions(const char *line, size_t length, const char *words)
-{
-	for (const char *end; words; words = *end ? end + 1 : NULL) {
-		end = strchrnul(words, '|');
-		if (memmem(line, length, words, (size_t)(end - words)))
-			return true;
-	}
-	return false;
-}
-
-static bool same_message(const char *a, const char *b)
-{
-	a = strchrnul(a, ']');
-	b = strchrnul(b, ']');
-	return strncmp(a, b, strcspn(a, "\n") + 1) == 0;
-}
-
-void sf_surroundings_log_lines(const char *log, const struct sf_cause *cause, struct sf_lines *lines)
-{
-	const char *kept[LOG_LINES];
-	size_t n = 0;
-
-	/* From the end, so that of a message that repeats we keep the latest. */
-	for (const char *end = log + strlen(log), *line; end > log && n < LOG_LINES; end = line) {
-		line = memrchr(log, '\n', (size_t)(end - 1 - log));
-		line = line ? line + 1 : log;
-
-		size_t length = (size_t)(end - line);
-		bool wanted = mentions(line, length, always_relevant) || mentions(line, length, cause->log_words);
-
-		if (!wanted || memmem(line, length, "+0x", 3) || memmem(line, length, "Modules linked", 14))
-			continue;
-		if (sf_now() - strtod(line + 1, NULL) > LOG_AGE)
-			break;
-		for (size_t i = 0; i < n; i++)
-			wanted = wanted && !same_message(kept[i], line);
-		if (wanted)
-			kept[n++] = line;
-	}
-	while (n-- > 0)
-		sf_lines_add(lines, "%.*s", (int)SF_MIN(strcspn(kept[n], "\n"), 200), kept[n]);
-}
 
 /* Runs one part in a child, for its own time or what is left. */
 static bool run_part(struct sf_evidence *evidence, const char *what, enum sf_pool pool, double seconds, double deadline,
@@ -68,47 +20,6 @@ static bool run_part(struct sf_evidence *evidence, const char *what, enum sf_poo
 		return true;
 	sf_lines_add(&evidence->missing, "%s: %s", what, err.text);
 	return false;
-}
-
-struct search {
-	const struct sf_group *group;
-	const char *log;
-	struct sf_where where;
-};
-
-static int find_where(void *data, struct sf_err *err)
-{
-	struct search *search = data;
-
-	(void)err;
-	sf_where_find((pid_t)search->group->example, &search->group->diagnosis, search->log, &search->where);
-	return 0;
-}
-
-/* The first few groups with the lead's cause get a turn, since only some calls show what they work on. */
-static void add_where(struct sf_evidence *evidence, const char *log, double deadline)
-{
-	const struct sf_cause *cause = sf_evidence_cause(evidence);
-	struct search search = { .log = log };
-	int turns = 0;
-
-	SF_EACH(group, evidence->groups) {
-		if (group->role > SF_ROLE_DAEMON || group->diagnosis.cause != cause || !group->diagnosis.weight ||
-		    !group->frames[0])
-			continue;
-		search.group = group;
-		if (!run_part(evidence, "what it waits on", SF_POOL_PROC, WHERE_SECONDS, deadline, find_where, &search,
-			      sizeof(search)) ||
-		    search.where.mount[0] || search.where.device[0] || ++turns == 3)
-			break;
-	}
-	evidence->where = search.where;
-	/* The filesystem is only the first to notice. */
-	if (search.where.suspended && cause != sf_cause_named("block")) {
-		evidence->diagnosis.outer = cause->weight == SF_WEIGHT_SUBSYSTEM ? cause : NULL;
-		evidence->diagnosis.cause = sf_cause_named("block");
-		evidence->diagnosis.activity = SF_ACTIVITY_NONE;
-	}
 }
 
 static int64_t whole_pressure(const char *resource)
@@ -176,10 +87,25 @@ static void add_devices(struct sf_evidence *evidence, double deadline)
 			     sf_count(gpus.idle_mb).text);
 }
 
-void sf_surroundings_add(struct sf_evidence *evidence, const char *log, double deadline)
+static void add_xid(struct sf_evidence *evidence, const char *log)
 {
+	const struct sf_cause *nvidia = sf_cause_named("nvidia");
+	SF_FREE struct sf_clues *clues = evidence->diagnosis.cause == nvidia ? calloc(1, sizeof(*clues)) : NULL;
+
+	if (!clues)
+		return;
+	sf_clues_read_kernel_log(clues, log);
+	sf_evidence_add_clue(evidence, sf_clues_about(clues, nvidia));
+}
+
+void sf_surroundings_add(struct sf_evidence *evidence, const char *log, double began, double deadline)
+{
+	struct sf_err err;
+
 	evidence->node = read_node();
-	add_where(evidence, log, deadline);
-	sf_surroundings_log_lines(log, sf_evidence_cause(evidence), &evidence->kernel_log);
+	if (sf_hangs_ask_servers(&evidence->hangs, log, SF_MIN(SERVER_SECONDS, deadline - sf_now()), &err) < 0)
+		sf_lines_add(&evidence->missing, "whether the server answers: %s", err.text);
+	sf_log_lines_choose(log, sf_evidence_cause(evidence), &evidence->where, began, &evidence->kernel_log);
+	add_xid(evidence, log);
 	add_devices(evidence, deadline);
 }

@@ -4,10 +4,10 @@
 
 #include "lib/evidence/evidence.h"
 
-/* Adds the mount or device, the node's load, log lines and notes to evidence that has been diagnosed. */
-void sf_surroundings_add(struct sf_evidence *evidence, const char *log, double deadline);
-
-/* Appends the last few lines of the log that bear on the cause. */
-void sf_surroundings_log_lines(const char *log, const struct sf_cause *cause, struct sf_lines *lines);
+/*
+ * Adds the servers' state, the node's load, log lines and notes to evidence that has been diagnosed. began is when the
+ * first of the blocked processes started, or 0.
+ */
+void sf_surroundings_add(struct sf_evidence *evidence, const char *log, double began, double deadline);
 
 #endif

@@ -1,5 +1,7 @@
 #include "lib/evidence/trace.h"
 
+#include "lib/evidence/loose.h"
+
 #include <ctype.h>
 
 #define LINE_BYTES 8192
@@ -12,10 +14,15 @@ struct stream {
 	struct sf_stack stack;
 	bool interrupted; /* a line that is no frame has come since the last frame */
 	bool past_scheduler;
+	int blank_lines, last_blank_lines; /* before this frame, and before the last */
+	/* What a line that a mailer has wrapped says about the frame on the next. */
+	enum { RELIABLE, DOUBTFUL, NO_FRAME } next;
 };
 
 struct reader {
 	struct sf_groups *groups;
+	struct sf_clues *clues;
+	struct sf_loose loose;
 	struct stream streams[STREAMS];
 	char line[LINE_BYTES];
 	size_t length;
@@ -25,6 +32,8 @@ struct reader {
 static const char outermost[] =
 	"entry_SYSCALL_64* entry_SYSENTER_* entry_INT80_* system_call_fastpath system_call_common "
 	"tracesys int_signal ret_from_fork_asm el0t_64_sync el0_sync el0_svc_naked ret_fast_syscall";
+/* No other frame is ever inside one of these. */
+static const char innermost[] = "schedule mutex_lock* __mutex_lock* rwsem_down_* call_rwsem_*";
 
 static void finish(struct reader *reader, struct stream *stream)
 {
@@ -92,7 +101,9 @@ static bool read_heading(struct reader *reader, struct stream *stream, const cha
 		stream->like.state = (char)(isalpha((unsigned char)mark[7]) ? mark[7] : 0);
 		if ((mark = strstr(mark, " pid:")))
 			stream->like.example = (pid_t)(strtol(mark + strlen(" pid:"), NULL, 10) & 0x3fffff);
-	} else if (task && task[4] == ' ' && (mark = strstr(task + 4, " blocked for more than")) && mark > task + 4) {
+	} else if (task && task[4] == ' ' &&
+		   ((mark = strstr(task + 4, " blocked for")) || (mark = strstr(task + 4, " blocked in I/O"))) &&
+		   mark > task + 4) {
 		const char *colon = memrchr(task, ':', (size_t)(mark - task));
 
 		finish(reader, stream);
@@ -116,6 +127,22 @@ static bool read_heading(struct reader *reader, struct stream *stream, const cha
 		finish(reader, stream);
 		set_name(&stream->like, name, end);
 		stream->like.state = *mark;
+	} else if ((mark = strstr(line, "COMMAND: \"")) && strstr(line, "TASK: ")) {
+		/* From crash. */
+		finish(reader, stream);
+		set_name(&stream->like, mark + strlen("COMMAND: \""), strchrnul(mark + strlen("COMMAND: \""), '"'));
+	} else if (sf_mentions(line, "soft lockup - CPU|hard LOCKUP|self-detected stall on CPU")) {
+		const char *name = strstr(line, "! ["), *colon = strrchr(line, ':');
+
+		finish(reader, stream);
+		if (name && colon > name)
+			set_name(&stream->like, name + strlen("! ["), colon);
+		stream->like.state = 'R';
+		stream->like.spins = true;
+	} else if (sf_mentions(line, "] 0xffffffffffffffff|cat /proc/")) {
+		/* The end of one /proc/PID/stack, or the start of the next. */
+		if (stream->stack.n)
+			finish(reader, stream);
 	} else if (strstr(line, "WARNING: CPU") || strstr(line, "invoked oom-killer") ||
 		   strstr(line, "page allocation failure")) {
 		/* The kernel reports in passing, perhaps days before anything hung. */
@@ -139,8 +166,9 @@ static void add_frame(struct reader *reader, struct stream *stream, const struct
 	if (last && last->doubtful == frame->doubtful && strcmp(last->symbol, frame->symbol) == 0)
 		return;
 	if (!frame->doubtful) {
-		if (stream->past_scheduler &&
-		    (!strcmp(frame->symbol, "__schedule") || !strcmp(frame->symbol, "__switch_to")))
+		bool set_apart = stream->blank_lines > stream->last_blank_lines && sf_matches(innermost, frame->symbol);
+
+		if (stream->past_scheduler && (set_apart || sf_matches("__schedule __switch_to", frame->symbol)))
 			finish(reader, stream);
 		stream->past_scheduler = stream->past_scheduler || !sf_is_scheduler_frame(frame->symbol);
 	}
@@ -149,26 +177,71 @@ static void add_frame(struct reader *reader, struct stream *stream, const struct
 		finish(reader, stream);
 }
 
+static bool ends_with(const char *line, size_t length, const char *end)
+{
+	while (length && line[length - 1] == ' ')
+		length--;
+	return length >= strlen(end) && memcmp(line + length - strlen(end), end, strlen(end)) == 0;
+}
+
+/* A mailer can leave a frame's "?" on the line before, and its module on the line after. */
+static bool read_wrapped(struct stream *stream, const char *line, size_t length)
+{
+	struct sf_frame *last = stream->stack.n && !stream->interrupted ? &stream->stack.at[stream->stack.n - 1] : NULL;
+	const char *text = line + strspn(line, "> "), *after = strchr(text, ']');
+
+	if (last && !last->module[0] && after && !after[1 + strspn(after + 1, " ")] &&
+	    sf_frame_take_module(text, after + 1, last))
+		return true;
+	stream->next = ends_with(line, length, "] ?") ? DOUBTFUL : strstr(line, " at:") ? NO_FRAME : RELIABLE;
+	return stream->next != RELIABLE || ends_with(line, length, ">]");
+}
+
+static void read_other_line(struct reader *reader, struct stream *stream, const char *line, size_t length)
+{
+	if (!line[strspn(line, "> ")]) {
+		stream->blank_lines++;
+		return;
+	}
+
+	bool clue = sf_clues_read_line(reader->clues, line), heading = read_heading(reader, stream, line);
+
+	if (clue || heading)
+		sf_loose_end_stack(&reader->loose);
+	else
+		sf_loose_read_line(&reader->loose, line);
+	if (!heading && !read_wrapped(stream, line, length))
+		stream->interrupted = true;
+}
+
 static void read_line(struct reader *reader, const char *line, size_t length)
 {
 	struct stream *stream = stream_of(reader, line);
-	const char *end = line + length, *first = memmem(line, length, "+0x", 3);
 	struct sf_frame frame;
+	int number = sf_frame_parse_numbered(line, &frame);
+	const char *end = line + length, *rest = number < 0 ? sf_frame_parse(line, length, &frame) : end;
 
-	if (!first || strstr(line, "WARNING: CPU")) {
-		if (!read_heading(reader, stream, line) && line[strspn(line, "> ")])
-			stream->interrupted = true;
+	if (!rest || strstr(line, "WARNING: CPU")) {
+		read_other_line(reader, stream, line, length);
 		return;
 	}
+	frame.doubtful |= stream->next == DOUBTFUL;
+
 	/* These name a function, and are not part of a stack. */
-	if (strstr(line, "WARNING: at") || strstr(line, " at: ") || strstr(line, "lr : ") || strstr(line, "LR "))
+	bool named = stream->next == NO_FRAME || sf_mentions(line, "WARNING: at| at: |lr : |LR ");
+
+	stream->next = RELIABLE;
+	if (named)
 		return;
 	/* In a log, other messages fall between frames. Between copies of /proc/PID/stack, any line is a heading. */
-	if (stream->interrupted && stream->stack.n && memmem(line, (size_t)(first - line), "[<0>]", 5))
+	if (stream->stack.n && (number == 0 || (stream->interrupted && strstr(line, "[<0>]"))))
 		finish(reader, stream);
 	stream->interrupted = false;
-	for (const char *at = line; (at = sf_frame_parse(at, (size_t)(end - at), &frame));)
+	do
 		add_frame(reader, stream, &frame);
+	while ((rest = sf_frame_parse(rest, (size_t)(end - rest), &frame)));
+	stream->last_blank_lines = stream->blank_lines;
+	stream->blank_lines = 0;
 }
 
 /* An overlong line is read in pieces, each ending where a frame may start. */
@@ -190,7 +263,7 @@ static void take_byte(struct reader *reader, char byte)
 {
 	if (byte == '\n' || byte == '\r') {
 		reader->colour = TEXT;
-		if (reader->length)
+		if (reader->length || byte == '\n')
 			end_line(reader, true);
 	} else if (byte == '\0') {
 		return;
@@ -207,23 +280,9 @@ static void take_byte(struct reader *reader, char byte)
 	}
 }
 
-int sf_trace_read(FILE *in, struct sf_groups *groups, struct sf_err *err)
+/* Where nothing but bystanders was found, those are the subject. Returns how much the first group explains. */
+static int rank(struct sf_groups *groups)
 {
-	SF_FREE struct reader *reader = calloc(1, sizeof(*reader));
-	char chunk[65536];
-
-	if (!reader)
-		return sf_fail(err, "no memory");
-	reader->groups = groups;
-	for (size_t length; (length = fread(chunk, 1, sizeof(chunk), in)) > 0;)
-		for (size_t i = 0; i < length; i++)
-			take_byte(reader, chunk[i]);
-	if (ferror(in))
-		return sf_fail(err, "%m");
-	take_byte(reader, '\n');
-	for (size_t i = 0; i < STREAMS; i++)
-		finish(reader, &reader->streams[i]);
-
 	bool hung = false;
 
 	SF_EACH(group, groups->list)
@@ -231,5 +290,36 @@ int sf_trace_read(FILE *in, struct sf_groups *groups, struct sf_err *err)
 	SF_EACH(group, groups->list)
 		group->role = hung ? group->role : SF_ROLE_SUBJECT;
 	sf_groups_rank(groups);
-	return 0;
+	return groups->list.n ? (int)groups->list.at->diagnosis.weight : -1;
+}
+
+int sf_trace_read(FILE *in, struct sf_groups *groups, struct sf_clues *clues, struct sf_err *err)
+{
+	SF_FREE struct reader *reader = calloc(1, sizeof(*reader));
+	char chunk[65536];
+
+	if (!reader)
+		return sf_fail(err, "no memory");
+	reader->groups = groups;
+	reader->clues = clues;
+	for (size_t length; (length = fread(chunk, 1, sizeof(chunk), in)) > 0;)
+		for (size_t i = 0; i < length; i++)
+			take_byte(reader, chunk[i]);
+
+	int status = ferror(in) ? sf_fail(err, "%m") : 0;
+
+	take_byte(reader, '\n');
+	for (size_t i = 0; i < STREAMS; i++)
+		finish(reader, &reader->streams[i]);
+	sf_loose_end_stack(&reader->loose);
+
+	int proper = rank(groups), loose = rank(&reader->loose.groups);
+
+	if (proper <= SF_WEIGHT_NOTHING && loose > proper) {
+		sf_groups_free(groups);
+		*groups = reader->loose.groups;
+	} else {
+		sf_groups_free(&reader->loose.groups);
+	}
+	return status;
 }

@@ -14,11 +14,9 @@ static bool is_daemons_own(const struct sf_evidence *evidence)
 	return evidence->diagnosis.cause == sf_cause_named("slurmstepd");
 }
 
-struct sf_line sf_verdict_place(const struct sf_evidence *evidence)
+static struct sf_line place_of(const struct sf_diagnosis *diagnosis, const struct sf_where *where, const char *wchan)
 {
-	const struct sf_diagnosis *diagnosis = &evidence->diagnosis;
-	const struct sf_cause *cause = sf_evidence_cause(evidence);
-	const struct sf_where *where = &evidence->where;
+	const struct sf_cause *cause = diagnosis->cause ? diagnosis->cause : sf_causes;
 	SF_FREE struct sf_buf text = { 0 };
 
 	if (diagnosis->module[0])
@@ -26,7 +24,7 @@ struct sf_line sf_verdict_place(const struct sf_evidence *evidence)
 	else if (diagnosis->activity == SF_ACTIVITY_FREEZE)
 		sf_buf_printf(&text, "a write to a frozen filesystem");
 	else
-		sf_buf_printf(&text, "%s%s", cause == sf_causes && evidence->wchan[0] ? evidence->wchan : cause->place,
+		sf_buf_printf(&text, "%s%s", cause == sf_causes && *wchan ? wchan : cause->place,
 			      cause->filesystems && diagnosis->activity == SF_ACTIVITY_WRITEBACK ? " writeback" : "");
 	if (where->mount[0])
 		sf_buf_printf(&text, " on %s (%s%s)", where->mount, where->device[0] ? where->device : where->source,
@@ -40,22 +38,120 @@ struct sf_line sf_verdict_place(const struct sf_evidence *evidence)
 	return line_of(&text);
 }
 
+struct sf_line sf_verdict_place(const struct sf_evidence *evidence)
+{
+	return place_of(&evidence->diagnosis, &evidence->where, evidence->wchan);
+}
+
+/* The connection's folder is named after the device's number in the kernel's own form. */
+static void add_fuse_abort(const char *number, struct sf_buf *text)
+{
+	char *minor;
+	unsigned long major = strtoul(number, &minor, 10);
+
+	sf_buf_printf(
+		text,
+		"Its FUSE server does not answer. 'echo 1 >/sys/fs/fuse/connections/%lu/abort' frees the tasks, and ends the mount's use.",
+		major << 20 | strtoul(minor + (*minor == ':'), NULL, 10));
+}
+
+static void add_advice(const struct sf_hang *hang, struct sf_buf *text)
+{
+	const struct sf_where *where = &hang->where;
+	const struct sf_server *server = &hang->server;
+	bool silent = server->state == SF_SERVER_SILENT;
+
+	if (where->suspended)
+		sf_buf_printf(text, "Find out who suspended %s; 'dmsetup resume' frees the tasks.", where->device);
+	else if (hang->diagnosis.activity == SF_ACTIVITY_FREEZE)
+		sf_buf_printf(text,
+			      "Find out who froze it, a snapshot or backup perhaps; 'fsfreeze -u' frees the tasks.");
+	else if (server->state && where->device[0])
+		sf_buf_printf(
+			text,
+			silent ?
+				"Check %s, its controller and its paths." :
+				"%s works, so what is above it is stuck. Read the kernel log, and reboot if nothing moves.",
+			server->name);
+	else if (server->state)
+		sf_buf_printf(text,
+			      silent ? "Check server %s. A reboot will not help while it is silent." :
+				       "%s answers, so this client is stuck. If nothing moves, reboot the node.",
+			      server->name);
+	else if (where->server[0])
+		sf_buf_printf(text, "Check server %s before rebooting.", where->server);
+	else if (where->number[0] && sf_matches("fuse fuse.* fuseblk", where->type))
+		add_fuse_abort(where->number, text);
+	else
+		sf_buf_printf(text, "%s", hang->diagnosis.cause->advice);
+}
+
 struct sf_line sf_verdict_advice(const struct sf_evidence *evidence)
 {
-	const struct sf_where *where = &evidence->where;
+	const struct sf_group *waiter = sf_evidence_lock_waiter(evidence, 0);
+	struct sf_hang hang = { evidence->diagnosis, evidence->where, *sf_evidence_server(evidence), 0 };
 	SF_FREE struct sf_buf text = { 0 };
 
+	hang.diagnosis.cause = sf_evidence_cause(evidence);
 	if (evidence->progress.result == SF_PROGRESS_SLOW)
 		sf_buf_printf(&text, "Wait. If jobs often take this long to end, raise UnkillableStepTimeout.");
-	else if (where->suspended)
-		sf_buf_printf(&text, "Find out who suspended %s; 'dmsetup resume' frees the tasks.", where->device);
-	else if (evidence->diagnosis.activity == SF_ACTIVITY_FREEZE)
+	else if (evidence->advice.text[0])
+		sf_buf_printf(&text, "%s", evidence->advice.text);
+	else if (waiter && waiter == evidence->groups.at && waiter->wait->deadlock)
 		sf_buf_printf(&text,
-			      "Find out who froze it, a snapshot or backup perhaps; 'fsfreeze -u' frees the tasks.");
-	else if (where->server[0])
-		sf_buf_printf(&text, "Check server %s before rebooting.", where->server);
-	else if (evidence->waiting || sf_evidence_cause(evidence) != sf_causes)
-		sf_buf_printf(&text, "%s", sf_evidence_cause(evidence)->advice);
+			      "The holders wait for each other. If none of them can be killed, reboot the node.");
+	else if (evidence->waiting || hang.diagnosis.cause != sf_causes)
+		add_advice(&hang, &text);
+	if (evidence->requeued_job)
+		sf_buf_printf(&text, "%sSlurm has requeued this job, and may again: hold it with 'scontrol hold %lld'.",
+			      text.length ? " " : "", (long long)evidence->requeued_job);
+	return line_of(&text);
+}
+
+struct sf_line sf_verdict_hang(const struct sf_hang *hang)
+{
+	SF_FREE struct sf_buf text = { 0 };
+
+	sf_buf_printf(&text, "%s in %s. ", sf_counted(hang->threads, "thread").text,
+		      place_of(&hang->diagnosis, &hang->where, "").text);
+	add_advice(hang, &text);
+	return line_of(&text);
+}
+
+static struct sf_name holder_name(const struct sf_holder *holder)
+{
+	struct sf_name name;
+
+	if (holder->job_id >= 0)
+		SF_SET(name.text, "job %lld", (long long)holder->job_id);
+	else
+		SF_SET(name.text, "process %lld", (long long)holder->pid);
+	return name;
+}
+
+static const char *lock_words(const struct sf_holder *holder)
+{
+	static const char *const words[][2] = { { "inode", "the lock on a file" },
+						{ "mmap_lock", "the lock on a process's memory map" },
+						{ "superblock", "the lock on a filesystem" } };
+
+	for (size_t i = 0; i < SF_LEN(words); i++)
+		if (strcmp(holder->lock, words[i][0]) == 0)
+			return words[i][1];
+	return "a lock in the kernel";
+}
+
+struct sf_line sf_verdict_holder(const struct sf_holder *holder)
+{
+	SF_FREE struct sf_buf text = { 0 };
+
+	sf_buf_printf(&text, "%s%s (pid %lld%s%s) holds %s, and ", holder->probably ? "probably " : "", holder->name,
+		      (long long)holder->pid, holder->job_id >= 0 ? ", " : "",
+		      holder->job_id >= 0 ? holder_name(holder).text : "", lock_words(holder));
+	if (holder->waits_in[0])
+		sf_buf_printf(&text, "waits in %s", holder->waits_in);
+	else
+		sf_buf_printf(&text, "is running");
 	return line_of(&text);
 }
 
@@ -78,20 +174,49 @@ struct sf_line sf_verdict_node(const struct sf_evidence *evidence)
 	return line_of(&text);
 }
 
+static void add_sentence_start(const char *words, struct sf_buf *text)
+{
+	sf_buf_printf(text, "%c%s", words[0] & ~0x20, words + 1);
+}
+
+/* Returns whether the sentence goes on with the place. */
+static bool add_lock(const struct sf_evidence *evidence, const struct sf_wait *wait, const char *how,
+		     struct sf_buf *text)
+{
+	const struct sf_holder *culprit = sf_wait_culprit(wait);
+
+	sf_buf_printf(text, "%s for %s, which %s %sholds%s.",
+		      evidence->held_by == SF_HELD_BY_SLURMSTEPD ? "slurmstepd itself waits" : "Waits",
+		      lock_words(wait->holders), holder_name(wait->holders).text,
+		      wait->holders->probably ? "probably " : "", wait->deadlock ? ", in a deadlock" : "");
+	if (!culprit)
+		return false;
+	sf_buf_printf(text, " ");
+	add_sentence_start(holder_name(culprit).text, text);
+	sf_buf_printf(text, " is %s in ", how);
+	return true;
+}
+
 static void add_wait(const struct sf_evidence *evidence, struct sf_buf *text)
 {
+	const struct sf_group *lead = evidence->groups.n ? evidence->groups.at : NULL;
 	bool slow = evidence->progress.result == SF_PROGRESS_SLOW,
-	     stuck = evidence->progress.result == SF_PROGRESS_STUCK;
+	     stuck = evidence->progress.result == SF_PROGRESS_STUCK, spins = lead && lead->spins, placed = true;
 	const char *how = slow ? "slow" : stuck ? "stuck" : "waiting";
 
-	if (evidence->held_by == SF_HELD_BY_SLURMSTEPD)
+	if (lead && lead == sf_evidence_lock_waiter(evidence, 0))
+		placed = add_lock(evidence, lead->wait, how, text);
+	else if (evidence->held_by == SF_HELD_BY_SLURMSTEPD)
 		sf_buf_printf(text, "slurmstepd itself is %s in ", how);
+	else if (spins)
+		sf_buf_printf(text, "A CPU spins, and is not waiting, in ");
+	else if (!evidence->waiting && evidence->processes < 0)
+		sf_buf_printf(text, "The log shows trouble in ");
 	else
 		sf_buf_printf(text, "%c%s in ", how[0] & ~0x20, how + 1);
-	sf_buf_printf(text, "%s", sf_verdict_place(evidence).text);
-	if (slow)
-		sf_buf_printf(text, ", not stuck: %s", evidence->progress.sign);
-	sf_buf_printf(text, ".");
+	if (placed)
+		sf_buf_printf(text, "%s%s%s.", sf_verdict_place(evidence).text, slow ? ", not stuck: " : "",
+			      slow ? evidence->progress.sign : "");
 	if (stuck)
 		sf_buf_printf(text, " No progress in %.0f s.", evidence->progress.seconds);
 }
@@ -112,7 +237,8 @@ struct sf_line sf_verdict(const struct sf_evidence *evidence)
 		sf_buf_printf(&text, "slurmstepd %s; no task of the job is blocked.",
 			      evidence->stopped ? "is stopped" : "has not finished the step");
 	else if (!evidence->waiting && sf_evidence_cause(evidence) == sf_causes)
-		sf_buf_printf(&text, "No thread is blocked in the kernel.");
+		sf_buf_printf(&text, evidence->advice.text[0] ? "The log shows that tasks have hung, and not where." :
+								"No thread is blocked in the kernel.");
 	else
 		add_wait(evidence, &text);
 	return line_of(&text);

@@ -1,4 +1,5 @@
-/* The single lines that stand for evidence: in a report, in a finding, and in the node's reason. All are plain text. */
+/* The single lines that stand for evidence: in a report, in a finding, and in the node's reason. All are plain text,
+ * and none names a file. */
 #ifndef SF_VERDICT_H
 #define SF_VERDICT_H
 
@@ -10,6 +11,10 @@ struct sf_line sf_verdict(const struct sf_evidence *evidence);
 struct sf_line sf_verdict_place(const struct sf_evidence *evidence);
 /* The next step; empty if nothing is wrong. */
 struct sf_line sf_verdict_advice(const struct sf_evidence *evidence);
+/* "3 threads in NFS on /apps (nfs4:/apps). Check server nfs4 before rebooting." */
+struct sf_line sf_verdict_hang(const struct sf_hang *hang);
+/* "python3 (pid 40011, job 801) holds the lock on a file, and waits in folio_wait_writeback < nfs_wb_all". */
+struct sf_line sf_verdict_holder(const struct sf_holder *holder);
 /* "load 1051; I/O pressure 82%; no OOM kill". */
 struct sf_line sf_verdict_node(const struct sf_evidence *evidence);
 /* For the node's reason, which everyone can read: "284 tasks in folio_wait_writeback on /home". */

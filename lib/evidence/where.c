@@ -27,12 +27,46 @@ static long descriptor_in_use(pid_t tid)
 	return -1;
 }
 
-static void load_mounts(const char *process, struct sf_buf *mounts)
-{
-	char dir[SF_PATH];
+struct sf_known_mount {
+	int64_t id;
+	struct sf_where where;
+};
 
-	SF_SET(dir, "%s/%s", sf_roots.proc, process);
-	sf_file_load(dir, "mountinfo", MOUNTINFO_BYTES, mounts, NULL);
+void sf_places_free(struct sf_places *places)
+{
+	free(places->ours.data);
+	free(places->theirs.data);
+	free(places->mounts.at);
+}
+
+static const char *our_mounts(struct sf_places *places)
+{
+	if (!places->ours.length)
+		sf_file_load(sf_roots.proc, "self/mountinfo", MOUNTINFO_BYTES, &places->ours, NULL);
+	return sf_buf_text(&places->ours);
+}
+
+/* A thread that is far enough into its exit has no mounts any more, and gets ours. */
+static const char *their_mounts(struct sf_places *places, pid_t tid)
+{
+	char path[SF_PATH], namespace[sizeof(places->their_namespace)] = "";
+
+	SF_SET(path, "%s/%d/ns/mnt", sf_roots.proc, tid);
+	if (readlink(path, namespace, sizeof(namespace) - 1) <= 0 || strcmp(namespace, places->their_namespace) != 0) {
+		SF_SET(places->their_namespace, "%s", namespace);
+		SF_SET(path, "%d/mountinfo", tid);
+		places->theirs.length = 0;
+		sf_file_load(sf_roots.proc, path, MOUNTINFO_BYTES, &places->theirs, NULL);
+	}
+	return places->theirs.length ? places->theirs.data : our_mounts(places);
+}
+
+static bool find_mount(const char *mounts, int64_t id, struct sf_mount *mount)
+{
+	while (sf_mount_next(&mounts, mount))
+		if (mount->id == id)
+			return true;
+	return false;
 }
 
 static void name_device(const char *sys_dir, const char *fallback, struct sf_where *where)
@@ -66,14 +100,12 @@ static bool made_by_user(const struct sf_mount *mount)
 }
 
 /* A job can have mounts of its own, and its own names for the host's. We go by the host's. */
-static void take_mount(struct sf_mount mount, struct sf_where *where)
+static void take_mount(struct sf_places *places, struct sf_mount mount, struct sf_where *where)
 {
-	SF_FREE struct sf_buf ours = { 0 };
 	struct sf_mount candidate, seen = mount;
 	char sys_dir[SF_PATH];
 
-	load_mounts("self", &ours);
-	for (const char *at = sf_buf_text(&ours); sf_mount_next(&at, &candidate);) {
+	for (const char *at = our_mounts(places); sf_mount_next(&at, &candidate);) {
 		if (strcmp(candidate.device, seen.device) != 0 ||
 		    (where->public && strcmp(candidate.point, seen.point) != 0))
 			continue;
@@ -84,57 +116,71 @@ static void take_mount(struct sf_mount mount, struct sf_where *where)
 	SF_SET(where->mount, "%s", mount.point);
 	SF_SET(where->source, "%s", mount.source);
 	SF_SET(where->type, "%s", mount.type);
+	SF_SET(where->number, "%s", mount.device);
 	find_server(&mount, where->server);
 	SF_SET(sys_dir, "%s/dev/block/%s", sf_roots.sys, mount.device);
 	name_device(sys_dir, mount.source, where);
 }
 
-static bool fits(const struct sf_cause *cause, const struct sf_mount *mount)
+bool sf_where_of_mount(struct sf_places *places, pid_t tid, int64_t id, struct sf_where *where)
 {
-	if (cause == sf_cause_named("block"))
-		cause = sf_cause_named("localfs");
-	if (cause->filesystems)
-		return sf_matches(cause->filesystems, mount->type);
-	return cause == sf_cause_named("pagecache");
+	struct sf_mount mount;
+
+	SF_EACH(known, places->mounts)
+		if (known->id == id)
+			return memcpy(where, &known->where, sizeof(*where));
+	if (!find_mount(our_mounts(places), id, &mount) && !find_mount(their_mounts(places, tid), id, &mount))
+		return false;
+	/* A device's file is not what a read of the device waits for. */
+	if (strcmp(mount.type, "devtmpfs") == 0)
+		return false;
+	take_mount(places, mount, where);
+
+	struct sf_known_mount *known = SF_PUSH(places->mounts);
+
+	if (known)
+		*known = (struct sf_known_mount){ id, *where };
+	return true;
+}
+
+static void take_device(const char *file, const struct sf_cause *cause, struct sf_where *where)
+{
+	char sys_dir[SF_PATH];
+
+	SF_SET(sys_dir, "%s/class/block/%s", sf_roots.sys, file + strlen("/dev/"));
+	name_device(sys_dir, file, where);
+	sf_file_read(sys_dir, "dev", where->number, sizeof(where->number));
+	*strchrnul(where->number, '\n') = '\0';
+	/* In a mount namespace of its own, a job can give a device any path. Only the host's names are shown. */
+	if (!where->device[0] && sf_starts(file, "/dev/nvidia") && cause == sf_cause_named("nvidia") &&
+	    sf_file_exists(file, NULL))
+		SF_SET(where->device, "%s", file);
+	where->public = where->device[0];
 }
 
 /* Returns whether the descriptor settles the matter. */
-static bool by_descriptor(pid_t tid, const struct sf_cause *cause, const char *mounts, struct sf_where *where)
+static bool by_descriptor(struct sf_places *places, pid_t tid, const struct sf_cause *cause, struct sf_where *where)
 {
 	long fd = descriptor_in_use(tid);
-	char path[SF_PATH], text[SF_PATH] = "";
+	char path[SF_PATH], text[SF_PATH] = "", file[SF_PATH] = "";
 	struct sf_mount mount;
 
 	SF_SET(path, "fdinfo/%ld", fd);
 	if (fd < 0 || sf_task_read(tid, path, text, sizeof(text)) <= 0)
 		return false;
-
-	int64_t id = sf_field_number(text, "mnt_id:");
-
-	while (sf_mount_next(&mounts, &mount)) {
-		if (mount.id != id)
-			continue;
-		if (strcmp(mount.type, "devtmpfs") != 0) {
-			if (fits(cause, &mount))
-				take_mount(mount, where);
-			return where->mount[0];
-		}
-		SF_SET(path, "%s/%d/fd/%ld", sf_roots.proc, tid, fd);
-		memset(text, 0, sizeof(text));
-		if (readlink(path, text, sizeof(text) - 1) <= 0 || !sf_starts(text, "/dev/"))
-			return false;
-		SF_SET(path, "%s/class/block/%s", sf_roots.sys, text + strlen("/dev/"));
-		name_device(path, text, where);
-		/* In a mount namespace of its own, a job can give a device any path. Only the host's names are shown.
-		 */
-		if (!where->device[0] && sf_starts(text, "/dev/nvidia") && cause == sf_cause_named("nvidia") &&
-		    sf_file_exists(text, NULL))
-			SF_SET(where->device, "%s", text);
-		where->public = where->device[0];
-		return where->public;
-	}
 	/* Its mount has been detached, and any that we could name would be the wrong one. */
-	return true;
+	if (!find_mount(their_mounts(places, tid), sf_field_number(text, "mnt_id:"), &mount))
+		return true;
+	/* The kernel makes this link's text from what it has in memory, without asking the filesystem. */
+	SF_SET(path, "%s/%d/fd/%ld", sf_roots.proc, tid, fd);
+	if (readlink(path, file, sizeof(file) - 1) >= (ssize_t)sizeof(file) - 1)
+		file[0] = '\0';
+	if (strcmp(mount.type, "devtmpfs") == 0 && sf_starts(file, "/dev/"))
+		take_device(file, cause, where);
+	else if ((cause == sf_cause_named("pagecache") || sf_matches(sf_cause_filesystems(cause), mount.type)) &&
+		 sf_where_of_mount(places, tid, mount.id, where))
+		SF_SET(where->file, "%s", file);
+	return sf_where_is_known(where);
 }
 
 /*
@@ -170,7 +216,8 @@ static bool is_suspect(const struct sf_mount *mount, const char *log)
 }
 
 /* If the thread can see only one filesystem of the kind, or only one that is in trouble, that is the one. */
-static bool by_elimination(const struct sf_cause *cause, const char *mounts, const char *log, struct sf_where *where)
+static bool by_elimination(struct sf_places *places, const struct sf_cause *cause, const char *mounts, const char *log,
+			   struct sf_where *where)
 {
 	struct sf_mount mount, first = { .id = -1 };
 	char server[SF_NAME], common[SF_NAME] = "";
@@ -188,7 +235,7 @@ static bool by_elimination(const struct sf_cause *cause, const char *mounts, con
 		one_server = one_server && strcmp(server, common) == 0;
 	}
 	if (first.id >= 0 && one_mount)
-		take_mount(first, where);
+		take_mount(places, first, where);
 	else if (first.id >= 0 && one_server)
 		SF_SET(where->server, "%s", common);
 	return where->mount[0];
@@ -221,30 +268,46 @@ static bool all_are_listed(const struct sf_cause *cause, const char *mounts)
 	return true;
 }
 
-void sf_where_find(pid_t tid, const struct sf_diagnosis *diagnosis, const char *log, struct sf_where *where)
+void sf_where_find(struct sf_places *places, pid_t tid, const struct sf_diagnosis *diagnosis, const char *log,
+		   struct sf_where *where)
 {
-	SF_FREE struct sf_buf mounts = { 0 };
 	const struct sf_cause *cause = diagnosis->cause;
-	char process[16];
 
 	memset(where, 0, sizeof(*where));
-	SF_SET(process, "%d", tid);
-	load_mounts(process, &mounts);
-	/* A thread that is far enough into its exit has no mounts any more. */
-	if (!mounts.length)
-		load_mounts("self", &mounts);
 	/* In a page fault, or reclaiming memory, the thread waits on some other file than that of its call. */
 	if (diagnosis->activity != SF_ACTIVITY_FAULT && diagnosis->outer != sf_cause_named("memory") &&
-	    by_descriptor(tid, cause, sf_buf_text(&mounts), where))
+	    by_descriptor(places, tid, cause, where))
 		return;
 	/* A mount that is still being made is not in the list, and the ones that are would take the blame. */
 	if (!cause->filesystems || diagnosis->activity == SF_ACTIVITY_MOUNTING)
 		return;
-	if (!all_are_listed(cause, sf_buf_text(&mounts)) || !by_elimination(cause, sf_buf_text(&mounts), NULL, where))
-		by_elimination(cause, sf_buf_text(&mounts), log, where);
+
+	const char *mounts = their_mounts(places, tid);
+
+	if (!all_are_listed(cause, mounts) || !by_elimination(places, cause, mounts, NULL, where))
+		by_elimination(places, cause, mounts, log, where);
 }
 
 bool sf_where_is_known(const struct sf_where *where)
 {
 	return where->mount[0] || where->device[0] || where->server[0];
+}
+
+void sf_where_correct(const struct sf_where *where, struct sf_diagnosis *diagnosis)
+{
+	bool vague = !diagnosis->module[0] && sf_matches("pagecache other", diagnosis->cause->name);
+	const struct sf_cause *block = sf_cause_named("block");
+
+	for (const struct sf_cause *cause = sf_causes; vague && cause->name; cause++) {
+		if (sf_matches(cause->filesystems, where->type)) {
+			diagnosis->cause = cause;
+			diagnosis->weight = cause->weight;
+		}
+	}
+	if (where->suspended && diagnosis->cause != block) {
+		diagnosis->outer = diagnosis->cause->weight == SF_WEIGHT_SUBSYSTEM ? diagnosis->cause : NULL;
+		diagnosis->cause = block;
+		diagnosis->weight = block->weight;
+		diagnosis->activity = SF_ACTIVITY_NONE;
+	}
 }

@@ -3,6 +3,7 @@
 #include "lib/base/log.h"
 #include "lib/evidence/surroundings.h"
 #include "lib/evidence/verdict.h"
+#include "lib/evidence/wait_read.h"
 #include "lib/incident/store.h"
 #include "lib/incident/survivors.h"
 #include "lib/jobs/tracer.h"
@@ -75,6 +76,21 @@ static void choose_threads(const struct sf_incident *incident, struct sf_sample 
 	sf_sample_blocked(sample, SF_ROLE_ELSEWHERE);
 }
 
+/* Without the plugin, only this shows that the job has been requeued. */
+static bool has_earlier_incident(const struct sf_incident *incident)
+{
+	SF_AUTO(sf_incident_free) struct sf_incident other = { 0 };
+	SF_FREE struct sf_store_entries entries = { 0 };
+
+	sf_store_list_incidents(&entries);
+	SF_EACH(entry, entries)
+		if (entry->job == incident->state.job && sf_store_load_incident(entry, &other) == SF_YES &&
+		    other.state.opened_at < incident->state.opened_at && strcmp(other.state.step, "batch") == 0 &&
+		    strcmp(incident->state.step, "batch") == 0)
+			return true;
+	return false;
+}
+
 static void learn_job(struct sf_incident *incident, const struct sf_sample *sample)
 {
 	SF_AUTO(sf_job_free) struct sf_job job = { 0 };
@@ -90,6 +106,8 @@ static void learn_job(struct sf_incident *incident, const struct sf_sample *samp
 			sf_cgroup_of(thread->task.tid, "memory", incident->memory_dir);
 		break;
 	}
+	if (has_earlier_incident(incident))
+		incident->evidence.requeued_job = incident->state.job;
 	if (sf_job_read(sf_job_entry((uint32_t)incident->state.job, incident->node).text, &job, NULL) < 0)
 		return;
 	incident->uid = job.uid;
@@ -120,18 +138,24 @@ static void attach_threads(struct sf_incident *incident, const struct sf_sample 
 	attach(incident, "threads", text, length);
 }
 
-static void attach_kernel_log(struct sf_incident *incident, const struct sf_config *config,
-			      const struct sf_sample *sample, double seconds, struct sf_buf *log)
+/* Comes before sysrq-w, because the dump can push older lines out. */
+static void attach_kernel_log(struct sf_incident *incident, struct sf_buf *log)
+{
+	struct sf_err err;
+
+	if (sf_kernel_log_read(log, &err) < 0)
+		sf_lines_add(&incident->evidence.missing, "%s", err.text);
+	else
+		attach(incident, "kernel-log", log->data, log->length);
+}
+
+static void attach_sysrq(struct sf_incident *incident, const struct sf_config *config, const struct sf_sample *sample,
+			 double seconds)
 {
 	SF_FREE struct sf_buf dump = { 0 };
 	struct sf_err err;
 	int64_t blocked = 0;
 
-	/* Saved first, because the dump can push older lines out. */
-	if (sf_kernel_log_read(log, &err) < 0)
-		sf_lines_add(&incident->evidence.missing, "%s", err.text);
-	else
-		attach(incident, "kernel-log", log->data, log->length);
 	if (!config->sysrq_w) {
 		sf_lines_add(&incident->evidence.missing, "sysrq-w: turned off by SysrqW=no");
 		return;
@@ -183,6 +207,9 @@ enum sf_progress sf_capture(struct sf_incident *incident, const struct sf_config
 	first.anonymous_bytes = sf_anonymous_bytes(incident->memory_dir);
 	incident->captured_at = sf_now();
 	attach_threads(incident, &first);
+	attach_kernel_log(incident, &log);
+	sf_waits_read(&first, &(struct sf_wait_search){ config->read_kernel, sf_buf_text(&log),
+							last_sample - seconds * 0.2, &evidence->missing });
 	sf_groups_of_sample(&groups, &first);
 
 	enum sf_role blamed = sf_evidence_diagnose(evidence, &first, &groups);
@@ -192,8 +219,8 @@ enum sf_progress sf_capture(struct sf_incident *incident, const struct sf_config
 	/* What follows can take seconds, and a crash in it should not lose the stacks. */
 	if (sf_store_has_incident(incident))
 		sf_store_save_incident(incident);
-	attach_kernel_log(incident, config, &first, seconds * 0.25, &log);
-	sf_surroundings_add(evidence, sf_buf_text(&log), last_sample);
+	attach_sysrq(incident, config, &first, SF_MIN(seconds * 0.25, SF_MAX(last_sample - sf_now(), 0.5)));
+	sf_surroundings_add(evidence, sf_buf_text(&log), sf_sample_began(&first), last_sample + SF_SAMPLE_GAP / 2);
 	sf_evidence_compare(evidence, &first, blamed, incident->memory_dir, incident->captured_at, SF_SAMPLE_GAP);
 	/* While the hook runs, slurmstepd waits for it, and so looks the same whether it is stuck or only late. */
 	if (evidence->progress.result == SF_PROGRESS_STUCK &&

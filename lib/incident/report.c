@@ -5,11 +5,10 @@
 #include <stdarg.h>
 
 #define GROUPS_ON_FIRST_SCREEN 6
-#define CHAIN_FRAMES 3
 
 static SF_PRINTF(3, 4) void row(struct sf_buf *out, const char *label, const char *format, ...)
 {
-	char text[1024];
+	char text[2048];
 	va_list args;
 
 	va_start(args, format);
@@ -29,60 +28,105 @@ static const char *name_of(const struct sf_group *group)
 	return group->name[0] ? group->name : "-";
 }
 
-/* The wait itself, and then the frames from the one that gave the cause. */
-static void add_chain(const struct sf_group *group, struct sf_buf *out)
+static void add_group_line(const struct sf_group *group, int64_t count, struct sf_buf *out)
 {
-	bool named = !group->diagnosis.frame[0];
-	size_t shown = 0;
+	struct sf_line frames = sf_frames_brief(group->frames, group->diagnosis.frame);
+	char line[1024], example[32] = "";
 
-	for (const char *frame = group->frames; *frame; frame = strchr(frame, '\n') + 1) {
-		char symbol[SF_NAME];
-
-		SF_SET(symbol, "%.*s", (int)strcspn(frame, " \n"), frame);
-		named = named || strcmp(group->diagnosis.frame, symbol) == 0;
-		if (shown < CHAIN_FRAMES && !sf_is_scheduler_frame(symbol) && (named || !shown))
-			sf_buf_printf(out, "%s%s", shown++ ? " < " : "", symbol);
-	}
-	if (!shown)
-		sf_buf_printf(out, "%s", group->wchan[0] ? group->wchan : "(no stack)");
-}
-
-static void add_group_line(const struct sf_group *group, struct sf_buf *out)
-{
-	SF_FREE struct sf_buf chain = { 0 };
-	char line[512], example[32] = "";
-
-	add_chain(group, &chain);
 	if (group->example)
 		SF_SET(example, "  e.g. %lld", (long long)group->example);
-	SF_SET(line, "%5lld  %.1s  %s  %s%s", (long long)group->count, &group->state, name_of(group),
-	       sf_buf_text(&chain), example);
+	SF_SET(line, "%5lld  %.1s  %s  %s%s", (long long)count, &group->state, name_of(group),
+	       frames.text[0]  ? frames.text :
+	       group->wchan[0] ? group->wchan :
+				 "(no stack)",
+	       example);
 	sf_buf_printf(out, "%s\n", sf_plain(line));
 }
 
+/* The end of the run of groups that differ from this one only in what they wait for, and their threads. */
+static const struct sf_group *end_of_alike(const struct sf_evidence *evidence, const struct sf_group *group,
+					   int64_t *count)
+{
+	const struct sf_group *end = group;
+
+	for (*count = 0; end < evidence->groups.at + evidence->groups.n && sf_groups_share_stack(group, end); end++)
+		*count += end->count;
+	return end;
+}
+
+#define EACH_STACK(group, count, evidence)                                      \
+	for (const struct sf_group *group = (evidence)->groups.at, *next_stack; \
+	     group && group < (evidence)->groups.at + (evidence)->groups.n &&   \
+	     (next_stack = end_of_alike(evidence, group, &(count)));            \
+	     group = next_stack)
+
 static void add_groups(const struct sf_evidence *evidence, const char *label, struct sf_buf *out)
 {
-	int64_t shown = 0, more = 0;
+	int64_t shown = 0, more = 0, count;
 
 	if (evidence->processes >= 0)
 		row(out, label, "%s in %s", sf_counted(evidence->threads, "thread").text,
 		    sf_counted(evidence->processes, "process").text);
-	else
+	else if (evidence->threads)
 		row(out, label, "%s", sf_counted(evidence->threads, "stack").text);
-	SF_EACH(group, evidence->groups) {
+	EACH_STACK(group, count, evidence) {
 		bool daemon = group->role == SF_ROLE_DAEMON &&
 			      (evidence->held_by == SF_HELD_BY_SLURMSTEPD || group->state == 'D');
 
 		if (group->role != SF_ROLE_SUBJECT && !daemon)
 			continue;
 		if (shown++ < GROUPS_ON_FIRST_SCREEN)
-			add_group_line(group, out);
+			add_group_line(group, count, out);
 		else
-			more += group->count;
+			more += count;
 	}
 	if (more)
 		sf_buf_printf(out, "%5lld  more, in %s\n", (long long)more,
 			      sf_counted(shown - GROUPS_ON_FIRST_SCREEN, "other place").text);
+}
+
+static const char *file_of(const struct sf_group *group)
+{
+	return group->wait ? group->wait->where.file : "";
+}
+
+/* Names a holder's file unless it is the one that has been shown. */
+static void add_holders(const struct sf_group *waiter, const char *label, const char *shown, struct sf_buf *out)
+{
+	for (size_t i = 0; waiter && i < waiter->wait->n; i++) {
+		const struct sf_holder *holder = &waiter->wait->holders[i];
+		const char *file = strcmp(holder->where.file, shown) != 0 ? holder->where.file : "";
+
+		row(out, i ? "" : label, "%s%s%s", sf_verdict_holder(holder).text, *file ? " for " : "", file);
+	}
+}
+
+/* What the first hang's threads wait for: the file, whoever holds its lock, and the server. */
+static void add_waits(const struct sf_evidence *evidence, struct sf_buf *out)
+{
+	const char *file = evidence->groups.n && *file_of(evidence->groups.at) ? file_of(evidence->groups.at) :
+										 evidence->where.file;
+	int64_t elsewhere = 0;
+
+	SF_EACH(group, evidence->groups)
+		if (group->role <= SF_ROLE_DAEMON && *file_of(group) && strcmp(file_of(group), file) != 0)
+			elsewhere += group->count;
+	if (*file)
+		row(out, "FILE", "%s", file);
+	if (*file && elsewhere)
+		row(out, "", "%s wait%s for other files, which --stacks lists", sf_counted(elsewhere, "thread").text,
+		    elsewhere == 1 ? "s" : "");
+	add_holders(sf_evidence_lock_waiter(evidence, 0), "HELD BY", file, out);
+	if (sf_evidence_server(evidence)->text[0])
+		row(out, evidence->where.device[0] ? "DEVICE" : "SERVER", "%s", sf_evidence_server(evidence)->text);
+}
+
+static void add_other_hangs(const struct sf_evidence *evidence, struct sf_buf *out)
+{
+	for (size_t i = 1; i < evidence->hangs.n; i++) {
+		row(out, "ALSO", "%s", sf_verdict_hang(&evidence->hangs.at[i]).text);
+		add_holders(sf_evidence_lock_waiter(evidence, i), "", "", out);
+	}
 }
 
 static void add_surroundings(const struct sf_evidence *evidence, struct sf_buf *out)
@@ -98,25 +142,30 @@ static void add_surroundings(const struct sf_evidence *evidence, struct sf_buf *
 		    job->shape[0] ? ")" : "");
 	if (evidence->node.known)
 		row(out, "NODE", "%s", sf_verdict_node(evidence).text);
-	rows(out, "", &evidence->notes);
+	rows(out, evidence->node.known ? "" : "LOG", &evidence->notes);
 	rows(out, "KERNEL", &evidence->kernel_log);
 	rows(out, "MISSING", &evidence->missing);
 }
 
 static void add_stacks(const struct sf_evidence *evidence, struct sf_buf *out)
 {
-	char line[512];
+	char line[1024];
+	int64_t count;
 
-	SF_EACH(group, evidence->groups) {
+	EACH_STACK(group, count, evidence) {
 		const char *whose = group->role == SF_ROLE_BYSTANDER ? ", a bystander" :
 				    group->role == SF_ROLE_ELSEWHERE ? ", outside the job" :
 								       "";
 
-		SF_SET(line, "%s in state %.1s%s: %s, cause %s", sf_counted(group->count, "thread").text, &group->state,
-		       whose, name_of(group), group->diagnosis.cause->name);
+		SF_SET(line, "%s in state %.1s%s: %s, cause %s", sf_counted(count, "thread").text, &group->state, whose,
+		       name_of(group), group->diagnosis.cause->name);
 		sf_buf_printf(out, "\n%s\n", sf_plain(line));
 		for (const char *frame = group->frames; *frame; frame = strchr(frame, '\n') + 1)
 			sf_buf_printf(out, "    %.*s\n", (int)strcspn(frame, "\n"), frame);
+		for (const struct sf_group *part = group; part < next_stack; part++)
+			if (*file_of(part) &&
+			    SF_SET(line, "  %s for %s", sf_counted(part->count, "thread").text, file_of(part)))
+				sf_buf_printf(out, "%s\n", sf_plain(line));
 	}
 	if (evidence->ungrouped)
 		sf_buf_printf(out, "\n%s with yet other stacks\n", sf_counted(evidence->ungrouped, "thread").text);
@@ -172,6 +221,7 @@ void sf_report_incident(const struct sf_incident *incident, bool stacks, struct 
 	       sf_utc(state->opened, SF_DATE).text);
 	sf_buf_printf(out, "%s\n", sf_plain(head));
 	row(out, "VERDICT", "%s", sf_verdict(evidence).text);
+	add_waits(evidence, out);
 	add_status(incident, out);
 	row(out, "ACTION", "%s", state->note.text);
 	if (incident->drain.earlier[0])
@@ -180,6 +230,7 @@ void sf_report_incident(const struct sf_incident *incident, bool stacks, struct 
 		return;
 	if (!state->cleared)
 		add_advice(evidence, out);
+	add_other_hangs(evidence, out);
 	add_groups(evidence, "SURVIVORS", out);
 	add_surroundings(evidence, out);
 	if (stacks)
@@ -190,7 +241,9 @@ void sf_report_evidence(const struct sf_evidence *evidence, bool stacks, struct 
 {
 	row(out, "VERDICT", "%s", sf_verdict(evidence).text);
 	row(out, "CAUSE", "%s (%s)", sf_evidence_cause(evidence)->name, sf_evidence_cause(evidence)->tag);
+	add_waits(evidence, out);
 	add_advice(evidence, out);
+	add_other_hangs(evidence, out);
 	add_groups(evidence, "THREADS", out);
 	add_surroundings(evidence, out);
 	if (stacks)

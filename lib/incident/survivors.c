@@ -152,7 +152,12 @@ enum sf_progress sf_survivors_sample(struct sf_incident *incident)
 		blamed = SF_MAX(blamed, thread->role);
 	if (!first.cut_short && !first.unread)
 		sf_survivors_note(incident, &first, blamed);
-	sf_evidence_compare(&incident->evidence, &first, blamed, incident->memory_dir, sf_now(), SF_SAMPLE_GAP);
+
+	double taken = sf_now();
+
+	/* A failure leaves what the last sample found. */
+	sf_hangs_ask_servers(&incident->evidence.hangs, "", SF_SAMPLE_GAP + 0.5, NULL);
+	sf_evidence_compare(&incident->evidence, &first, blamed, incident->memory_dir, taken, SF_SAMPLE_GAP);
 	SF_SET(incident->state.brief, "%s", sf_verdict_brief(&incident->evidence).text);
 	return incident->evidence.progress.result;
 }

@@ -42,10 +42,13 @@ static void list_processes(struct sf_tasks *threads, struct processes *processes
 			process->parent = thread->parent;
 			SF_SET(process->name, "%s", thread->name);
 		}
+
+		bool blocked = sf_task_is_blocked(thread);
+
 		process->threads++;
-		process->active += thread->state == 'R' || thread->state == 'D';
+		process->active += thread->state == 'R' || blocked;
 		census->running += thread->state == 'R';
-		census->blocked += thread->state == 'D';
+		census->blocked += blocked;
 		census->dying += thread->dying || thread->state == 'Z';
 		census->killed += thread->killed || thread->state == 'Z';
 	}
@@ -128,11 +131,13 @@ static void find_waits(const struct sf_tasks *threads, struct sf_census *census)
 
 	census->on_filesystem = census->blocked > 0;
 	SF_EACH(thread, *threads) {
-		if (thread->state != 'D' && (census->on_filesystem || thread->state == 'R'))
+		bool blocked = sf_task_is_blocked(thread);
+
+		if (!blocked && (census->on_filesystem || thread->state == 'R'))
 			continue;
 		sf_task_read(thread->tid, "wchan", wchan, sizeof(wchan));
 		census->on_filesystem = census->on_filesystem || is_filesystem_wait(wchan);
-		for (size_t i = 0; thread->state == 'D' && wchan[0] > '0' && i < SF_LEN(seen); i++) {
+		for (size_t i = 0; blocked && wchan[0] > '0' && i < SF_LEN(seen); i++) {
 			if (seen[i].count && strcmp(seen[i].wchan, wchan) != 0)
 				continue;
 			SF_SET(seen[i].wchan, "%s", wchan);

@@ -172,3 +172,27 @@ bool sf_job_speaks(const struct sf_job *job)
 {
 	return job->node_count <= SPEAKERS || job->node_index % ((job->node_count + SPEAKERS - 1) / SPEAKERS) == 0;
 }
+
+int64_t sf_job_of(pid_t tid)
+{
+	SF_FREE struct sf_names entries = { 0 };
+	struct sf_place place;
+	struct stat about;
+	int64_t id = -1;
+
+	/* Users can name the cgroups that are delegated to them. */
+	if (sf_cgroup_locate(tid, &place, NULL) < 0 || stat(place.job, &about) < 0 || about.st_uid != 0)
+		return -1;
+	if (sf_starts(basename(place.job), "job_") &&
+	    sf_parse_count(basename(place.job) + strlen("job_"), UINT32_MAX, &id))
+		return id;
+	/* From 26.05 the folder's name is not the job's id. */
+	sf_job_list(&entries);
+	SF_EACH(entry, entries) {
+		SF_AUTO(sf_job_free) struct sf_job job = { 0 };
+
+		if (sf_job_read(entry->text, &job, NULL) == 0 && strcmp(job.place.job, place.job) == 0)
+			return job.id;
+	}
+	return -1;
+}

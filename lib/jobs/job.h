@@ -70,7 +70,8 @@ struct sf_job {
 	struct sf_finding findings[SF_FINDING_KINDS];
 	int64_t own_refusals; /* those of the refusals that came while the cap was lowered */
 	bool lowered;         /* by --max-pids */
-	char spare[247];
+	uint8_t requeues;     /* as the batch step is told; at most 255 */
+	char spare[246];
 	struct SF_VEC(struct sf_step) steps;
 };
 
@@ -93,6 +94,9 @@ typedef int sf_job_change(struct sf_job *job, void *data, struct sf_err *err);
  * A job that is not there arrives zeroed, and one that is left with an id of 0 is removed.
  */
 int sf_job_update(const char *entry, double wait, sf_job_change *change, void *data, struct sf_err *err);
+
+/* The job in whose cgroup the thread is, or -1. */
+int64_t sf_job_of(pid_t tid);
 
 struct sf_counters sf_job_counters(const struct sf_job *job);
 struct sf_step *sf_job_step(const struct sf_job *job, uint32_t id);

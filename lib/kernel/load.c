@@ -1,5 +1,7 @@
 #include "lib/kernel/load.h"
 
+#include "lib/kernel/procfs.h"
+
 static double read_pressure(const char *dir, const char *name)
 {
 	char text[256];
@@ -34,6 +36,7 @@ struct sf_node_load sf_node_load(void)
 	for (int longer = 0; longer < 2; longer++)
 		strtod(at, &at);
 	node.running = strtoll(at, NULL, 10);
+	node.misses_waits = sf_node_has_lustre();
 	return node;
 }
 

@@ -1,7 +1,6 @@
 #include "lib/kernel/mounts.h"
 
-/* Copies one field, undoing the kernel's \ooo escapes. */
-static const char *take_field(const char *at, char *out, size_t size)
+const char *sf_mount_field(const char *at, char *out, size_t size)
 {
 	size_t used = 0;
 
@@ -26,18 +25,18 @@ bool sf_mount_next(const char **cursor, struct sf_mount *mount)
 
 	if (!*at)
 		return false;
-	at = take_field(at, word, sizeof(word));
+	at = sf_mount_field(at, word, sizeof(word));
 	mount->id = strtoll(word, NULL, 10);
-	at = take_field(at, word, sizeof(word));
-	at = take_field(at, mount->device, sizeof(mount->device));
-	at = take_field(at, mount->root, sizeof(mount->root));
-	at = take_field(at, mount->point, sizeof(mount->point));
+	at = sf_mount_field(at, word, sizeof(word));
+	at = sf_mount_field(at, mount->device, sizeof(mount->device));
+	at = sf_mount_field(at, mount->root, sizeof(mount->root));
+	at = sf_mount_field(at, mount->point, sizeof(mount->point));
 	do
-		at = take_field(at, word, sizeof(word));
+		at = sf_mount_field(at, word, sizeof(word));
 	while (*at && *at != '\n' && strcmp(word, "-") != 0);
-	at = take_field(at, mount->type, sizeof(mount->type));
-	at = take_field(at, mount->source, sizeof(mount->source));
-	at = take_field(at, mount->options, sizeof(mount->options));
+	at = sf_mount_field(at, mount->type, sizeof(mount->type));
+	at = sf_mount_field(at, mount->source, sizeof(mount->source));
+	at = sf_mount_field(at, mount->options, sizeof(mount->options));
 	at += strcspn(at, "\n");
 	*cursor = at + (*at == '\n');
 	return true;

@@ -9,6 +9,8 @@ struct sf_mount {
 	int64_t id;
 };
 
+/* Copies one field, undoing the kernel's \ooo escapes. Returns where the next begins. */
+const char *sf_mount_field(const char *at, char *out, size_t size);
 /* Reads the mountinfo line at *cursor and moves past it. Returns false at the end. */
 bool sf_mount_next(const char **cursor, struct sf_mount *mount);
 

@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #define KERNEL_THREAD_FLAG 0x00200000 /* PF_KTHREAD */
+#define KTHREADD 2
 
 /* Field numbers as in proc(5). */
 enum { PARENT = 4, FLAGS = 9, USER_TIME = 14, SYSTEM_TIME, THREADS = 20, START_TIME = 22 };
@@ -60,9 +61,10 @@ bool sf_task_parse_status(const char *text, struct sf_task *task)
 	if (!name || !state || *state <= ' ' || *state > '~')
 		return false;
 
-	int64_t resident = sf_field_number(text, "VmRSS:");
-	const char *own = sf_field(text, "SigPnd:"),
-		   *shared = own ? sf_field(own, "ShdPnd:") : sf_field(text, "ShdPnd:");
+	/* The lines come in a fixed order, so each search starts from an earlier line. */
+	const char *threads = sf_field(state, "Threads:"), *rest = threads ? threads : state;
+	int64_t resident = sf_field_number(state, "VmRSS:");
+	const char *own = sf_field(rest, "SigPnd:"), *shared = sf_field(rest, "ShdPnd:");
 	bool exiting = resident < 0 && *state != 'Z';
 	/* The signal that ended a process stays pending while it exits. */
 	bool killed =
@@ -73,12 +75,12 @@ bool sf_task_parse_status(const char *text, struct sf_task *task)
 		.pid = (pid_t)sf_field_number(text, "Tgid:"),
 		.parent = (pid_t)sf_field_number(text, "PPid:"),
 		.state = *state,
-		.threads = (int32_t)sf_field_number(text, "Threads:"),
+		.threads = threads ? (int32_t)strtol(threads, NULL, 10) : -1,
 		.uid = (uid_t)sf_field_number(text, "Uid:"),
 		.tracer = (pid_t)sf_field_number(text, "TracerPid:"),
 		.dying = killed || exiting || sf_field_number(text, "CoreDumping:") > 0,
 		.killed = killed,
-		.switches = sf_field_number(text, "voluntary_ctxt_switches:"),
+		.switches = sf_field_number(rest, "voluntary_ctxt_switches:"),
 		.resident_kb = SF_MAX(resident, 0),
 	};
 	set_name(task, name, strcspn(name, "\n"));
@@ -87,10 +89,10 @@ bool sf_task_parse_status(const char *text, struct sf_task *task)
 
 ssize_t sf_task_read(pid_t tid, const char *name, char *text, size_t size)
 {
-	char dir[SF_PATH];
+	char path[SF_PATH];
 
-	SF_SET(dir, "%s/%d", sf_roots.proc, tid);
-	return sf_file_read(dir, name, text, size);
+	SF_SET(path, "%s/%d/%s", sf_roots.proc, tid, name);
+	return sf_file_read(path, NULL, text, size);
 }
 
 bool sf_task_status(pid_t tid, struct sf_task *task)
@@ -106,6 +108,37 @@ bool sf_task_stat(pid_t tid, struct sf_task *task)
 	char text[1024];
 
 	return sf_task_read(tid, "stat", text, sizeof(text)) > 0 && sf_task_parse_stat(text, task);
+}
+
+bool sf_node_has_lustre(void)
+{
+	static double known_until;
+	static bool has;
+
+	if (sf_now() >= known_until) {
+		has = sf_file_exists(sf_roots.sys, "fs/lustre");
+		known_until = sf_now() + 10;
+	}
+	return has;
+}
+
+bool sf_task_is_kernel_thread(const struct sf_task *task)
+{
+	return task->parent == KTHREADD || task->pid == KTHREADD;
+}
+
+bool sf_task_is_blocked(const struct sf_task *task)
+{
+	/* A wait for a lock that the program has asked for with flock is no wait for the filesystem. */
+	static const char lustre_waits[] = "!ldlm_flock_* ptlrpc_* ldlm_* obd_* osc_* mdc_* cl_* ll_*";
+	char wchan[64];
+
+	/* For a kernel thread, I and S mean rest. */
+	if (task->state == 'D' || sf_task_is_kernel_thread(task))
+		return task->state == 'D';
+	return task->state == 'I' ||
+	       (task->state == 'S' && sf_node_has_lustre() &&
+		sf_task_read(task->tid, "wchan", wchan, sizeof(wchan)) > 0 && sf_matches(lustre_waits, wchan));
 }
 
 bool sf_task_is_daemon(const struct sf_task *task, const char *program)

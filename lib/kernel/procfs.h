@@ -31,6 +31,15 @@ bool sf_task_status(pid_t tid, struct sf_task *task);
 bool sf_task_stat(pid_t tid, struct sf_task *task);
 ssize_t sf_task_read(pid_t tid, const char *name, char *text, size_t size);
 
+/* From what status shows. */
+bool sf_task_is_kernel_thread(const struct sf_task *task);
+/*
+ * Whether it is in state D, or waits for Lustre, which it does in state I or S. Those two add nothing to the node's
+ * load. Never blocks.
+ */
+bool sf_task_is_blocked(const struct sf_task *task);
+bool sf_node_has_lustre(void);
+
 /*
  * Whether root runs a program whose name starts with that word. A process's name and uid do not prove this, because a
  * user can start a set-uid program such as passwd under any name.

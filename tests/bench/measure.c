@@ -1,4 +1,4 @@
-/* measure RUNS COMMAND...: prints the median wall time in seconds, and the peak memory of any one process in MiB. */
+/* measure RUNS COMMAND...: prints the median seconds, the peak MiB of any one process, and the best seconds. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,6 +43,6 @@ int main(int argc, char **argv)
 	}
 	qsort(times, (size_t)runs, sizeof(*times), order);
 	getrusage(RUSAGE_CHILDREN, &usage);
-	printf("%.4f %.1f\n", times[runs / 2], (double)usage.ru_maxrss / 1024);
+	printf("%.4f %.1f %.4f\n", times[runs / 2], (double)usage.ru_maxrss / 1024, times[0]);
 	return 0;
 }

@@ -48,3 +48,52 @@ TRACE
     run -2 stepfence capture --pid 1 --job 1
     run -2 stepfence capture --pid x
 }
+
+says() { contains "$(stepfence explain <<<"$1")" "$2"; }
+cause_of() { stepfence explain --json <<<"$1" | jq -r .cause; }
+
+@test "explain reads crash's bt, and takes each task apart" {
+    text=$(printf '%s\n' 'PID: 71  TASK: ffff8801  CPU: 3  COMMAND: "solver"' ' #0 [ffff8802] __schedule at ffffffff8101' \
+        ' #1 [ffff8803] ptlrpc_set_wait at ffffffffa001 [ptlrpc]' ' #0 [ffff8804] schedule at ffffffff8102' ' #1 [ffff8805] do_wait at ffffffff8103')
+    equals "$(stepfence explain --json <<<"$text" | jq -c '[.cause, .threads, .groups[0].name]')" '["lustre",2,"solver"]'
+}
+
+@test "explain reads ps with a WCHAN column, whole or cut, and never goes by a command's name" {
+    equals "$(cause_of $'F S   UID   PID  PPID ADDR SZ WCHAN  TTY          TIME CMD\n0 D  1000  4012     1 -  2210 rpc_wa ?        00:00:00 a b')" nfs
+    equals "$(cause_of $'  PID COMMAND         STAT WCHAN\n 4012 my solver       Dl+  cxiWaitEventWait\n   77 z_wr            S    taskq_thread')" gpfs
+    equals "$(cause_of '0 D 1000 4012 1 0 80 0 - 2210 reques ? 00:00:00 cat')" fuse
+    equals "$(cause_of '0 D 1000 4012 1 0 80 0 - 2210 wait_o ? 00:00:00 nfs_tool')" pagecache
+    equals "$(cause_of $'PID STAT WCHAN  COMMAND\n812 D    wait_f nfs_tool')" other
+    run -1 stepfence explain <<<'alice 4012 0.0 0.0 3360 584 ? D 02:45 0:00 nfs_tool'
+}
+
+@test "explain reads stacks that a mailer wrapped or a person shortened" {
+    equals "$(cause_of $'> [1.0]  [<ffffffff8101>] ?\n> ceph_fsync+0x1/0x2\n> [1.0]  [<ffffffff8102>] do_thing+0x1/0x2\n> [nfs]')" nfs
+    equals "$(cause_of $'It hangs here:\n  wait_on_page_bit\n  ...\n  ceph_fsync [ceph]  <- never returns')" ceph
+    equals "$(cause_of 'vfs_write -> ext4_file_write_iter -> submit_bio_wait -> io_schedule')" block
+    run -1 stepfence explain <<<'We set max_connections and job_submit, and it still hangs.'
+}
+
+@test "explain tells a CPU that spins from a task that waits" {
+    says $'watchdog: BUG: soft lockup - CPU#3 stuck for 23s! [train:77]\nRIP: 0010:_nv012rm+0x1/0x2 [nvidia]\nCall Trace:\n do_exit+0x1/0x2' \
+        'A CPU spins, and is not waiting, in the NVIDIA driver.'
+}
+
+@test "explain reads log lines, and gives the server, the target, or the GPU with NVIDIA's action" {
+    says 'Dec 25 n1 kernel: nfs: server nfs3 not responding, still trying' 'Check server nfs3. A reboot will not help'
+    says $'nfs: server nfs3 not responding\nnfs: server nfs3 OK' 'nfs3 was silent and has answered again'
+    says 'Lustre: fs-OST000a-osc-ffff88: Connection to fs-OST000a (at 10.1.0.9@o2ib2) was lost' 'fs-OST000a at 10.1.0.9@o2ib2'
+    says $'NVRM: Xid (PCI:0000:05:00): 79, pid=1, gone\nNVRM: Xid (PCI:0000:06:00): 13, Graphics' 'GPU 0000:05:00 has reported Xid 79.'
+    says 'NVRM: GPU 0000:05:00.0: GPU has fallen off the bus.' "NVIDIA's action is to reboot the node."
+    says 'NVRM: Xid (0000:05:00): 119, Timeout waiting for RPC' "NVIDIA's action is to reset the GPU."
+    equals "$(cause_of 'mlx5_core 0000:3b:00.0: wait_func:1130: DESTROY_QP(0x501) timeout.')" rdma
+    equals "$(cause_of '2026-12-25_03:14:07.000: [E] Lost membership in cluster c1. Unmounting file systems.')" gpfs
+    says $'[2026-12-25T03:14:07.002] [8.0] error: *** STEP 8.0 STEPD TERMINATED ON n1\n[2026-12-25T03:14:37.000] [8.0] done with step' \
+        'Step 8.0 ended 30s after UnkillableStepTimeout ran out.'
+    run -1 stepfence explain <<<'Lustre: Mounted fs-client'
+}
+
+@test "explain lets a log line name what a stack hides, and never overrule what it shows" {
+    equals "$(cause_of $'nfs: server a not responding\n[<0>] folio_wait_bit_common+0x1/0x2\n[<0>] filemap_fault+0x1/0x2')" nfs
+    equals "$(cause_of $'nfs: server a not responding\n[<0>] request_wait_answer+0x1/0x2 [fuse]')" fuse
+}

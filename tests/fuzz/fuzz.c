@@ -7,16 +7,19 @@
 #include "lib/base/trust.h"
 #include "lib/config/config.h"
 #include "lib/evidence/evidence.h"
-#include "lib/evidence/surroundings.h"
+#include "lib/evidence/log_lines.h"
 #include "lib/evidence/trace.h"
 #include "lib/evidence/where.h"
 #include "lib/fence/reason.h"
 #include "lib/incident/incident_json.h"
 #include "lib/incident/report.h"
+#include "lib/kernel/kcore_wait.h"
 #include "lib/kernel/kernel_log.h"
 #include "lib/kernel/load.h"
 #include "lib/kernel/mounts.h"
+#include "lib/kernel/requests.h"
 #include "lib/slurm/stepd.h"
+#include "tests/unit/kernel_image.h"
 
 #include <sys/mman.h>
 
@@ -43,11 +46,14 @@ static void fuzz_trace(char *text, size_t length)
 	SF_AUTO(sf_groups_free) struct sf_groups groups = { 0 };
 	SF_AUTO(sf_evidence_free) struct sf_evidence evidence = { 0 };
 	SF_FREE struct sf_buf report = { 0 };
+	static struct sf_clues clues;
 	FILE *in = fmemopen(text, length + 1, "r");
 
-	sf_trace_read(in, &groups, NULL);
+	memset(&clues, 0, sizeof(clues));
+	sf_trace_read(in, &groups, &clues, NULL);
 	fclose(in);
 	sf_evidence_diagnose(&evidence, NULL, &groups);
+	sf_evidence_add_clues(&evidence, &clues);
 	sf_report_evidence(&evidence, true, &report);
 	require_plain(&report);
 }
@@ -99,7 +105,10 @@ static void read_kernel_files(const char *text, size_t length)
 	sf_slurmd_children(9, &pids);
 	sf_node_load();
 	sf_node_pressure("io");
-	sf_where_find(9, &(struct sf_diagnosis){ .cause = sf_cause_named(length % 2 ? "nfs" : "fuse") }, text, &where);
+	SF_AUTO(sf_places_free) struct sf_places places = { 0 };
+
+	sf_where_find(&places, 9, &(struct sf_diagnosis){ .cause = sf_cause_named(length % 2 ? "nfs" : "fuse") }, text,
+		      &where);
 }
 
 /* The short texts that the kernel and Slurm hand us. */
@@ -116,7 +125,8 @@ static void fuzz_kernel(char *text, size_t length)
 	read_kernel_files(text, length);
 	sf_stack_parse(text, &stack);
 	sf_kernel_log_add(text, &log);
-	sf_surroundings_log_lines(text, sf_cause_named("nfs"), &lines);
+	sf_log_lines_choose(text, sf_cause_named("nfs"), &(struct sf_where){ .server = "a" }, 0, &lines);
+	sf_nfs_requests(text, "/home", &(struct sf_requests){ 0 });
 	sf_sysrq_would_flood(text, 7, 300);
 	sf_task_parse_stat(text, &task);
 	sf_task_parse_status(text, &task);
@@ -186,6 +196,40 @@ static void fuzz_incident(char *text, size_t length)
 	require_plain(&report);
 }
 
+/* A word of an object, or of a stack that is in use. */
+static uint64_t *image_word(struct kernel_image *image, unsigned number)
+{
+	number %= IMAGE_OBJECT_WORDS + IMAGE_TASKS * IMAGE_STACK_WORDS;
+	if (number < IMAGE_OBJECT_WORDS)
+		return &image->words[number];
+	number -= IMAGE_OBJECT_WORDS;
+	return image_stack(image, (pid_t)(101 + number / IMAGE_STACK_WORDS)) + number % IMAGE_STACK_WORDS;
+}
+
+/* Every five bytes change one word of a made-up kernel: to a pointer, a copy of another word, a number or letters. */
+static void fuzz_kcore(char *text, size_t length)
+{
+	static struct kernel_image image;
+	SF_AUTO(sf_kcore_close) struct sf_kcore kcore;
+	struct sf_kernel_wait wait;
+
+	image_build(&image);
+	for (const unsigned char *at = (unsigned char *)text; length >= 5; at += 5, length -= 5) {
+		unsigned value = at[3] << 8 | at[4];
+		const uint64_t *other = image_word(&image, value);
+		const uint64_t choices[] = { IMAGE_BASE + 8 * (uint64_t)(other - image.words) + (at[2] >> 5), *other,
+					     value, value * 0x0001000100010001U };
+
+		*image_word(&image, at[0] << 8 | at[1]) = choices[at[2] % SF_LEN(choices)];
+	}
+	image_attach(&image, &kcore);
+	for (int i = 0; i < 2 * IMAGE_TASKS; i++) {
+		sf_kcore_wait(&kcore, &(struct sf_kernel_question){ 101 + i / 2, "nfs4", i % 2, i % 2 }, &wait);
+		if (!memchr(wait.file, '\0', sizeof(wait.file)))
+			abort();
+	}
+}
+
 static void fuzz_sweep(char *text, size_t length)
 {
 	SF_CLOSE int fd = memfd_create("sweep", 0);
@@ -211,7 +255,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 		void (*run)(char *text, size_t length);
 	} targets[] = { { "config", fuzz_config }, { "trace", fuzz_trace },     { "kernel", fuzz_kernel },
 			{ "site", fuzz_site },     { "records", fuzz_records }, { "incident", fuzz_incident },
-			{ "sweep", fuzz_sweep } };
+			{ "kcore", fuzz_kcore },   { "sweep", fuzz_sweep } };
 	const char *wanted = getenv("FUZZ_TARGET");
 	SF_FREE char *text = calloc(1, length + 1);
 

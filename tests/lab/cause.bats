@@ -42,7 +42,7 @@ report() { g stepfence report "$1"; }
     g "lab nfs_drop; scancel $job"
     wait_for 120 reason_is "^Kill task failed:NFS job=$job.batch 1 task in [a-z_]+ on /mnt/nfs report="
     contains "$(report "$job")" 'Stuck in NFS writeback on /mnt/nfs (127.0.0.1:/).'
-    contains "$(report "$job")" 'Check server 127.0.0.1 before rebooting.'
+    contains "$(report "$job")" 'Check server 127.0.0.1. A reboot will not help while it is silent.'
     wait_for 60 is_down
     report "$job" | sed 's/^/# /' >&3
 }
@@ -55,6 +55,8 @@ report() { g stepfence report "$1"; }
     g scancel "$job"
     wait_for 120 reason_is "^Kill task failed:FUS job=$job.batch 1 task in request_wait_answer on /mnt/fuse report="
     contains "$(report "$job")" 'Stuck in FUSE on /mnt/fuse (lab).'
+    g "$(report "$job" | sed -n "s/^NEXT .* '\(echo 1 [^']*\)'.*/\1/p" | grep abort)"
+    wait_for 60 reason_is '^Kill task failed:OK '
 }
 
 @test "the hook does its work when closing the job's output file blocks" {

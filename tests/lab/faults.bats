@@ -48,6 +48,7 @@ neighbour_finishes() {
     g scancel "$job"
     wait_for 120 incidents_are 2
     wait_for 90 is_down
+    contains "$(g stepfence report "$job")" "hold it with 'scontrol hold $job'."
 }
 
 @test "the cgroup that an earlier incident left behind is no neighbour, and harms no later job" {

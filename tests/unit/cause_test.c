@@ -33,7 +33,7 @@ Test(cause, the_innermost_owned_frame_decides)
 		{ "io_schedule dm_wait_for_completion@dm_mod ext4_sync_file@ext4", "block" },
 		{ "wait_on_page_bit ll_rw_block __bread_gfp", "pagecache" },
 		{ "percpu_rwsem_wait __percpu_down_read vfs_write ksys_write", "localfs" },
-		{ "percpu_rwsem_wait __percpu_down_read cgroup_can_fork copy_process", "other" },
+		{ "percpu_rwsem_wait __percpu_down_read cgroup_can_fork copy_process", "cgroup" },
 		{ "rwsem_down_write_slowpath down_write_killable __x64_sys_mprotect", "mmlock" },
 		{ "rwsem_down_read_slowpath walk_component path_lookupat", "other" },
 		{ "rwsem_down_read_slowpath os_lock_user_pages@nvidia", "nvidia" },
@@ -43,10 +43,20 @@ Test(cause, the_innermost_owned_frame_decides)
 		{ "folio_wait_bit_common filemap_fault ?nfs_readpage@nfs __do_fault", "pagecache" },
 		{ "folio_wait_bit_common filemap_fault __do_fault __get_user_pages os_lock_user_pages@nvidia",
 		  "pagecache" },
-		{ "fanotify_handle_event fsnotify security_file_open nfs_atomic_open@nfs", "other" },
-		{ "rwsem_down_read_failed __percpu_down_read copy_process", "other" },
+		{ "fanotify_handle_event fsnotify security_file_open nfs_atomic_open@nfs", "security" },
+		{ "rwsem_down_read_failed __percpu_down_read copy_process", "cgroup" },
 		{ "schedule __mutex_lock ?nfs_permission@nfs path_openat", "nfs" },
-		{ "schedule ?blk_mq_sched_insert do_wait zap_pid_ns_processes", "other" },
+		{ "schedule ?blk_mq_sched_insert do_wait zap_pid_ns_processes", "pidns" },
+		{ "schedule __mutex_lock kernfs_iop_permission inode_permission", "cgroup" },
+		{ "schedule mlx5_cmd_exec@mlx5_core dev_attr_show kernfs_fop_read_iter", "other" },
+		{ "down_read check_open@falcon_lsm_serviceable do_sys_open", "security" },
+		{ "folio_wait_bit_common filemap_read vfs_read read_hook@gsch", "pagecache" },
+		{ "futex_wait do_futex futex_hook@gsch", "other" },
+		{ "wait_for_completion exit_aio mmput do_exit", "aio" },
+		{ "io_wq_put_and_exit io_uring_clean_tctx io_uring_cancel_generic do_exit", "aio" },
+		{ "io_cqring_wait __do_sys_io_uring_enter", "other" },
+		{ "handle_userfault do_anonymous_page handle_mm_fault", "userfaultfd" },
+		{ "dma_fence_default_wait xe_vm_close_and_put@xe", "intelgpu" },
 		{ "schedule fuse_dev_do_read@fuse fuse_dev_read@fuse", "other" },
 	};
 
@@ -69,14 +79,16 @@ Test(cause, every_tag_fits_the_columns_of_sinfo)
 
 	for (const struct sf_cause *cause = sf_causes; cause->name; cause++, count++)
 		cr_assert(strlen(cause->tag) <= 3 && cause->place && cause->advice, "%s", cause->name);
-	cr_assert_eq(count, 24);
+	cr_assert_eq(count, 30);
+	cr_assert_leq(count, SF_MOST_CAUSES);
 }
 
 static void read_text(const char *text, struct sf_groups *groups)
 {
+	static struct sf_clues clues;
 	FILE *in = fmemopen((char *)text, strlen(text) + 1, "r");
 
-	cr_assert_eq(sf_trace_read(in, groups, NULL), 0);
+	cr_assert_eq(sf_trace_read(in, groups, &clues, NULL), 0);
 	fclose(in);
 }
 

@@ -2,10 +2,12 @@
 #include "tests/unit/support.h"
 
 #include "lib/evidence/gpu.h"
+#include "lib/evidence/log_lines.h"
 #include "lib/evidence/surroundings.h"
 #include "lib/evidence/verdict.h"
 #include "lib/evidence/where.h"
 #include "lib/incident/prune.h"
+#include "lib/jobs/census.h"
 
 #include <sys/syscall.h>
 
@@ -16,13 +18,20 @@ TestSuite(context, .init = scratch_begin, .fini = scratch_end);
 	"21 1 0:41 / /apps rw - nfs nfs4:/apps rw\n"         \
 	"22 1 0:42 / /home/alice/secret rw - fuse.sshfs a@b: rw,user_id=1000\n"
 
+static void find_for(const struct sf_diagnosis *diagnosis, const char *log, struct sf_where *where)
+{
+	SF_AUTO(sf_places_free) struct sf_places places = { 0 };
+
+	sf_where_find(&places, 9, diagnosis, log, where);
+}
+
 static struct sf_where find(const char *cause, enum sf_activity activity, const char *log)
 {
 	struct sf_where where;
 
 	put("proc/self/mountinfo", MOUNTS);
 	put("proc/9/mountinfo", MOUNTS);
-	sf_where_find(9, &(struct sf_diagnosis){ .cause = sf_cause_named(cause), .activity = activity }, log, &where);
+	find_for(&(struct sf_diagnosis){ .cause = sf_cause_named(cause), .activity = activity }, log, &where);
 	return where;
 }
 
@@ -57,7 +66,7 @@ Test(context, the_source_of_a_users_mount_cannot_hide_a_detached_volume)
 
 	put("proc/9/mountinfo", "20 1 0:40 / /home rw - nfs4 nfs3:/home rw\n22 1 0:42 / /x rw - fuse.x 0:41 rw\n");
 	put("proc/fs/nfsfs/volumes", "v4 7f000001 801 0:40 0:0 no\nv4 7f000001 801 0:41 0:0 no\n");
-	sf_where_find(9, &(struct sf_diagnosis){ .cause = sf_cause_named("nfs") }, "", &where);
+	find_for(&(struct sf_diagnosis){ .cause = sf_cause_named("nfs") }, "", &where);
 	cr_assert_str_empty(where.mount);
 }
 
@@ -70,7 +79,7 @@ Test(context, a_path_that_a_job_gave_a_device_is_not_shown)
 	put("proc/9/fdinfo/5", "mnt_id:\t5\n");
 	put("proc/9/fd/0", "%s", "");
 	cr_assert_eq(symlink("/dev/nvidia-pay-alice", scratch("proc/9/fd/5")), 0);
-	sf_where_find(9, &(struct sf_diagnosis){ .cause = sf_cause_named("nvidia") }, "", &where);
+	find_for(&(struct sf_diagnosis){ .cause = sf_cause_named("nvidia") }, "", &where);
 	cr_assert_str_empty(where.device);
 }
 
@@ -94,10 +103,60 @@ Test(context, log_lines_bear_on_the_cause_and_do_not_repeat)
 	       "[%f] nfs: server a not responding\n[%f] LustreError: evicted\n[%f] nfs: server a not responding\n"
 	       "[%f] NVRM: Xid 79\n[%f] usb 1-1: new device\n",
 	       now, now, now, now, now);
-	sf_surroundings_log_lines(log, sf_cause_named("nfs"), &lines);
+	sf_log_lines_choose(log, sf_cause_named("nfs"), &(struct sf_where){ 0 }, 0, &lines);
 	cr_assert_eq(lines.n, 2);
 	assert_has(lines.at[0].text, "server a");
 	assert_has(lines.at[1].text, "Xid 79");
+}
+
+Test(context, a_log_line_about_a_disk_must_name_this_one_or_be_from_this_time)
+{
+	SF_FREE struct sf_lines named = { 0 };
+	SF_FREE struct sf_lines unnamed = { 0 };
+	const struct sf_where disk = { .device = "/dev/mapper/data", .number = "253:1" };
+	char log[512];
+	double now = sf_now();
+
+	put("sys/block/sda/sda1/partition", "1\n");
+	put("sys/block/dm-1/slaves/.keep", "%s", "");
+	put("sys/dev/block/.keep", "%s", "");
+	cr_assert_eq(symlink(scratch("sys/block/dm-1"), scratch("sys/dev/block/253:1")), 0);
+	cr_assert_eq(symlink(scratch("sys/block/sda/sda1"), scratch("sys/block/dm-1/slaves/sda1")), 0);
+	SF_SET(log,
+	       "[%f] I/O error, dev fd0, sector 0\n[%f] I/O error, dev sda, sector 8\n[%f] I/O error, dev dm-12, sector 8\n",
+	       now - 2, now - 2, now);
+	sf_log_lines_choose(log, sf_cause_named("block"), &disk, now - 1, &named);
+	cr_assert(named.n == 1 && strstr(named.at->text, "dev sda,"));
+	sf_log_lines_choose(log, sf_cause_named("localfs"), &(struct sf_where){ 0 }, now - 1, &unnamed);
+	cr_assert(unnamed.n == 1 && strstr(unnamed.at->text, "dev dm-12,"));
+}
+
+Test(context, threads_that_wait_for_lustre_are_blocked_in_state_s_and_i)
+{
+	SF_AUTO(sf_sample_free) struct sf_sample sample = { .deadline = sf_now() + 60 };
+	SF_FREE struct sf_tasks tasks = { 0 };
+	static const char *const threads[][3] = { { "S", "1", "ptlrpc_set_wait" },
+						  { "I", "1", "cl_sync_io_wait" },
+						  { "S", "1", "do_sys_poll" },
+						  { "I", "2", "ptlrpcd" },
+						  { "S", "1", "ldlm_flock_completion_ast" } };
+	struct sf_census census;
+	char name[32];
+
+	put("sys/fs/lustre/version", "2.15\n");
+	for (size_t i = 0; i < SF_LEN(threads); i++) {
+		SF_SET(name, "proc/%zu/status", 10 + i);
+		put(name, "Name:\tx\nState:\t%s\nTgid:\t%zu\nPid:\t%zu\nPPid:\t%s\nThreads:\t1\n", threads[i][0],
+		    10 + i, 10 + i, threads[i][1]);
+		SF_SET(name, "proc/%zu/wchan", 10 + i);
+		put(name, "%s", threads[i][2]);
+		cr_assert(sf_task_status((pid_t)(10 + i), SF_PUSH(tasks)));
+	}
+	sf_sample_blocked(&sample, SF_ROLE_ELSEWHERE);
+	cr_assert(sample.threads.n == 2 && sample.threads.at[0].task.tid + sample.threads.at[1].task.tid == 21);
+	sf_census_count(&tasks, &census);
+	cr_assert_eq(census.blocked, 2);
+	cr_assert(sf_node_load().misses_waits);
 }
 
 Test(context, a_weka_client_without_rdma_is_noted)
@@ -106,7 +165,7 @@ Test(context, a_weka_client_without_rdma_is_noted)
 		SF_AUTO(sf_evidence_free) struct sf_evidence evidence = { .taken = true, .diagnosis.cause = sf_causes };
 
 		put("proc/wekafs/stat", "read: 9 9\nrdma_read:    %d    0 (0 IOPS)\n", reads);
-		sf_surroundings_add(&evidence, "", sf_now() + 60);
+		sf_surroundings_add(&evidence, "", 0, sf_now() + 60);
 		cr_assert_eq(evidence.notes.n, !reads);
 	}
 }

@@ -96,6 +96,10 @@ Test(incident, waking_on_a_timer_is_not_progress)
 	cr_assert_eq(judge(held, later, 1), SF_PROGRESS_SLOW);
 	later.stack = "msleep+0x1/0x2";
 	cr_assert_eq(judge(held, later, 1), SF_PROGRESS_STUCK);
+	later.stack = "__switch_to+0x1/0x2\nmsleep+0x1/0x2";
+	cr_assert_eq(judge(held, later, 1), SF_PROGRESS_STUCK);
+	later.stack = "0xc000000012345678\n__switch_to+0x1/0x2\nos_delay+0x1/0x2 [nvidia]";
+	cr_assert_eq(judge(held, later, 1), SF_PROGRESS_STUCK);
 	later.io_bytes = 4096;
 	cr_assert_eq(judge(held, later, 1), SF_PROGRESS_SLOW);
 }

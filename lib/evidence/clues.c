@@ -1,0 +1,258 @@
+#include "lib/evidence/clues.h"
+
+#include <time.h>
+
+#define HOST_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+
+struct match {
+	const char *line, *rest; /* rest follows the pattern's source */
+	struct sf_clues *clues;
+	struct sf_clue *clue;
+};
+
+static void read_nfs(const struct match *match)
+{
+	struct sf_server *server = &match->clue->server;
+	bool silent = strstr(match->rest, "not responding");
+	char name[SF_NAME];
+
+	SF_SET(name, "%.*s", (int)strcspn(match->rest, " "), match->rest);
+	if (!silent && server->name[0] && strcmp(name, server->name) != 0)
+		return;
+	server->state = silent ? SF_SERVER_SILENT : SF_SERVER_UNKNOWN;
+	SF_SET(server->name, "%s", name);
+	SF_SET(server->text, "%s %s, by the log.", name,
+	       silent ? "does not answer" : "was silent and has answered again");
+}
+
+/* Copies the word that holds mark, with the bytes after the mark that are in tail. */
+static bool copy_around(const char *line, const char *mark, const char *tail, char word[SF_NAME])
+{
+	const char *start = mark, *end = mark ? mark + 1 + strspn(mark + 1, tail) : NULL;
+
+	while (start && start > line && strchr(HOST_BYTES, start[-1]))
+		start--;
+	return start != mark && sf_format(word, SF_NAME, "%.*s", (int)(end - start), start);
+}
+
+/* A target is called FILESYSTEM-OST0003 or -MDT0000, and an address has the form 10.0.0.5@o2ib. */
+static void read_lustre(const struct match *match)
+{
+	const char *line = match->rest, *at = strstr(line, "-OST") ? strstr(line, "-OST") : strstr(line, "-MDT");
+	struct sf_server *server = &match->clue->server;
+	char target[SF_NAME] = "", address[SF_NAME] = "";
+
+	copy_around(line, at, "OSTMD0123456789abcdef", target);
+	for (at = line; !address[0] && (at = strchr(at + (at != line), '@')) && at != line;)
+		if (sf_matches("o2ib* tcp* kfi* gni* efa*", at + 1))
+			copy_around(line, at, "abcdefghijklmnopqrstuvwxyz0123456789", address);
+	if (strstr(line, "Connection restored")) {
+		if (target[0] && sf_starts(server->name, target))
+			*server = (struct sf_server){ 0 };
+		return;
+	}
+
+	bool lost = sf_mentions(line, "was lost|rc = -107|rc = -110|imed out|network error"),
+	     evicted = strstr(line, "evicted");
+	int urgency = !!target[0] * 4 + !!address[0] * 2 + (lost || evicted);
+
+	if (urgency < SF_MAX(server->name[0] ? match->clue->urgency : 0, 2))
+		return;
+	match->clue->urgency = urgency;
+	server->state = lost && !evicted ? SF_SERVER_SILENT : SF_SERVER_UNKNOWN;
+	SF_SET(server->name, "%s%s%s", target, target[0] && address[0] ? " at " : "", address);
+	SF_SET(server->text, "%s %s, by the log.", server->name,
+	       evicted ? "has evicted this client" :
+	       lost    ? "cannot be reached" :
+			 "has reported an error");
+}
+
+/* NVIDIA's actions, least urgent first. With a task that cannot be killed, a reset takes a reboot. */
+static const struct action {
+	const char *xids, *words, *advice;
+} actions[] = {
+	{ NULL, NULL, "Look the Xid up in NVIDIA's catalogue, and do not run nvidia-smi while tasks hang." },
+	{ "8 11 13 25 31 32 39 40 41 60 68 69 70 71 72 94", NULL,
+	  "NVIDIA's action is to restart the application. If its tasks cannot be killed, reboot the node." },
+	{ "46 62 64 95 109 110 119 120 136 140 143 155 156 158", "(GPU Reset Required)|(Drain and Reset)",
+	  "NVIDIA's action is to reset the GPU. If a task that holds it cannot be killed, reboot the node." },
+	{ "79", "(Node Reboot Required)|fallen off the bus", "NVIDIA's action is to reboot the node." },
+};
+
+/* "NVRM: Xid (PCI:0000:05:00): 79, pid=..., text", or "NVRM: GPU 0000:05:00.0: GPU has fallen off the bus." */
+static void read_xid(const struct match *match)
+{
+	const char *at = match->rest + strcspn(match->rest, "0123456789"), *number = strstr(at, "): ");
+	struct sf_clue *clue = match->clue;
+	char xid[8] = "", gpu[24];
+	int urgency = 1;
+
+	SF_SET(gpu, "%.*s", (int)strspn(at, "0123456789abcdefABCDEF:"), at);
+	if (number)
+		SF_SET(xid, "%.*s", (int)strspn(number + 3, "0123456789"), number + 3);
+	for (int i = 0; i < (int)SF_LEN(actions); i++)
+		if (sf_matches(actions[i].xids, xid) || sf_mentions(at, actions[i].words))
+			urgency = i + 1;
+	if (urgency < clue->urgency || (urgency == clue->urgency && !xid[0]))
+		return;
+	clue->urgency = urgency;
+	SF_SET(clue->device, "%s%s", gpu[0] ? "GPU " : "a GPU", gpu);
+	if (xid[0])
+		SF_SET(clue->note.text, "%s has reported Xid %s.", clue->device, xid);
+	else
+		SF_SET(clue->note.text, "%s has fallen off the bus.", clue->device);
+	SF_SET(clue->advice.text, "%s", actions[urgency - 1].advice);
+}
+
+/* "[2026-12-25T03:14:07.002] [812.0] ...". Returns 0 for a line without the date and the step. */
+static int64_t read_step(const char *line, char step[32])
+{
+	const char *date = strstr(line, "[2"), *at = date ? strstr(date, "] [") : NULL;
+	struct tm time = { 0 };
+
+	if (!at || !strptime(date + 1, "%Y-%m-%dT%H:%M:%S", &time))
+		return 0;
+	sf_format(step, 32, "%.*s", (int)strspn(at + 3, HOST_BYTES "+"), at + 3);
+	return timegm(&time);
+}
+
+static void read_no_stack(const struct match *match)
+{
+	if (!match->clue->advice.text[0])
+		SF_SET(match->clue->advice.text,
+		       "These lines do not say where the tasks waited. To get their stacks next time, set "
+		       "UnkillableStepProgram to stepfence-unkillable, or run 'stepfence capture' while they hang.");
+}
+
+static void read_given_up(const struct match *match)
+{
+	read_no_stack(match);
+	match->clues->given_up = read_step(match->line, match->clues->step);
+}
+
+static void read_step_end(const struct match *match)
+{
+	struct sf_clues *clues = match->clues;
+	char step[32] = "";
+	int64_t ended = read_step(match->line, step);
+
+	match->clue->lines--;
+	if (clues->given_up && ended >= clues->given_up && strcmp(step, clues->step) == 0)
+		SF_SET(match->clue->note.text,
+		       "Step %s ended %s after UnkillableStepTimeout ran out. If it left no task behind, it was only slow, "
+		       "and a longer timeout would have spared the node.",
+		       step, sf_span((double)(ended - clues->given_up)).text);
+}
+
+/* The first pattern that fits counts. A line must hold the source, and after it one of the words, if there are any. */
+static const struct pattern {
+	const char *cause, *source, *words;
+	void (*read)(const struct match *);
+} patterns[] = {
+	{ "nfs", "nfs: server ", "not responding| OK", read_nfs },
+	{ "nfs", "NFS server ", "not responding", read_nfs },
+	{ "nfs", "lockd: ", "not responding|cannot monitor", NULL },
+	{ "nfs", "NFS: ", "state manager|reclaim failed|lease expired|locks lost|lost locks|fileid changed", NULL },
+	{ "lustre", "LustreError: ", NULL, read_lustre },
+	{ "lustre", "LNetError: ", NULL, read_lustre },
+	{ "lustre", "Lustre: ", "was lost|evicted|imed out|network error|Connection restored", read_lustre },
+	{ "lustre", "LNet: ", "imed out", read_lustre },
+	{ "gpfs", "GPFS", "Deadman|rror|unmount|ssert|xpel|deadlock", NULL },
+	{ "gpfs", "mmfs", "[E]|[X]|Error=|xpel|unmount|deadlock|ong waiter", NULL },
+	{ "gpfs", "lease", " renewal is overdue| period expired| is overdue", NULL },
+	{ "gpfs", "Lost membership in cluster", NULL, NULL },
+	{ "gpfs", "xpell", "cluster|node", NULL },
+	{ "gpfs", "aiting ", "on ThCond|on ThMutex", NULL },
+	{ "beegfs", "beegfs", "onnect failed|ommunication error|imeout", NULL },
+	{ "ceph", "ceph", " hung|caps stale|went stale|socket closed|session lost|evicted|klisted|reconnect denied",
+	  NULL },
+	{ "cifs", "CIFS", "has not responded|stuck for", NULL },
+	{ "zfs", "WARNING: Pool '", "suspended", NULL },
+	{ "nvidia", "NVRM: Xid", NULL, read_xid },
+	{ "nvidia", "NVRM: GPU", "fallen off the bus", read_xid },
+	{ "nvidia", "NVRM: ", "ailed|imeout|imedout|imed out|fallen off the bus", NULL },
+	{ "nvidia", "nvidia-", "SXid|ERROR", NULL },
+	{ "amdgpu", "amdgpu", "timeout|timedout|GPU reset|failed to respond|page fault", NULL },
+	{ "intelgpu", "i915", "GPU HANG|Resetting|timed out", NULL },
+	{ "intelgpu", "xe 0000:", "imedout|wedged", NULL },
+	{ "rdma", "mlx5_", "imeout|No done completion|ealth|internal error|atal error|error cqe|slot is unavailable",
+	  NULL },
+	{ "rdma", "mlx4_", "timed out|nternal error|going to be reset", NULL },
+	{ "rdma", "hfi1", "timeout|timed out|freeze", NULL },
+	{ "block", "error, dev ", "sd|nvme|vd|dm-|md|nbd|rbd|loop", NULL },
+	{ "block", "nvme nvme", "timeout|controller is down", NULL },
+	{ "block", "timing out command", NULL, NULL },
+	{ "block", "rejecting I/O to", NULL, NULL },
+	{ "block", "multipath: ", "Failing path", NULL },
+	{ "localfs", "EXT4-fs error", NULL, NULL },
+	{ "localfs", "XFS (", "rror|orruption|deadlock", NULL },
+	{ "localfs", "BTRFS ", "error|critical", NULL },
+	{ "memory", "ut of memory: Kill", NULL, NULL },
+	{ "other", "STEPD TERMINATED", NULL, read_given_up },
+	{ "other", "] done with ", "job|step", read_step_end },
+	{ "other", " Kill task failed", NULL, read_no_stack },
+	{ "other", "=Kill task failed", NULL, read_no_stack },
+	{ "other", "Kill task failed ", NULL, read_no_stack },
+	{ "other", "Unable to destroy container", NULL, read_no_stack },
+	{ "other", " blocked for more than ", NULL, read_no_stack },
+	{ "other", "soft lockup - CPU", NULL, read_no_stack },
+	{ "other", "hard LOCKUP", NULL, read_no_stack },
+};
+
+static bool read_line(struct sf_clues *clues, const char *line, bool anchored)
+{
+	for (const struct pattern *pattern = patterns; pattern < patterns + SF_LEN(patterns); pattern++) {
+		const char *at = !anchored                        ? strstr(line, pattern->source) :
+				 sf_starts(line, pattern->source) ? line :
+								    NULL;
+
+		if (!at || (pattern->words && !sf_mentions(at + strlen(pattern->source), pattern->words)))
+			continue;
+
+		const struct sf_cause *cause = sf_cause_named(pattern->cause);
+		struct sf_clue *clue = &clues->of_cause[(cause - sf_causes) % SF_MOST_CAUSES];
+
+		clue->cause = cause;
+		clue->lines++;
+		if (pattern->read)
+			pattern->read(&(struct match){ line, at + strlen(pattern->source), clues, clue });
+		return true;
+	}
+	return false;
+}
+
+bool sf_clues_read_line(struct sf_clues *clues, const char *line)
+{
+	return read_line(clues, line, false);
+}
+
+void sf_clues_read_kernel_log(struct sf_clues *clues, const char *log)
+{
+	char message[1024];
+
+	for (const char *line = log, *end; *line; line = end + (*end == '\n')) {
+		const char *start = line + strcspn(line, "]\n");
+
+		end = strchrnul(line, '\n');
+		if (end - start > 2 && SF_SET(message, "%.*s", (int)SF_MIN(end - start - 2, 1000), start + 2))
+			read_line(clues, message, true);
+	}
+}
+
+const struct sf_clue *sf_clues_about(const struct sf_clues *clues, const struct sf_cause *cause)
+{
+	const struct sf_clue *clue = &clues->of_cause[(cause - sf_causes) % SF_MOST_CAUSES];
+
+	return clue->lines ? clue : NULL;
+}
+
+const struct sf_clue *sf_clues_best(const struct sf_clues *clues)
+{
+	const struct sf_clue *best = NULL;
+
+	for (const struct sf_clue *clue = clues->of_cause; clue < clues->of_cause + SF_MOST_CAUSES; clue++)
+		if (clue->lines && (!best || clue->cause->weight > best->cause->weight ||
+				    (clue->cause->weight == best->cause->weight && clue->lines > best->lines)))
+			best = clue;
+	return best;
+}

@@ -1,0 +1,35 @@
+/* What the log lines of filesystems, drivers and slurmd say about a hang. */
+#ifndef SF_CLUES_H
+#define SF_CLUES_H
+
+#include "lib/evidence/server.h"
+
+#define SF_MOST_CAUSES 40
+
+/* What the lines about one cause amount to. */
+struct sf_clue {
+	const struct sf_cause *cause;
+	int64_t lines;
+	int urgency; /* of the line that gave the rest */
+	struct sf_server server;
+	char device[SF_NAME];
+	struct sf_line note, advice;
+};
+
+/* Starts zeroed. */
+struct sf_clues {
+	struct sf_clue of_cause[SF_MOST_CAUSES];
+	char step[32]; /* that Slurm has last given up on, and when */
+	int64_t given_up;
+};
+
+/* For a line of any log, under any prefix. Returns whether it is a clue. */
+bool sf_clues_read_line(struct sf_clues *clues, const char *line);
+/* For this node's own log. Only the start of a message counts, because further on the kernel quotes users' names. */
+void sf_clues_read_kernel_log(struct sf_clues *clues, const char *log);
+
+/* These give NULL if there is no such line. */
+const struct sf_clue *sf_clues_about(const struct sf_clues *clues, const struct sf_cause *cause);
+const struct sf_clue *sf_clues_best(const struct sf_clues *clues);
+
+#endif
