@@ -52,8 +52,10 @@ static int explain(void *data, struct sf_err *err)
 	sf_sample_job(&sample, &job->place);
 	sf_collect(&evidence, &sample, &(struct sf_collection){ job, 0, true, errand->read_kernel });
 	/* The job's owner can read the finding, and a lock's holder may wait on a mount of another user's. */
-	if (sf_evidence_lock_waiter(&evidence, 0) && !evidence.where.public)
+	if (sf_evidence_lock_waiter(&evidence, 0) && !evidence.where.public) {
 		evidence.where = (struct sf_where){ 0 };
+		evidence.hangs.at->server = (struct sf_server){ 0 };
+	}
 	return sf_job_update(sf_job_entry(job->id, job->node).text, 10, enter, &evidence, err);
 }
 

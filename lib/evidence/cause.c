@@ -36,7 +36,8 @@ static const char at_rest[] =
 	"fuse_dev_do_read svc_recv svc_get_next_xprt ib_uverbs_event_read kfd_wait_on_events "
 	"ib_umad_read ucma_get_event nvidia_poll main_loop taskq_thread fanotify_read userfaultfd_read* "
 	"userfaultfd_ctx_read read_events do_io_getevents io_cqring_wait* io_wq_worker io_wqe_worker "
-	"io_sq_thread ldlm_flock_completion_ast";
+	"io_sq_thread ldlm_flock_completion_ast kjournald kjournald2 xfsaild scsi_error_handler ptlrpcd "
+	"ptlrpc_main ptlrpc_wait_event ldlm_bl_thread_main md_thread txg_thread_wait nfsd lockd nfs41_callback_svc nfs4_callback_svc loop_thread";
 
 /* Modules that several subsystems use, and that so say nothing. */
 static const char shared_modules[] = "drm* ttm gpu_sched netfs fscache overlay virtio_ring virtio_pci mbcache kvm*";

@@ -80,7 +80,7 @@ const struct sf_cause sf_causes[] = {
 	  .log_words = "i915|xe 0000|AER: " },
 	{ "rdma", "IB", SF_WEIGHT_SUBSYSTEM, "the RDMA stack",
 	  "Check the adapter and its link, and the kernel log for firmware errors.",
-	  "ib_* rdma* iw_* mlx4_ib mlx5_ib hfi1 irdma i40iw bnxt_re efa siw qedr hns_roce* erdma cxi_*",
+	  "ib_* rdma* iw_* mlx4_ib mlx5_ib mlx4_core mlx5_core hfi1 irdma i40iw bnxt_re efa siw qedr hns_roce* erdma cxi_*",
 	  "ib_* uverbs_* rdma_* ucma_* ipoib_* mlx4_ib_* mlx5_ib_* mlx5r_* hfi1_* rvt_* rxe_* irdma_*", NULL,
 	  .log_words = "mlx5_|mlx4_|infiniband|hfi1|irdma" },
 

@@ -12,17 +12,24 @@ struct match {
 
 static void read_nfs(const struct match *match)
 {
+	char(*silent)[SF_NAME] = match->clues->silent_servers, name[SF_NAME];
+	size_t last = SF_LEN(match->clues->silent_servers) - 1, i = 0;
 	struct sf_server *server = &match->clue->server;
-	bool silent = strstr(match->rest, "not responding");
-	char name[SF_NAME];
 
 	SF_SET(name, "%.*s", (int)strcspn(match->rest, " "), match->rest);
-	if (!silent && server->name[0] && strcmp(name, server->name) != 0)
-		return;
-	server->state = silent ? SF_SERVER_SILENT : SF_SERVER_UNKNOWN;
-	SF_SET(server->name, "%s", name);
-	SF_SET(server->text, "%s %s, by the log.", name,
-	       silent ? "does not answer" : "was silent and has answered again");
+	while (i < last && strcmp(silent[i], name) != 0)
+		i++;
+	memmove(silent + i, silent + i + 1, (last - i) * sizeof(*silent));
+	silent[last][0] = '\0';
+	if (strstr(match->rest, "not responding")) {
+		memmove(silent + 1, silent, last * sizeof(*silent));
+		memcpy(silent[0], name, sizeof(name));
+	}
+	match->clue->grave = silent[0][0];
+	server->state = silent[0][0] ? SF_SERVER_SILENT : SF_SERVER_UNKNOWN;
+	SF_SET(server->name, "%s", silent[0][0] ? silent[0] : name);
+	SF_SET(server->text, "%s %s, by the log.", server->name,
+	       silent[0][0] ? "does not answer" : "was silent and has answered again");
 }
 
 /* Copies the word that holds mark, with the bytes after the mark that are in tail. */
@@ -47,16 +54,19 @@ static void read_lustre(const struct match *match)
 		if (sf_matches("o2ib* tcp* kfi* gni* efa*", at + 1))
 			copy_around(line, at, "abcdefghijklmnopqrstuvwxyz0123456789", address);
 	if (strstr(line, "Connection restored")) {
-		if (target[0] && sf_starts(server->name, target))
+		if (target[0] && sf_starts(server->name, target)) {
 			*server = (struct sf_server){ 0 };
+			match->clue->grave = false;
+		}
 		return;
 	}
 
 	bool lost = sf_mentions(line, "was lost|rc = -107|rc = -110|imed out|network error"),
 	     evicted = strstr(line, "evicted");
-	int urgency = !!target[0] * 4 + !!address[0] * 2 + (lost || evicted);
+	int urgency = (lost || evicted) * 4 + !!target[0] * 2 + !!address[0];
 
-	if (urgency < SF_MAX(server->name[0] ? match->clue->urgency : 0, 2))
+	match->clue->grave |= lost || evicted;
+	if ((!target[0] && !address[0]) || (server->name[0] && urgency < match->clue->urgency))
 		return;
 	match->clue->urgency = urgency;
 	server->state = lost && !evicted ? SF_SERVER_SILENT : SF_SERVER_UNKNOWN;
@@ -71,13 +81,15 @@ static void read_lustre(const struct match *match)
 static const struct action {
 	const char *xids, *words, *advice;
 } actions[] = {
-	{ NULL, NULL, "Look the Xid up in NVIDIA's catalogue, and do not run nvidia-smi while tasks hang." },
 	{ "8 11 13 25 31 32 39 40 41 60 68 69 70 71 72 94", NULL,
 	  "NVIDIA's action is to restart the application. If its tasks cannot be killed, reboot the node." },
+	{ NULL, NULL, "Look the Xid up in NVIDIA's catalogue, and do not run nvidia-smi while tasks hang." },
 	{ "46 62 64 95 109 110 119 120 136 140 143 155 156 158", "(GPU Reset Required)|(Drain and Reset)",
 	  "NVIDIA's action is to reset the GPU. If a task that holds it cannot be killed, reboot the node." },
 	{ "79", "(Node Reboot Required)|fallen off the bus", "NVIDIA's action is to reboot the node." },
 };
+
+#define UNLISTED_XID 2 /* its row's number, from 1 */
 
 /* "NVRM: Xid (PCI:0000:05:00): 79, pid=..., text", or "NVRM: GPU 0000:05:00.0: GPU has fallen off the bus." */
 static void read_xid(const struct match *match)
@@ -85,7 +97,7 @@ static void read_xid(const struct match *match)
 	const char *at = match->rest + strcspn(match->rest, "0123456789"), *number = strstr(at, "): ");
 	struct sf_clue *clue = match->clue;
 	char xid[8] = "", gpu[24];
-	int urgency = 1;
+	int urgency = UNLISTED_XID;
 
 	SF_SET(gpu, "%.*s", (int)strspn(at, "0123456789abcdefABCDEF:"), at);
 	if (number)
@@ -93,7 +105,8 @@ static void read_xid(const struct match *match)
 	for (int i = 0; i < (int)SF_LEN(actions); i++)
 		if (sf_matches(actions[i].xids, xid) || sf_mentions(at, actions[i].words))
 			urgency = i + 1;
-	if (urgency < clue->urgency || (urgency == clue->urgency && !xid[0]))
+	clue->grave |= urgency >= UNLISTED_XID && (xid[0] || urgency > UNLISTED_XID);
+	if ((!xid[0] && urgency == UNLISTED_XID) || urgency < clue->urgency || (urgency == clue->urgency && !xid[0]))
 		return;
 	clue->urgency = urgency;
 	SF_SET(clue->device, "%s%s", gpu[0] ? "GPU " : "a GPU", gpu);
@@ -130,13 +143,17 @@ static void read_given_up(const struct match *match)
 	match->clues->given_up = read_step(match->line, match->clues->step);
 }
 
+static void mark_grave(const struct match *match)
+{
+	match->clue->grave = true;
+}
+
 static void read_step_end(const struct match *match)
 {
 	struct sf_clues *clues = match->clues;
 	char step[32] = "";
 	int64_t ended = read_step(match->line, step);
 
-	match->clue->lines--;
 	if (clues->given_up && ended >= clues->given_up && strcmp(step, clues->step) == 0)
 		SF_SET(match->clue->note.text,
 		       "Step %s ended %s after UnkillableStepTimeout ran out. If it left no task behind, it was only slow, "
@@ -157,43 +174,52 @@ static const struct pattern {
 	{ "lustre", "LNetError: ", NULL, read_lustre },
 	{ "lustre", "Lustre: ", "was lost|evicted|imed out|network error|Connection restored", read_lustre },
 	{ "lustre", "LNet: ", "imed out", read_lustre },
-	{ "gpfs", "GPFS", "Deadman|rror|unmount|ssert|xpel|deadlock", NULL },
-	{ "gpfs", "mmfs", "[E]|[X]|Error=|xpel|unmount|deadlock|ong waiter", NULL },
-	{ "gpfs", "lease", " renewal is overdue| period expired| is overdue", NULL },
-	{ "gpfs", "Lost membership in cluster", NULL, NULL },
-	{ "gpfs", "xpell", "cluster|node", NULL },
-	{ "gpfs", "aiting ", "on ThCond|on ThMutex", NULL },
-	{ "beegfs", "beegfs", "onnect failed|ommunication error|imeout", NULL },
-	{ "ceph", "ceph", " hung|caps stale|went stale|socket closed|session lost|evicted|klisted|reconnect denied",
-	  NULL },
-	{ "cifs", "CIFS", "has not responded|stuck for", NULL },
-	{ "zfs", "WARNING: Pool '", "suspended", NULL },
+	{ "gpfs", "GPFS Deadman", NULL, mark_grave },
+	{ "gpfs", "GPFS: ", "6027-|rror|unmount|ssert|xpel", NULL },
+	{ "gpfs", "mmfs: ", "[E]|[X]|Error=|xpel|unmount|eadlock|ong waiter", mark_grave },
+	{ "gpfs", "mmfs[", "[E]|[X]|Error=|xpel|unmount|eadlock|ong waiter", mark_grave },
+	{ "gpfs", ": [A] ", "Deadlock", mark_grave },
+	{ "gpfs", ": [E] ", "<c0n|<c1n|cluster|unmount|isk lease", NULL },
+	{ "gpfs", "] ",
+	  "lease renewal is overdue|isk lease period expired|Lost membership in cluster|is being expelled|"
+	  "Expelling",
+	  mark_grave },
+	{ "gpfs", "aiting ", "on ThCond|on ThMutex", mark_grave },
+	{ "beegfs", "beegfs: ", "onnect failed|ommunication error|imeout", mark_grave },
+	{ "ceph", "ceph: ", " hung|caps stale|went stale|session lost|evicted|klisted|reconnect denied", mark_grave },
+	{ "ceph", "libceph: ", "socket closed|socket error|connect error", NULL },
+	{ "cifs", "CIFS", "has not responded in|stuck for", mark_grave },
+	{ "zfs", "WARNING: Pool '", "suspended", mark_grave },
 	{ "nvidia", "NVRM: Xid", NULL, read_xid },
 	{ "nvidia", "NVRM: GPU", "fallen off the bus", read_xid },
 	{ "nvidia", "NVRM: ", "ailed|imeout|imedout|imed out|fallen off the bus", NULL },
 	{ "nvidia", "nvidia-", "SXid|ERROR", NULL },
-	{ "amdgpu", "amdgpu", "timeout|timedout|GPU reset|failed to respond|page fault", NULL },
-	{ "intelgpu", "i915", "GPU HANG|Resetting|timed out", NULL },
-	{ "intelgpu", "xe 0000:", "imedout|wedged", NULL },
-	{ "rdma", "mlx5_", "imeout|No done completion|ealth|internal error|atal error|error cqe|slot is unavailable",
-	  NULL },
-	{ "rdma", "mlx4_", "timed out|nternal error|going to be reset", NULL },
-	{ "rdma", "hfi1", "timeout|timed out|freeze", NULL },
-	{ "block", "error, dev ", "sd|nvme|vd|dm-|md|nbd|rbd|loop", NULL },
-	{ "block", "nvme nvme", "timeout|controller is down", NULL },
-	{ "block", "timing out command", NULL, NULL },
-	{ "block", "rejecting I/O to", NULL, NULL },
+	{ "nvidia", "Unable to determine the device handle for GPU", NULL, mark_grave },
+	{ "amdgpu", "amdgpu", "timeout,|job_timedout|GPU reset|failed to respond|page fault", mark_grave },
+	{ "intelgpu", "i915 ", "GPU HANG|Resetting|timed out", mark_grave },
+	{ "intelgpu", "xe 0000:", "imedout|wedged", mark_grave },
+	{ "rdma", "mlx5_", "imeout|imed out|No done completion|ealth|internal error|atal error|slot is unavailable",
+	  mark_grave },
+	{ "rdma", "mlx5", "error cqe|error CQE|Completion with error", NULL },
+	{ "rdma", "mlx4_", "timed out|nternal error|going to be reset", mark_grave },
+	{ "rdma", "hfi1 ", "timeout|timed out|freeze", NULL },
+	{ "block", "error, dev ", "sd|nvme|vd|dm-|md|nbd|rbd|loop", mark_grave },
+	{ "block", "nvme nvme", "timeout|controller is down", mark_grave },
+	{ "block", "timing out command", NULL, mark_grave },
+	{ "block", "rejecting I/O to", NULL, mark_grave },
 	{ "block", "multipath: ", "Failing path", NULL },
 	{ "localfs", "EXT4-fs error", NULL, NULL },
 	{ "localfs", "XFS (", "rror|orruption|deadlock", NULL },
 	{ "localfs", "BTRFS ", "error|critical", NULL },
 	{ "memory", "ut of memory: Kill", NULL, NULL },
+	{ "epilog", "epilog", ": timeout after|timed out", NULL },
 	{ "other", "STEPD TERMINATED", NULL, read_given_up },
 	{ "other", "] done with ", "job|step", read_step_end },
 	{ "other", " Kill task failed", NULL, read_no_stack },
 	{ "other", "=Kill task failed", NULL, read_no_stack },
 	{ "other", "Kill task failed ", NULL, read_no_stack },
-	{ "other", "Unable to destroy container", NULL, read_no_stack },
+	{ "other", "error: ", "Unable to destroy container|problem deleting step cgroup|Unable to remove cgroup",
+	  read_no_stack },
 	{ "other", " blocked for more than ", NULL, read_no_stack },
 	{ "other", "soft lockup - CPU", NULL, read_no_stack },
 	{ "other", "hard LOCKUP", NULL, read_no_stack },
@@ -213,7 +239,8 @@ static bool read_line(struct sf_clues *clues, const char *line, bool anchored)
 		struct sf_clue *clue = &clues->of_cause[(cause - sf_causes) % SF_MOST_CAUSES];
 
 		clue->cause = cause;
-		clue->lines++;
+		/* Every step's log ends with that line. */
+		clue->last_line = pattern->read == read_step_end ? clue->last_line : ++clues->lines;
 		if (pattern->read)
 			pattern->read(&(struct match){ line, at + strlen(pattern->source), clues, clue });
 		return true;
@@ -243,7 +270,16 @@ const struct sf_clue *sf_clues_about(const struct sf_clues *clues, const struct 
 {
 	const struct sf_clue *clue = &clues->of_cause[(cause - sf_causes) % SF_MOST_CAUSES];
 
-	return clue->lines ? clue : NULL;
+	return clue->last_line ? clue : NULL;
+}
+
+static bool is_better(const struct sf_clue *clue, const struct sf_clue *other)
+{
+	if (clue->grave != other->grave)
+		return clue->grave;
+	if (clue->cause->weight != other->cause->weight)
+		return clue->cause->weight > other->cause->weight;
+	return clue->last_line > other->last_line;
 }
 
 const struct sf_clue *sf_clues_best(const struct sf_clues *clues)
@@ -251,8 +287,7 @@ const struct sf_clue *sf_clues_best(const struct sf_clues *clues)
 	const struct sf_clue *best = NULL;
 
 	for (const struct sf_clue *clue = clues->of_cause; clue < clues->of_cause + SF_MOST_CAUSES; clue++)
-		if (clue->lines && (!best || clue->cause->weight > best->cause->weight ||
-				    (clue->cause->weight == best->cause->weight && clue->lines > best->lines)))
+		if (clue->last_line && (!best || is_better(clue, best)))
 			best = clue;
 	return best;
 }

@@ -9,8 +9,9 @@
 /* What the lines about one cause amount to. */
 struct sf_clue {
 	const struct sf_cause *cause;
-	int64_t lines;
-	int urgency; /* of the line that gave the rest */
+	int64_t last_line; /* its number among the clues, or 0 if there is none */
+	bool grave;        /* a line says that something hangs, and none that it has recovered */
+	int urgency;       /* of the line that gave the rest */
 	struct sf_server server;
 	char device[SF_NAME];
 	struct sf_line note, advice;
@@ -19,7 +20,9 @@ struct sf_clue {
 /* Starts zeroed. */
 struct sf_clues {
 	struct sf_clue of_cause[SF_MOST_CAUSES];
-	char step[32]; /* that Slurm has last given up on, and when */
+	int64_t lines;
+	char silent_servers[8][SF_NAME]; /* of NFS, latest first */
+	char step[32];                   /* that Slurm has last given up on, and when */
 	int64_t given_up;
 };
 
@@ -28,7 +31,7 @@ bool sf_clues_read_line(struct sf_clues *clues, const char *line);
 /* For this node's own log. Only the start of a message counts, because further on the kernel quotes users' names. */
 void sf_clues_read_kernel_log(struct sf_clues *clues, const char *log);
 
-/* These give NULL if there is no such line. */
+/* These give NULL if there is no such line. The best clue is a grave one, then a specific one, then the latest. */
 const struct sf_clue *sf_clues_about(const struct sf_clues *clues, const struct sf_cause *cause);
 const struct sf_clue *sf_clues_best(const struct sf_clues *clues);
 

@@ -144,10 +144,10 @@ void sf_evidence_add_clues(struct sf_evidence *evidence, const struct sf_clues *
 {
 	const struct sf_clue *best = sf_clues_best(clues);
 	struct sf_diagnosis *diagnosis = &evidence->diagnosis;
-	/* A stack can hide a file server or a GPU. Errors of disks and memory are in every long log. */
-	bool hidden = best && diagnosis->weight <= SF_WEIGHT_HINT && best->cause->weight == SF_WEIGHT_SUBSYSTEM &&
-		      !sf_matches("block localfs", best->cause->name) &&
-		      (!diagnosis->weight || best->cause->filesystems);
+	/* A wait for a page can hide a file server, and a wait that no rule knows can hide a GPU too. */
+	bool unknown = !diagnosis->frame[0], page = diagnosis->cause == sf_cause_named("pagecache");
+	bool hidden = best && best->grave &&
+		      (unknown || (page && (best->cause->filesystems || best->cause == sf_cause_named("block"))));
 
 	if (best && (hidden || !evidence->waiting)) {
 		diagnosis->cause = best->cause;

@@ -142,13 +142,19 @@ static int rank_order(const void *a, const void *b)
 	return x->count != y->count ? SF_ORDER(y->count, x->count) : SF_ORDER(x->example, y->example);
 }
 
-/* A module that no rule knows is most often a layer below the local filesystems, which then only wait for it. */
+/*
+ * A module that no rule knows, and that has a blocked thread of its own or is called by a local filesystem, is most
+ * often a layer below the local filesystems, which then only wait for it.
+ */
 static void demote_victims(struct sf_group_list *list)
 {
 	bool unknown_module = false;
 
 	SF_EACH(group, *list)
-		unknown_module |= group->diagnosis.module[0] && group->role == SF_ROLE_SUBJECT && group->state != 'S';
+		unknown_module |=
+			group->diagnosis.module[0] && group->role == SF_ROLE_SUBJECT && group->state != 'S' &&
+			(strstr(group->frames, "\nkthread\n") ||
+			 (group->diagnosis.outer && sf_matches("localfs block", group->diagnosis.outer->name)));
 	SF_EACH(group, *list)
 		if (unknown_module && group->diagnosis.cause == sf_cause_named("localfs") &&
 		    group->diagnosis.activity != SF_ACTIVITY_FREEZE)

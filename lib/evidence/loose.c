@@ -68,23 +68,36 @@ static const char *under_heading(const struct sf_loose *loose, const struct word
 		       NULL;
 }
 
-/* A filter has dropped the heading. What follows the CPU time is a command, whatever it looks like. */
+static bool is_wait_like(const char *text)
+{
+	return strchr(text, '_') && sf_mentions(text, "wait|Wait|lock|sleep|schedule|down_");
+}
+
+/*
+ * A filter has dropped the heading, so a user's or a command's name may look like a WCHAN. What follows the CPU time is
+ * a command. Of the rest, a word that a cause owns counts before one that only sounds like a wait.
+ */
 static const char *without_heading(const struct words *words, size_t state)
 {
-	const char *cut = NULL;
+	const char *best = NULL;
+	int best_score = 0;
 
 	for (size_t i = 0; i < words->n; i++) {
 		const char *text = words->at[i].text;
 
 		if (i > state && strchr(text, ':') && is_all(text, DIGITS ":-"))
 			break;
-		if (is_symbol(text) && (i > state || strchr(text, '_')) &&
-		    (strchr(text, '_') || sf_cause_of_wchan(text) != sf_causes))
-			return text;
-		cut = i > state && !cut && is_symbol(text) && strlen(text) == CUT_WCHAN && i + 1 < words->n ? text :
-													      cut;
+
+		/* In "ps -l" and "ps l", the column comes before the terminal's. */
+		bool cut = strlen(text) == CUT_WCHAN && i > 4 && i + 1 < words->n;
+		int score = !is_symbol(text) || (!i && i < state) ?
+				    0 :
+				    2 * (sf_cause_of_wchan(text) != sf_causes) + (is_wait_like(text) || cut);
+
+		best = score > best_score ? text : best;
+		best_score = SF_MAX(score, best_score);
 	}
-	return cut;
+	return best;
 }
 
 static bool read_row(struct sf_loose *loose, const struct words *words)
@@ -113,9 +126,9 @@ static bool read_row(struct sf_loose *loose, const struct words *words)
 			    loose->heading ? NULL :
 					     without_heading(words, state);
 
-	if (!wchan || like.state == 'R')
+	if (like.state == 'R' || (!wchan && !(headed && like.state == 'D')))
 		return true;
-	SF_SET(like.wchan, "%.*s", (int)strcspn(wchan, "."), wchan);
+	SF_SET(like.wchan, "%.*s", wchan ? (int)strcspn(wchan, ".") : 0, wchan ? wchan : "");
 	/* Idle kernel threads sleep in every subsystem, so the rows that are not in state D count only if none is. */
 	like.role = like.state == 'D' ? SF_ROLE_SUBJECT : SF_ROLE_BYSTANDER;
 	sf_groups_add(&loose->groups, &like, &none);

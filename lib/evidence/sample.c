@@ -18,7 +18,8 @@ static bool read_status(struct sf_sample *sample, pid_t tid, struct sf_task *tas
 	errno = 0;
 	if (sf_task_status(tid, task))
 		return true;
-	sample->unread |= errno != ENOENT && errno != ESRCH;
+	if (errno != ENOENT && errno != ESRCH)
+		sample->unread = true;
 	return false;
 }
 
@@ -77,7 +78,7 @@ struct leaders SF_VEC(struct sf_task);
 /* A list of processes, each with only its id, that two threads work through. */
 struct listing {
 	struct leaders *leaders;
-	double deadline;
+	struct sf_sample *sample;
 	atomic_size_t next;
 };
 
@@ -85,15 +86,15 @@ static void *read_leaders(void *data)
 {
 	struct listing *listing = data;
 
-	for (size_t i; sf_now() <= listing->deadline && (i = listing->next++) < listing->leaders->n;)
-		sf_task_status(listing->leaders->at[i].tid, &listing->leaders->at[i]);
+	for (size_t i; sf_now() <= listing->sample->deadline && (i = listing->next++) < listing->leaders->n;)
+		read_status(listing->sample, listing->leaders->at[i].tid, &listing->leaders->at[i]);
 	return NULL;
 }
 
 static void list_leaders(struct sf_sample *sample, struct leaders *leaders)
 {
 	SF_FREE struct sf_pids pids = { 0 };
-	struct listing listing = { leaders, sample->deadline, 0 };
+	struct listing listing = { leaders, sample, 0 };
 	pthread_t helper;
 	size_t kept = 0;
 

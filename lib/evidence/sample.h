@@ -31,7 +31,7 @@ struct sf_sample {
 	struct sf_paths cgroups;
 	double deadline;
 	bool cut_short;          /* the deadline came before every thread was listed */
-	bool unread;             /* a thread is left out that may still be there */
+	_Atomic bool unread;     /* a thread is left out that may still be there */
 	int64_t anonymous_bytes; /* of the job's cgroup, which still shows memory that a dying process is freeing */
 	struct sf_stack_store *store;
 	struct sf_wait_store *waits;

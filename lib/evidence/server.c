@@ -51,6 +51,7 @@ static bool read_nfs(const struct sf_where *where, bool first_of_series, struct 
 
 	double quiet = seconds_quiet(&requests, first_of_series, server);
 
+	server->waiting = requests.unanswered;
 	if (quiet < 0)
 		return decide(server, SF_SERVER_ANSWERS, "answers this node's requests");
 	if (quiet < QUIET_SECONDS)
@@ -58,9 +59,9 @@ static bool read_nfs(const struct sf_where *where, bool first_of_series, struct 
 	if (requests.unanswered)
 		return decide_unanswered(server, "answered", requests.unanswered,
 					 SF_MAX(quiet, (double)requests.idle_seconds));
-	/* Without a connection, requests wait unsent. */
+	/* Either requests wait unsent, or the client has had none to send and has closed the connection. */
 	if (!requests.idle_seconds)
-		return decide(server, SF_SERVER_SILENT, "has no connection with this node");
+		return decide(server, SF_SERVER_UNKNOWN, "has no connection with this node");
 	return decide(server, SF_SERVER_ANSWERS, "has answered every request that this node has sent");
 }
 
@@ -105,6 +106,7 @@ static bool read_lustre(const struct sf_where *where, const char *log, struct sf
 			*server = clue->server;
 		return true;
 	}
+	server->waiting = targets.in_flight;
 	if (!targets.lost) {
 		SF_SET(server->name, "Lustre %s", filesystem);
 		SF_SET(predicate, "is connected to all of its %s", sf_counted(targets.count, "target").text);

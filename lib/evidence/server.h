@@ -10,6 +10,7 @@ struct sf_server {
 	enum sf_server_state state;
 	char name[2 * SF_NAME]; /* of the server, the Lustre target with its address, or the device */
 	char text[400];         /* "nfs3 has answered none of 31 requests in 6m." */
+	int64_t waiting;        /* of a server that answers: requests that have no answer yet */
 	/* The count of answers, and since when it has stood so. */
 	int64_t answered;
 	double answered_at;

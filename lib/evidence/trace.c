@@ -6,6 +6,8 @@
 
 #define LINE_BYTES 8192
 #define STREAMS 64
+#define NARROWEST_WRAP 55
+#define WIDEST_WRAP 85UL
 
 /* pdsh and clush mix the lines of many hosts, so each "host: " has a stack of its own under way. */
 struct stream {
@@ -23,6 +25,7 @@ struct reader {
 	struct sf_groups *groups;
 	struct sf_clues *clues;
 	struct sf_loose loose;
+	char unwrapped[1024]; /* the last lines that were no frames, if a mailer may have wrapped them */
 	struct stream streams[STREAMS];
 	char line[LINE_BYTES];
 	size_t length;
@@ -43,6 +46,10 @@ static void finish(struct reader *reader, struct stream *stream)
 	stream->like.state = (char)(state ? state : '?');
 	/* Someone saved this stack because it hung, unless it says that it sleeps. */
 	stream->like.dying = state != 'S' && state != 'I';
+	/* Kernel threads of every subsystem sleep while they have no work. */
+	for (size_t i = 0; !stream->like.dying && i < stream->stack.n; i++)
+		if (strcmp(stream->stack.at[i].symbol, "kthread") == 0)
+			stream->like.role = SF_ROLE_BYSTANDER;
 	if (stream->stack.n)
 		sf_groups_add(reader->groups, &stream->like, &stream->stack);
 	stream->like = (struct sf_group){ 0 };
@@ -148,6 +155,10 @@ static bool read_heading(struct reader *reader, struct stream *stream, const cha
 		/* The kernel reports in passing, perhaps days before anything hung. */
 		finish(reader, stream);
 		stream->like.role = SF_ROLE_BYSTANDER;
+	} else if (stream->like.spins && sf_mentions(line, "</IRQ>|<EOI>|</NMI>")) {
+		/* The frames so far are those of whatever has interrupted the task that spins. */
+		for (size_t i = 0; i < stream->stack.n; i++)
+			stream->stack.at[i].doubtful |= i > 0;
 	} else if (strstr(line, "Call Trace") || strstr(line, "Call trace") || strstr(line, "</TASK>")) {
 		/* One frame before the heading is where a spinning task was caught. */
 		if (stream->stack.n > 1)
@@ -197,6 +208,23 @@ static bool read_wrapped(struct stream *stream, const char *line, size_t length)
 	return stream->next != RELIABLE || ends_with(line, length, ">]");
 }
 
+static bool read_clue(struct reader *reader, const char *line, size_t length)
+{
+	const char *text = line + strspn(line, "> ");
+	size_t kept = strlen(reader->unwrapped);
+	bool clue = sf_clues_read_line(reader->clues, line);
+	bool continues =
+		kept && !clue && !(text[0] == '[' && strchr("0123456789 ", text[1])) && !strstr(text, "kernel: ");
+
+	if (continues || (length >= NARROWEST_WRAP && length <= WIDEST_WRAP))
+		sf_format(reader->unwrapped + kept * continues, sizeof(reader->unwrapped) - kept * continues, "%s%s",
+			  continues ? " " : "", text);
+	clue = clue || (continues && sf_clues_read_line(reader->clues, reader->unwrapped));
+	if (length < NARROWEST_WRAP || length > WIDEST_WRAP || strlen(reader->unwrapped) > 3 * WIDEST_WRAP)
+		reader->unwrapped[0] = '\0';
+	return clue;
+}
+
 static void read_other_line(struct reader *reader, struct stream *stream, const char *line, size_t length)
 {
 	if (!line[strspn(line, "> ")]) {
@@ -204,7 +232,7 @@ static void read_other_line(struct reader *reader, struct stream *stream, const 
 		return;
 	}
 
-	bool clue = sf_clues_read_line(reader->clues, line), heading = read_heading(reader, stream, line);
+	bool clue = read_clue(reader, line, length), heading = read_heading(reader, stream, line);
 
 	if (clue || heading)
 		sf_loose_end_stack(&reader->loose);
@@ -225,6 +253,7 @@ static void read_line(struct reader *reader, const char *line, size_t length)
 		read_other_line(reader, stream, line, length);
 		return;
 	}
+	reader->unwrapped[0] = '\0';
 	frame.doubtful |= stream->next == DOUBTFUL;
 
 	/* These name a function, and are not part of a stack. */
@@ -280,17 +309,17 @@ static void take_byte(struct reader *reader, char byte)
 	}
 }
 
-/* Where nothing but bystanders was found, those are the subject. Returns how much the first group explains. */
-static int rank(struct sf_groups *groups)
+/* Where nothing else tells of a hang, the bystanders are the subject. Returns how much the first group explains. */
+static int rank(struct sf_groups *groups, const struct sf_clue *clue)
 {
-	bool hung = false;
+	bool hung = clue && clue->grave;
 
 	SF_EACH(group, groups->list)
 		hung = hung || group->role == SF_ROLE_SUBJECT;
 	SF_EACH(group, groups->list)
 		group->role = hung ? group->role : SF_ROLE_SUBJECT;
 	sf_groups_rank(groups);
-	return groups->list.n ? (int)groups->list.at->diagnosis.weight : -1;
+	return groups->list.n && groups->list.at->role == SF_ROLE_SUBJECT ? (int)groups->list.at->diagnosis.weight : -1;
 }
 
 int sf_trace_read(FILE *in, struct sf_groups *groups, struct sf_clues *clues, struct sf_err *err)
@@ -313,7 +342,7 @@ int sf_trace_read(FILE *in, struct sf_groups *groups, struct sf_clues *clues, st
 		finish(reader, &reader->streams[i]);
 	sf_loose_end_stack(&reader->loose);
 
-	int proper = rank(groups), loose = rank(&reader->loose.groups);
+	int proper = rank(groups, sf_clues_best(clues)), loose = rank(&reader->loose.groups, sf_clues_best(clues));
 
 	if (proper <= SF_WEIGHT_NOTHING && loose > proper) {
 		sf_groups_free(groups);

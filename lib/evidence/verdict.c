@@ -73,6 +73,11 @@ static void add_advice(const struct sf_hang *hang, struct sf_buf *text)
 				"Check %s, its controller and its paths." :
 				"%s works, so what is above it is stuck. Read the kernel log, and reboot if nothing moves.",
 			server->name);
+	else if (server->state && !silent && server->waiting)
+		sf_buf_printf(
+			text,
+			"%s answers, so this client may be what is stuck. But %s had no answer, so check the server's threads and disks before rebooting.",
+			server->name, sf_counted(server->waiting, "request").text);
 	else if (server->state)
 		sf_buf_printf(text,
 			      silent ? "Check server %s. A reboot will not help while it is silent." :

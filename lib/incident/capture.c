@@ -200,7 +200,7 @@ enum sf_progress sf_capture(struct sf_incident *incident, const struct sf_config
 	sf_sample_read(&first, true);
 	sf_survivors_set_later_run_apart(incident, &first);
 	/* Evidence from while the tasks were there says more than any from after. */
-	if (evidence->taken && !first.cut_short && !holds_stuck_step(&first))
+	if (evidence->taken && !first.cut_short && !first.unread && !holds_stuck_step(&first))
 		return SF_PROGRESS_GONE;
 	sf_evidence_free(evidence);
 	learn_job(incident, &first);

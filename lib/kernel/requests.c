@@ -121,7 +121,7 @@ static void copy_value(const char *import, const char *key, char *value, size_t 
 
 static void add_import(const char *path, const char *filesystem, struct sf_lustre_targets *targets)
 {
-	char import[8192], name[SF_NAME], state[sizeof(targets->state)];
+	char import[8192], name[SF_NAME], state[sizeof(targets->state)], number[10];
 
 	sf_file_read(path, NULL, import, sizeof(import));
 	copy_value(import, " target:", name, sizeof(name));
@@ -129,6 +129,8 @@ static void add_import(const char *path, const char *filesystem, struct sf_lustr
 	if (!sf_starts(name, filesystem) || name[strlen(filesystem)] != '-')
 		return;
 	targets->count++;
+	copy_value(import, " inflight:", number, sizeof(number));
+	targets->in_flight += strtol(number, NULL, 10);
 	/* A target that the site has retired stays in the list. */
 	if (sf_matches("FULL IDLE", state) || strstr(import, " deactive") || targets->lost++)
 		return;

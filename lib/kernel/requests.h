@@ -18,7 +18,7 @@ bool sf_block_requests(const char *number, struct sf_requests *requests);
 void sf_block_names(const char *number, struct sf_buf *names);
 
 struct sf_lustre_targets {
-	int64_t count, lost;
+	int64_t count, lost, in_flight;
 	char name[SF_NAME], address[SF_NAME], state[16]; /* of the first that is lost */
 };
 

@@ -97,3 +97,16 @@ cause_of() { stepfence explain --json <<<"$1" | jq -r .cause; }
     equals "$(cause_of $'nfs: server a not responding\n[<0>] folio_wait_bit_common+0x1/0x2\n[<0>] filemap_fault+0x1/0x2')" nfs
     equals "$(cause_of $'nfs: server a not responding\n[<0>] request_wait_answer+0x1/0x2 [fuse]')" fuse
 }
+
+@test "explain is not misled by idle threads, names, prose, or what has recovered" {
+    idle=$'task:xfsaild/sda1 state:S\n schedule+0x1/0x2\n xfs_ail_wait+0x1/0x2 [xfs]\n kthread+0x1/0x2'
+    equals "$(cause_of "$idle"$'\ntask:a state:D\n schedule+0x1/0x2\n __refrigerator+0x1/0x2')" freezer
+    equals "$(cause_of $'PID STAT WCHAN COMMAND\n7 S xfsaild xfsaild/dm-0\n9 S ptlrpc_set_wait python')" lustre
+    equals "$(cause_of 'ib_user 12345 D ib_write_bw rpc_wait_bit_killable')" nfs
+    equals "$(cause_of $'We use GPFS under /mmfs1 and get an error.\nerror: STEP 1.0 STEPD TERMINATED ON n1')" other
+    equals "$(cause_of $'NVRM: Xid (PCI:0000:3b:00): 79, x\n schedule+0x1/0x2\n rtnl_lock+0x1/0x2')" other
+    equals "$(cause_of $'nfs: server a not responding\nnfs: server a OK\n[<0>] wait_on_page_bit+0x1/0x2')" pagecache
+    equals "$(cause_of $'nfs: server a not responding\nLustreError: 11-0: operation x failed: rc = -95')" nfs
+    says $'nfs: server a not responding\nnfs: server b not responding\nnfs: server b OK' 'Check server a.'
+    says $'Dec 25 03:14:07 gpu042.example.org kernel: [123456.789012] NVRM: Xid\n(PCI:0000:3b:00): 31, pid=1' 'GPU 0000:3b:00 has reported Xid 31.'
+}

@@ -122,7 +122,7 @@ row() { sed -n "s/^$1  *//p" <<<"$2"; }
     between "$(wc -l <"$BATS_TEST_TMPDIR/named")" 208 231
 }
 
-@test "a client that is stuck while its server answers is told from a silent server" {
+@test "a server that answers other requests is told from a silent one" {
     g 'lab nfs_many; lab second_disk; echo "/mnt/second 127.0.0.0/8(rw,fsid=9)" >>/etc/exports; exportfs -r
         mkdir /mnt/e; mount -t nfs -o vers=3,nolock,hard 127.0.0.3:/mnt/second /mnt/e'
     job=$(blocker create:/mnt/e/new)
@@ -131,7 +131,7 @@ row() { sed -n "s/^$1  *//p" <<<"$2"; }
     wait_for 60 blocked lab-block
     report=$(g stepfence capture --job "$job")
     equals "$(row SERVER "$report")" "127.0.0.3 answers this node's requests."
-    contains "$(row NEXT "$report")" '127.0.0.3 answers, so this client is stuck.'
+    contains "$(row NEXT "$report")" '127.0.0.3 answers, so this client may be what is stuck. But '
 }
 
 without_kernel_says() {

@@ -31,7 +31,7 @@ update() { g scontrol update nodename=lab "$@"; }
 @test "the model and the real slurmctld agree after each step of a drain, a down, a reboot and a resume" {
     steps=()
     # If memory is counted, 24.11 shows a node with a suspended job as MIXED. The model has the more dangerous IDLE.
-    g 'lab unplug; lab set SelectTypeParameters=CR_Core UnkillableStepProgram= UnkillableStepTimeout=3000 RebootProgram=/bin/true ResumeTimeout=900 ReturnToService=2'
+    g 'lab unplug; lab set SelectTypeParameters=CR_Core UnkillableStepProgram= UnkillableStepTimeout=3000 RebootProgram=/bin/true ResumeTimeout=900'
     both RUNNING=0 submit 'sleep 3000' --no-requeue
     both resume update state=resume
     both drain=one update state=drain reason=one
@@ -46,7 +46,6 @@ update() { g scontrol update nodename=lab "$@"; }
     both SUSPENDED=0 g scontrol suspend 1
     both down=five update state=down reason=five
     g lab thaw
-    both register g systemctl restart slurmd
     both resume update state=resume
     g systemctl restart slurmd
     both RUNNING=0 stuck_job --no-requeue
@@ -55,4 +54,11 @@ update() { g scontrol update nodename=lab "$@"; }
     both reboot g scontrol reboot lab
     both down=seven update state=down reason=seven
     both resume update state=resume
+
+    # Slurm can lift this DOWN at any ping, so the two are compared only afterwards.
+    g lab set ReturnToService=2
+    update state=drain reason=eight
+    update state=down reason=nine
+    steps=(drain=eight down=nine)
+    both register g systemctl restart slurmd
 }

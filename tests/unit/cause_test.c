@@ -48,7 +48,7 @@ Test(cause, the_innermost_owned_frame_decides)
 		{ "schedule __mutex_lock ?nfs_permission@nfs path_openat", "nfs" },
 		{ "schedule ?blk_mq_sched_insert do_wait zap_pid_ns_processes", "pidns" },
 		{ "schedule __mutex_lock kernfs_iop_permission inode_permission", "cgroup" },
-		{ "schedule mlx5_cmd_exec@mlx5_core dev_attr_show kernfs_fop_read_iter", "other" },
+		{ "schedule mlx5_cmd_exec@mlx5_core dev_attr_show kernfs_fop_read_iter", "rdma" },
 		{ "down_read check_open@falcon_lsm_serviceable do_sys_open", "security" },
 		{ "folio_wait_bit_common filemap_read vfs_read read_hook@gsch", "pagecache" },
 		{ "futex_wait do_futex futex_hook@gsch", "other" },

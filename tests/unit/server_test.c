@@ -1,7 +1,7 @@
 /* Counters written after the kernel's and Lustre's formats, for what the lab cannot make. */
 #include "tests/unit/support.h"
 
-#include "lib/evidence/server.h"
+#include "lib/evidence/verdict.h"
 
 TestSuite(server, .init = scratch_begin, .fini = scratch_end);
 
@@ -34,8 +34,13 @@ Test(server, nfs_is_silent_if_requests_wait_and_no_answer_comes)
 	cr_assert_str_eq(read_twice(&home).text, "nfs3 has answered none of 31 requests in 6m.");
 	put_mountstats("\txprt:\ttcp 1 0 1 0 0 48 48 0\n");
 	cr_assert_str_eq(read_twice(&home).text, "nfs3 has no connection with this node.");
+	cr_assert_eq(read_twice(&home).state, SF_SERVER_UNKNOWN);
 	put_mountstats("\txprt:\ttcp 1 0 1 0 20 48 48 0\n");
-	cr_assert_eq(read_twice(&home).state, SF_SERVER_ANSWERS);
+
+	struct sf_hang hang = { .diagnosis.cause = sf_cause_named("nfs"), .where = home, .server = read_twice(&home) };
+
+	assert_has(sf_verdict_hang(&hang).text,
+		   "nfs3 answers, so this client is stuck. If nothing moves, reboot the node.");
 }
 
 Test(server, an_answer_before_this_series_of_readings_proves_nothing)
