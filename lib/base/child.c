@@ -25,6 +25,7 @@ static const struct {
 	[SF_POOL_DOCTOR] = { 4, "checking the set-up" },
 	[SF_POOL_SYSRQ] = { 1, "running sysrq-w" },
 	[SF_POOL_DEVICE] = { 3, "asking devices" },
+	[SF_POOL_WAITS] = { 16, "looking for files and servers" },
 };
 
 struct outcome {

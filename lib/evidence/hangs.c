@@ -93,7 +93,7 @@ int sf_hangs_ask_servers(struct sf_hangs *hangs, const char *log, double seconds
 	}
 	if (any && seconds <= 2 * PAUSE)
 		return sf_fail(err, "no time was left");
-	if (any && sf_child_run(SF_POOL_DEVICE, seconds, ask, &asking, sizeof(asking), err) < 0)
+	if (any && sf_child_run(SF_POOL_WAITS, seconds, ask, &asking, sizeof(asking), err) < 0)
 		return -1;
 	for (size_t i = 0; i < count; i++)
 		hangs->at[i].server = asking.servers[i];

@@ -208,7 +208,7 @@ static void run_children(struct reading *reading)
 	if (search->read_kernel)
 		SF_SET(err.text, "no time was left");
 	if (!search->read_kernel || seconds <= 0 ||
-	    sf_child_run(SF_POOL_PROC, seconds, read_kernel, reading, 0, &err) < 0)
+	    sf_child_run(SF_POOL_WAITS, seconds, read_kernel, reading, 0, &err) < 0)
 		sf_lines_add(search->missing, "files and lock holders: %s", err.text);
 	else if (reading->store->locks_hidden)
 		sf_lines_add(search->missing, "lock holders: stepfence does not know this kernel's locks");
