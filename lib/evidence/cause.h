@@ -9,6 +9,7 @@
 enum sf_weight { SF_WEIGHT_NOTHING, SF_WEIGHT_VICTIM, SF_WEIGHT_HINT, SF_WEIGHT_KERNEL, SF_WEIGHT_SUBSYSTEM };
 
 /* The lists are those of sf_matches. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the columns are in the order of reading */
 struct sf_cause {
 	const char *name, *tag;
 	enum sf_weight weight;

@@ -190,8 +190,6 @@ static void add_frame(struct reader *reader, struct stream *stream, const struct
 
 static bool ends_with(const char *line, size_t length, const char *end)
 {
-	while (length && line[length - 1] == ' ')
-		length--;
 	return length >= strlen(end) && memcmp(line + length - strlen(end), end, strlen(end)) == 0;
 }
 
@@ -201,8 +199,7 @@ static bool read_wrapped(struct stream *stream, const char *line, size_t length)
 	struct sf_frame *last = stream->stack.n && !stream->interrupted ? &stream->stack.at[stream->stack.n - 1] : NULL;
 	const char *text = line + strspn(line, "> "), *after = strchr(text, ']');
 
-	if (last && !last->module[0] && after && !after[1 + strspn(after + 1, " ")] &&
-	    sf_frame_take_module(text, after + 1, last))
+	if (last && !last->module[0] && after && !after[1] && sf_frame_take_module(text, after + 1, last))
 		return true;
 	stream->next = ends_with(line, length, "] ?") ? DOUBTFUL : strstr(line, " at:") ? NO_FRAME : RELIABLE;
 	return stream->next != RELIABLE || ends_with(line, length, ">]");
@@ -287,14 +284,16 @@ static void end_line(struct reader *reader, bool whole)
 	memmove(reader->line, reader->line + length, reader->length);
 }
 
-/* Drops colour codes, and the NULs of UTF-16. */
+/* Drops colour codes and the NULs of UTF-16. Any other character that is not ASCII becomes one space. */
 static void take_byte(struct reader *reader, char byte)
 {
 	if (byte == '\n' || byte == '\r') {
 		reader->colour = TEXT;
+		while (reader->length && reader->line[reader->length - 1] == ' ')
+			reader->length--;
 		if (reader->length || byte == '\n')
 			end_line(reader, true);
-	} else if (byte == '\0') {
+	} else if (byte == '\0' || (byte & 0xc0) == 0x80) {
 		return;
 	} else if (reader->colour == ESCAPE) {
 		reader->colour = byte == '[' || byte == '(' ? SEQUENCE : TEXT;

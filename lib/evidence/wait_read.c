@@ -177,7 +177,7 @@ static void list_blocked(struct reading *reading)
 {
 	const struct sf_sample *sample = reading->sample;
 	SF_FREE struct sf_thread_order order = { 0 };
-	struct sf_diagnosis diagnosis;
+	struct sf_diagnosis diagnosis = { .cause = sf_causes };
 	struct sf_stack stack;
 	const char *parsed = NULL;
 

@@ -252,6 +252,7 @@ enum {
 	}
 
 /* The first row that fits fires. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the columns are in the order of reading */
 static const struct row {
 	unsigned from;
 	enum sf_incident_event event;

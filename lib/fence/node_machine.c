@@ -608,6 +608,7 @@ enum { FREE = IN_SERVICE | TAKEN_OVER, FENCED = DRAINED | DOWNED, HELD = DRAININ
 	}
 
 /* The first row that fits fires. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the columns are in the order of reading */
 static const struct row {
 	unsigned from;
 	enum sf_node_event event;

@@ -81,6 +81,7 @@ cause_of() { stepfence explain --json <<<"$1" | jq -r .cause; }
 
 @test "explain reads log lines, and gives the server, the target, or the GPU with NVIDIA's action" {
     says 'Dec 25 n1 kernel: nfs: server nfs3 not responding, still trying' 'Check server nfs3. A reboot will not help'
+    says $'nfs:\xc2\xa0server\xc2\xa0nfs3\xc2\xa0not\xc2\xa0responding  \r' 'Check server nfs3.'
     says $'nfs: server nfs3 not responding\nnfs: server nfs3 OK' 'nfs3 was silent and has answered again'
     says 'Lustre: fs-OST000a-osc-ffff88: Connection to fs-OST000a (at 10.1.0.9@o2ib2) was lost' 'fs-OST000a at 10.1.0.9@o2ib2'
     says $'NVRM: Xid (PCI:0000:05:00): 79, pid=1, gone\nNVRM: Xid (PCI:0000:06:00): 13, Graphics' 'GPU 0000:05:00 has reported Xid 79.'

@@ -113,7 +113,7 @@ row() { sed -n "s/^$1  *//p" <<<"$2"; }
     g 'lab nfs_drop_one; lab freeze; fsfreeze -f /mnt/second; touch /work/go'
     wait_for 90 blocked lab-block 231
     g 'cat /work/*.out' | awk 'NF == 3 { print $1, $2 }' | sort >"$BATS_TEST_TMPDIR/true"
-    captured | jq -r '.groups[] | select(.where.file // "" != "") | "\(.example) \(.where.file) \(.count)"' >"$BATS_TEST_TMPDIR/groups"
+    captured | jq -r '.groups[] | select((.where.file // "") != "") | "\(.example) \(.where.file) \(.count)"' >"$BATS_TEST_TMPDIR/groups"
     # Every thread has a file of its own, so a group with a file has one thread.
     prints_nothing awk '$3 != 1' "$BATS_TEST_TMPDIR/groups"
     cut -d' ' -f1,2 "$BATS_TEST_TMPDIR/groups" | sort >"$BATS_TEST_TMPDIR/named"

@@ -21,6 +21,7 @@ struct reading {
 	char others[512]; /* a reason that is neither Slurm's nor that of a drain of ours */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are grouped by subject */
 static struct node_record {
 	/* The administrator. */
 	int resumes, reasons;
