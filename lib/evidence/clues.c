@@ -10,26 +10,34 @@ struct match {
 	struct sf_clue *clue;
 };
 
+/* A name may go on after a space, with an address. */
+static void note_server(struct sf_clue *clue, const char *name, bool silent)
+{
+	size_t last = SF_LEN(clue->silent) - 1, length = strcspn(name, " "), i = 0;
+	struct sf_server *server = &clue->server;
+
+	while (i < last && (strcspn(clue->silent[i], " ") != length || strncmp(clue->silent[i], name, length) != 0))
+		i++;
+	memmove(clue->silent + i, clue->silent + i + 1, (last - i) * sizeof(*clue->silent));
+	clue->silent[last][0] = '\0';
+	if (silent) {
+		memmove(clue->silent + 1, clue->silent, last * sizeof(*clue->silent));
+		SF_SET(clue->silent[0], "%s", name);
+	}
+	clue->grave = clue->silent[0][0];
+	clue->recovered = !clue->grave;
+	server->state = clue->grave ? SF_SERVER_SILENT : SF_SERVER_UNKNOWN;
+	SF_SET(server->name, "%s", clue->grave ? clue->silent[0] : name);
+	SF_SET(server->text, "%s %s, by the log.", server->name,
+	       clue->grave ? "does not answer" : "was silent and has answered again");
+}
+
 static void read_nfs(const struct match *match)
 {
-	char(*silent)[SF_NAME] = match->clues->silent_servers, name[SF_NAME];
-	size_t last = SF_LEN(match->clues->silent_servers) - 1, i = 0;
-	struct sf_server *server = &match->clue->server;
+	char name[SF_NAME];
 
 	SF_SET(name, "%.*s", (int)strcspn(match->rest, " "), match->rest);
-	while (i < last && strcmp(silent[i], name) != 0)
-		i++;
-	memmove(silent + i, silent + i + 1, (last - i) * sizeof(*silent));
-	silent[last][0] = '\0';
-	if (strstr(match->rest, "not responding")) {
-		memmove(silent + 1, silent, last * sizeof(*silent));
-		memcpy(silent[0], name, sizeof(name));
-	}
-	match->clue->grave = silent[0][0];
-	server->state = silent[0][0] ? SF_SERVER_SILENT : SF_SERVER_UNKNOWN;
-	SF_SET(server->name, "%s", silent[0][0] ? silent[0] : name);
-	SF_SET(server->text, "%s %s, by the log.", server->name,
-	       silent[0][0] ? "does not answer" : "was silent and has answered again");
+	note_server(match->clue, name, strstr(match->rest, "not responding"));
 }
 
 /* Copies the word that holds mark, with the bytes after the mark that are in tail. */
@@ -47,33 +55,31 @@ static void read_lustre(const struct match *match)
 {
 	const char *line = match->rest, *at = strstr(line, "-OST") ? strstr(line, "-OST") : strstr(line, "-MDT");
 	struct sf_server *server = &match->clue->server;
-	char target[SF_NAME] = "", address[SF_NAME] = "";
+	char target[SF_NAME] = "", address[SF_NAME] = "", name[2 * SF_NAME];
 
 	copy_around(line, at, "OSTMD0123456789abcdef", target);
 	for (at = line; !address[0] && (at = strchr(at + (at != line), '@')) && at != line;)
 		if (sf_matches("o2ib* tcp* kfi* gni* efa*", at + 1))
 			copy_around(line, at, "abcdefghijklmnopqrstuvwxyz0123456789", address);
-	if (strstr(line, "Connection restored")) {
-		if (target[0] && sf_starts(server->name, target)) {
-			*server = (struct sf_server){ 0 };
-			match->clue->grave = false;
-		}
-		return;
-	}
 
 	bool lost = sf_mentions(line, "was lost|rc = -107|rc = -110|imed out|network error"),
 	     evicted = strstr(line, "evicted");
-	int urgency = (lost || evicted) * 4 + !!target[0] * 2 + !!address[0];
 
-	match->clue->grave |= lost || evicted;
-	if ((!target[0] && !address[0]) || (server->name[0] && urgency < match->clue->urgency))
+	SF_SET(name, "%s%s%s", target, target[0] && address[0] ? " at " : "", address);
+	if (target[0] && !evicted && (lost || strstr(line, "Connection restored"))) {
+		note_server(match->clue, name, lost);
 		return;
-	match->clue->urgency = urgency;
+	}
+	match->clue->grave |= lost || evicted;
+	match->clue->recovered &= !match->clue->grave;
+	/* A target that is lost says more than any other line. */
+	if (!name[0] || match->clue->silent[0][0] || (server->name[0] && !lost && !evicted))
+		return;
 	server->state = lost && !evicted ? SF_SERVER_SILENT : SF_SERVER_UNKNOWN;
-	SF_SET(server->name, "%s%s%s", target, target[0] && address[0] ? " at " : "", address);
-	SF_SET(server->text, "%s %s, by the log.", server->name,
+	SF_SET(server->name, "%s", name);
+	SF_SET(server->text, "%s %s, by the log.", name,
 	       evicted ? "has evicted this client" :
-	       lost    ? "cannot be reached" :
+	       lost    ? "does not answer" :
 			 "has reported an error");
 }
 
@@ -81,6 +87,7 @@ static void read_lustre(const struct match *match)
 static const struct action {
 	const char *xids, *words, *advice;
 } actions[] = {
+	{ "43 45 63", NULL, "This Xid tells of an application's fault or of routine work, and not of a failed GPU." },
 	{ "8 11 13 25 31 32 39 40 41 60 68 69 70 71 72 94", NULL,
 	  "NVIDIA's action is to restart the application. If its tasks cannot be killed, reboot the node." },
 	{ NULL, NULL, "Look the Xid up in NVIDIA's catalogue, and do not run nvidia-smi while tasks hang." },
@@ -89,7 +96,7 @@ static const struct action {
 	{ "79", "(Node Reboot Required)|fallen off the bus", "NVIDIA's action is to reboot the node." },
 };
 
-#define UNLISTED_XID 2 /* its row's number, from 1 */
+#define UNLISTED_XID 3 /* its row's number, from 1 */
 
 /* "NVRM: Xid (PCI:0000:05:00): 79, pid=..., text", or "NVRM: GPU 0000:05:00.0: GPU has fallen off the bus." */
 static void read_xid(const struct match *match)
@@ -277,17 +284,30 @@ static bool is_better(const struct sf_clue *clue, const struct sf_clue *other)
 {
 	if (clue->grave != other->grave)
 		return clue->grave;
+	if (clue->recovered != other->recovered)
+		return other->recovered;
 	if (clue->cause->weight != other->cause->weight)
 		return clue->cause->weight > other->cause->weight;
 	return clue->last_line > other->last_line;
 }
 
-const struct sf_clue *sf_clues_best(const struct sf_clues *clues)
+static const struct sf_clue *best_of(const struct sf_clues *clues, bool only_storage)
 {
 	const struct sf_clue *best = NULL;
 
 	for (const struct sf_clue *clue = clues->of_cause; clue < clues->of_cause + SF_MOST_CAUSES; clue++)
-		if (clue->last_line && (!best || is_better(clue, best)))
+		if (clue->last_line && (!only_storage || sf_cause_filesystems(clue->cause)) &&
+		    (!best || is_better(clue, best)))
 			best = clue;
 	return best;
+}
+
+const struct sf_clue *sf_clues_best(const struct sf_clues *clues)
+{
+	return best_of(clues, false);
+}
+
+const struct sf_clue *sf_clues_best_of_storage(const struct sf_clues *clues)
+{
+	return best_of(clues, true);
 }

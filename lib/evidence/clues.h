@@ -13,6 +13,8 @@ struct sf_clue {
 	bool grave;        /* a line says that something hangs, and none that it has recovered */
 	int urgency;       /* of the line that gave the rest */
 	struct sf_server server;
+	char silent[8][2 * SF_NAME]; /* the servers that have not recovered, latest first */
+	bool recovered;              /* all of them have */
 	char device[SF_NAME];
 	struct sf_line note, advice;
 };
@@ -21,8 +23,7 @@ struct sf_clue {
 struct sf_clues {
 	struct sf_clue of_cause[SF_MOST_CAUSES];
 	int64_t lines;
-	char silent_servers[8][SF_NAME]; /* of NFS, latest first */
-	char step[32];                   /* that Slurm has last given up on, and when */
+	char step[32]; /* that Slurm has last given up on, and when */
 	int64_t given_up;
 };
 
@@ -34,5 +35,7 @@ void sf_clues_read_kernel_log(struct sf_clues *clues, const char *log);
 /* These give NULL if there is no such line. The best clue is a grave one, then a specific one, then the latest. */
 const struct sf_clue *sf_clues_about(const struct sf_clues *clues, const struct sf_cause *cause);
 const struct sf_clue *sf_clues_best(const struct sf_clues *clues);
+/* The same among the filesystems and the block layer. */
+const struct sf_clue *sf_clues_best_of_storage(const struct sf_clues *clues);
 
 #endif

@@ -142,12 +142,11 @@ void sf_evidence_add_clue(struct sf_evidence *evidence, const struct sf_clue *cl
 
 void sf_evidence_add_clues(struct sf_evidence *evidence, const struct sf_clues *clues)
 {
-	const struct sf_clue *best = sf_clues_best(clues);
 	struct sf_diagnosis *diagnosis = &evidence->diagnosis;
 	/* A wait for a page can hide a file server, and a wait that no rule knows can hide a GPU too. */
-	bool unknown = !diagnosis->frame[0], page = diagnosis->cause == sf_cause_named("pagecache");
-	bool hidden = best && best->grave &&
-		      (unknown || (page && (best->cause->filesystems || best->cause == sf_cause_named("block"))));
+	bool page = diagnosis->cause == sf_cause_named("pagecache");
+	const struct sf_clue *best = page ? sf_clues_best_of_storage(clues) : sf_clues_best(clues);
+	bool hidden = best && best->grave && (page || !diagnosis->frame[0]);
 
 	if (best && (hidden || !evidence->waiting)) {
 		diagnosis->cause = best->cause;

@@ -74,26 +74,25 @@ static bool is_wait_like(const char *text)
 }
 
 /*
- * A filter has dropped the heading, so a user's or a command's name may look like a WCHAN. What follows the CPU time is
- * a command. Of the rest, a word that a cause owns counts before one that only sounds like a wait.
+ * A filter has dropped the heading, so a user's or a command's name may look like a WCHAN. A word that a cause owns
+ * counts before one that only sounds like a wait. Where a user or a command usually stands, it must be both.
  */
 static const char *without_heading(const struct words *words, size_t state)
 {
 	const char *best = NULL;
 	int best_score = 0;
+	bool past_time = false;
 
 	for (size_t i = 0; i < words->n; i++) {
 		const char *text = words->at[i].text;
 
-		if (i > state && strchr(text, ':') && is_all(text, DIGITS ":-"))
-			break;
-
 		/* In "ps -l" and "ps l", the column comes before the terminal's. */
-		bool cut = strlen(text) == CUT_WCHAN && i > 4 && i + 1 < words->n;
-		int score = !is_symbol(text) || (!i && i < state) ?
-				    0 :
-				    2 * (sf_cause_of_wchan(text) != sf_causes) + (is_wait_like(text) || cut);
+		bool cut = strlen(text) == CUT_WCHAN && i > 4 && i + 1 < words->n && !past_time;
+		int score =
+			is_symbol(text) ? 2 * (sf_cause_of_wchan(text) != sf_causes) + (is_wait_like(text) || cut) : 0;
 
+		score = (past_time || (!i && i < state)) && score < 3 ? 0 : score;
+		past_time |= i > state && strchr(text, ':') && is_all(text, DIGITS ":-");
 		best = score > best_score ? text : best;
 		best_score = SF_MAX(score, best_score);
 	}
@@ -129,8 +128,8 @@ static bool read_row(struct sf_loose *loose, const struct words *words)
 	if (like.state == 'R' || (!wchan && !(headed && like.state == 'D')))
 		return true;
 	SF_SET(like.wchan, "%.*s", wchan ? (int)strcspn(wchan, ".") : 0, wchan ? wchan : "");
-	/* Idle kernel threads sleep in every subsystem, so the rows that are not in state D count only if none is. */
-	like.role = like.state == 'D' ? SF_ROLE_SUBJECT : SF_ROLE_BYSTANDER;
+	/* Idle kernel threads sleep in every subsystem, so other rows count only if none shows a wait in state D. */
+	like.role = like.state == 'D' && wchan ? SF_ROLE_SUBJECT : SF_ROLE_BYSTANDER;
 	sf_groups_add(&loose->groups, &like, &none);
 	return true;
 }

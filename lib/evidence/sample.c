@@ -86,7 +86,8 @@ static void *read_leaders(void *data)
 {
 	struct listing *listing = data;
 
-	for (size_t i; sf_now() <= listing->sample->deadline && (i = listing->next++) < listing->leaders->n;)
+	for (size_t i; listing->leaders->at && sf_now() <= listing->sample->deadline &&
+		       (i = listing->next++) < listing->leaders->n;)
 		read_status(listing->sample, listing->leaders->at[i].tid, &listing->leaders->at[i]);
 	return NULL;
 }

@@ -77,6 +77,7 @@ static bool read_block(const struct sf_where *where, bool first_of_series, struc
 
 	double quiet = seconds_quiet(&requests, first_of_series, server);
 
+	server->waiting = requests.unanswered;
 	if (quiet < 0)
 		return decide(server, SF_SERVER_ANSWERS, "completes requests");
 	if (quiet < QUIET_SECONDS)

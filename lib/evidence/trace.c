@@ -205,13 +205,21 @@ static bool read_wrapped(struct stream *stream, const char *line, size_t length)
 	return stream->next != RELIABLE || ends_with(line, length, ">]");
 }
 
+/* Whether the line starts with an uptime or a date, as no line does that a mailer has broken off. */
+static bool has_prefix(const char *line)
+{
+	const char *colon = strchr(line, ':');
+
+	return line[0] == '[' || strstr(line, "kernel: ") ||
+	       (colon && colon - line < 24 && strspn(colon + 1, "0123456789:") >= 5 && colon[3] == ':');
+}
+
 static bool read_clue(struct reader *reader, const char *line, size_t length)
 {
 	const char *text = line + strspn(line, "> ");
 	size_t kept = strlen(reader->unwrapped);
 	bool clue = sf_clues_read_line(reader->clues, line);
-	bool continues =
-		kept && !clue && !(text[0] == '[' && strchr("0123456789 ", text[1])) && !strstr(text, "kernel: ");
+	bool continues = kept && !clue && !has_prefix(text);
 
 	if (continues || (length >= NARROWEST_WRAP && length <= WIDEST_WRAP))
 		sf_format(reader->unwrapped + kept * continues, sizeof(reader->unwrapped) - kept * continues, "%s%s",

@@ -66,6 +66,11 @@ static void add_advice(const struct sf_hang *hang, struct sf_buf *text)
 	else if (hang->diagnosis.activity == SF_ACTIVITY_FREEZE)
 		sf_buf_printf(text,
 			      "Find out who froze it, a snapshot or backup perhaps; 'fsfreeze -u' frees the tasks.");
+	else if (server->state && where->device[0] && !silent && server->waiting)
+		sf_buf_printf(
+			text,
+			"%s completes requests, and may still sit on some. Check it and the kernel log before rebooting.",
+			server->name);
 	else if (server->state && where->device[0])
 		sf_buf_printf(
 			text,
@@ -241,6 +246,10 @@ struct sf_line sf_verdict(const struct sf_evidence *evidence)
 	else if (is_daemons_own(evidence))
 		sf_buf_printf(&text, "slurmstepd %s; no task of the job is blocked.",
 			      evidence->stopped ? "is stopped" : "has not finished the step");
+	else if (!evidence->waiting && sf_evidence_cause(evidence) == sf_causes && evidence->groups.n &&
+		 evidence->groups.at->role == SF_ROLE_SUBJECT && evidence->groups.at->state == 'D')
+		sf_buf_printf(&text,
+			      "Tasks are blocked, and nothing shows where. Their stacks and WCHAN are for root only.");
 	else if (!evidence->waiting && sf_evidence_cause(evidence) == sf_causes)
 		sf_buf_printf(&text, evidence->advice.text[0] ? "The log shows that tasks have hung, and not where." :
 								"No thread is blocked in the kernel.");

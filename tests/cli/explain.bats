@@ -108,6 +108,10 @@ cause_of() { stepfence explain --json <<<"$1" | jq -r .cause; }
     equals "$(cause_of $'NVRM: Xid (PCI:0000:3b:00): 79, x\n schedule+0x1/0x2\n rtnl_lock+0x1/0x2')" other
     equals "$(cause_of $'nfs: server a not responding\nnfs: server a OK\n[<0>] wait_on_page_bit+0x1/0x2')" pagecache
     equals "$(cause_of $'nfs: server a not responding\nLustreError: 11-0: operation x failed: rc = -95')" nfs
+    equals "$(cause_of 'rpc_wait_bit_killable D 81234 python')" nfs
+    equals "$(cause_of $'nfs: server a not responding\nNVRM: Xid (0000:3b:00): 79, x\n[<0>] wait_on_page_bit+0x1/0x2')" nfs
+    says $'PID STAT WCHAN COMMAND\n7 D - python' 'Tasks are blocked, and nothing shows where.'
+    says "$(printf 'Lustre: fs-OST000%s\n' '3: Connection was lost' '4: Connection was lost' '4: Connection restored')" 'Check server fs-OST0003.'
     says $'nfs: server a not responding\nnfs: server b not responding\nnfs: server b OK' 'Check server a.'
     says $'Dec 25 03:14:07 gpu042.example.org kernel: [123456.789012] NVRM: Xid\n(PCI:0000:3b:00): 31, pid=1' 'GPU 0000:3b:00 has reported Xid 31.'
 }
