@@ -176,8 +176,11 @@ neighbour_finishes() {
     incidents_are 1
 }
 
+# While /run is full, the hook of an extern step that is late would write a second report.
+with_only_the_batch_steps_hook() { g 'lab unplug; lab set PrologFlags='; }
+
 @test "a hook that finds /run full still writes its report, and the watcher takes the incident up later" {
-    g lab unplug
+    with_only_the_batch_steps_hook
     job=$(stuck_job)
     g "cat /dev/zero >/run/full; scancel $job"
     wait_for 90 g "grep -q percpu_rwsem_wait /var/log/stepfence/*-$job/report.txt"
@@ -215,7 +218,7 @@ neighbour_finishes() {
 }
 
 @test "a report that was written while /run was full keeps its stacks when the tasks end first" {
-    g lab unplug
+    with_only_the_batch_steps_hook
     job=$(stuck_job)
     g "cat /dev/zero >/run/full; scancel $job"
     wait_for 90 g "grep -q percpu_rwsem_wait /var/log/stepfence/*-$job/report.txt"
