@@ -46,6 +46,7 @@ static struct incident_record {
 	char id[SF_ID_SIZE];
 	double stored_at, stuck_until; /* the last time at which its saved state allowed DOWN */
 	bool seen_empty, forbidden, closed;
+	bool stranded; /* in ReportDir since a reboot, so that no reading can be for it */
 } incidents[MOST_INCIDENTS];
 static size_t incident_count;
 
@@ -90,8 +91,10 @@ void judge_reboot(void)
 		record_of(node)->reader = record_of(node)->our_resumes = 0;
 	}
 	/* ReportDir may hold an older copy, which has to be closed again. */
-	EACH_INCIDENT(one)
+	EACH_INCIDENT(one) {
 		one->closed = false;
+		one->stranded = true;
+	}
 }
 
 /* With no incident left, the drain is over. */
@@ -165,7 +168,8 @@ static void take_in_reading(const struct node *node)
 	bool relabelled = now->held && now->reasons > before->reasons;
 
 	EACH_INCIDENT(one)
-		one->forbidden |= one->node == node && one->stored_at < before->at && (resumed || relabelled);
+		one->forbidden |=
+			one->node == node && one->stored_at < before->at && !one->stranded && (resumed || relabelled);
 	/* Slurm has wiped out a reason soon after we had read the node. */
 	if (!now->held && record->held_at > before->at && record->held_at < now->at && before->at > 0 &&
 	    now->at - before->at <= TRUSTED_SECONDS)
@@ -219,6 +223,7 @@ void judge_saved_incident(const struct sf_incident *incident)
 		SF_SET(record->id, "%s", state->id);
 	}
 	record->closed = state->phase == SF_INCIDENT_CLOSED;
+	record->stranded = false;
 	if (state->phase == SF_INCIDENT_CAPTURED && state->progress == SF_PROGRESS_STUCK && !state->cause->never_down)
 		record->stuck_until = INFINITY;
 	else
