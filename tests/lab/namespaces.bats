@@ -39,6 +39,13 @@ is_capped_and_fenced() {
     is_fenced
 }
 
+# This takes the way of a hook under namespace/linux, on a Slurm that does not have that plugin.
+@test "a hook in a user namespace hands the step to the watcher" {
+    put /usr/local/bin/hook $'#!/bin/sh\nexec /usr/bin/unshare --map-root-user /usr/sbin/stepfence-unkillable'
+    g lab set UnkillableStepProgram=/usr/local/bin/hook
+    is_fenced
+}
+
 @test "a job is capped and fenced under namespace/linux" {
     is_capped_and_fenced
 }
