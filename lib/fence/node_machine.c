@@ -260,9 +260,8 @@ static bool may_resume(const turn *t)
 
 static bool may_mark_ok(const turn *t)
 {
-	bool unchecked = t->config->auto_resume && !sf_rules_last_resume_objection(t);
-
-	return may_return(t) && !unchecked;
+	/* With no objection, only the site's check is missing for a RESUME. */
+	return may_return(t) && (!t->config->auto_resume || sf_rules_last_resume_objection(t));
 }
 
 /* Every reading of the node is asked for here, the most important purpose first. */
