@@ -28,6 +28,7 @@ static const struct check {
 	{ "stacks", sf_check_stacks, NOTHING },           { "sysrq", sf_check_sysrq, NOTHING },
 	{ "kernel", sf_check_kernel, NOTHING },           { "reportdir", sf_check_report_dir, NOTHING },
 	{ "pam_systemd", sf_check_pam_systemd, NOTHING }, { "storm", sf_check_storm, SLURM_CONF },
+	{ "reboot", sf_check_reboot, SLURM_CONF },
 };
 
 struct visit {

@@ -31,6 +31,8 @@ sf_check sf_check_plugstack, sf_check_build, sf_check_hook, sf_check_proctrack, 
 /* doctor_node.c */
 sf_check sf_check_config, sf_check_programs, sf_check_pids, sf_check_stacks, sf_check_kernel, sf_check_sysrq,
 	sf_check_report_dir, sf_check_watcher;
+/* doctor_reboot.c */
+sf_check sf_check_reboot;
 /* doctor_ssh.c */
 sf_check sf_check_pam_systemd, sf_check_storm;
 

@@ -65,6 +65,8 @@ static void note_incident(const struct sf_incident *incident, const char *dir, v
 	struct sf_history *history = data;
 
 	(void)dir;
+	if (state->hung)
+		return;
 	if (incident->evidence.progress.known && incident->evidence.progress.result == SF_PROGRESS_STUCK) {
 		int64_t *id = SF_PUSH(history->hung);
 

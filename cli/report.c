@@ -21,7 +21,7 @@ static bool matches(const struct sf_incident *incident, const char *dir, const c
 	int64_t job;
 
 	if (sf_parse_count(wanted, UINT32_MAX, &job))
-		return incident->state.job == job;
+		return incident->state.job == job || sf_list_has(incident->hang.jobs, ',', wanted);
 	return !strcmp(wanted, "last") || !strcmp(wanted, incident->state.id) ||
 	       !strcmp(wanted, slash ? slash + 1 : dir);
 }

@@ -2,6 +2,8 @@
 #include "cli/cli.h"
 
 #include "lib/base/lock.h"
+#include "lib/evidence/hung.h"
+#include "lib/evidence/verdict.h"
 #include "lib/jobs/census.h"
 #include "lib/jobs/finding.h"
 #include "lib/kernel/load.h"
@@ -45,6 +47,7 @@ struct job_status {
 struct status {
 	struct SF_VEC(struct job_status) jobs;
 	struct sf_outlines incidents;
+	struct sf_hungs hangs;
 	struct sf_lines notes;
 };
 
@@ -91,6 +94,7 @@ static void read_status(struct status *status)
 		sf_lines_add(&status->notes, "%s", gap->text);
 	if (geteuid() != 0)
 		return;
+	sf_hungs_load(&status->hangs);
 	SF_SET(live, "%s/incidents", sf_roots.run);
 	sf_incidents_walk(live, add_incident, &status->incidents, NULL, NULL);
 	if (!sf_lock_is_held(SF_LOCK_WATCHER, 0))
@@ -119,8 +123,10 @@ static void print_json(const struct status *status)
 		store_job(shown, sf_json_add_object(jobs, NULL));
 	sf_outlines_store(&status->incidents, sf_json_add_array(document, "incidents"));
 
-	json_object *notes = sf_json_add_array(document, "notes");
+	json_object *hangs = sf_json_add_array(document, "hangs"), *notes = sf_json_add_array(document, "notes");
 
+	SF_EACH(hung, status->hangs)
+		sf_hung_to_json(hung, sf_json_add_object(hangs, NULL));
 	SF_EACH(note, status->notes)
 		sf_json_add_text(notes, NULL, "%s", note->text);
 	puts(sf_json_pretty(document));
@@ -147,7 +153,8 @@ static void print_findings(const struct sf_job *job)
 	for (enum sf_finding_kind kind = 0; kind < SF_FINDING_KINDS; kind++) {
 		const struct sf_finding *finding = &job->findings[kind];
 
-		if (!finding->open)
+		/* Root is shown the node's own finding, once for all its jobs. */
+		if (!finding->open || (kind == SF_FINDING_HUNG && geteuid() == 0))
 			continue;
 		putchar('\n');
 		sf_print_line("job %u, %s, since %s: %s.", job->id, sf_finding_names[kind],
@@ -167,6 +174,12 @@ static void print_text(const struct status *status)
 		print_job(shown);
 	SF_EACH(shown, status->jobs)
 		print_findings(&shown->job);
+	SF_EACH(hung, status->hangs) {
+		putchar('\n');
+		sf_print_line("node, hung, since %s: %s.", sf_utc(hung->since, SF_DATE).text,
+			      sf_hung_evidence(hung).text);
+		sf_print_line("  %s", sf_verdict_hang_advice(&hung->hang).text);
+	}
 	SF_EACH(incident, status->incidents) {
 		putchar('\n');
 		sf_print_line("incident %s, %s: %s", incident->id, incident->action, incident->verdict.text);
@@ -183,6 +196,7 @@ static int run(const struct sf_call *call)
 	(call->json ? print_json : print_text)(&status);
 	free(status.jobs.at);
 	free(status.incidents.at);
+	sf_hungs_free(&status.hangs);
 	free(status.notes.at);
 	return SF_EXIT_OK;
 }

@@ -19,7 +19,14 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "{{ $value }} nodes have jobs that will not end. Look for one shared cause with 'stepfence summary'."
+          summary: "{{ $value }} nodes have jobs that will not end. Look for one shared cause with 'stepfence cluster'."
+
+      - alert: StepfenceHungMount
+        expr: count by (cause, server, mount) (stepfence_hang_jobs{mount!=""})
+        labels:
+          severity: critical
+        annotations:
+          summary: "Jobs on {{ $value }} nodes hang on {{ $labels.mount }}. Run 'stepfence cluster', and see outage.md."
 
       - alert: StepfenceJobFinding
         expr: max by (job_id, kind) (stepfence_job_finding{kind=~"stall|memory|adoption|accounting"})

@@ -13,6 +13,7 @@ AC_DEFUN([SF_SLURM], [
   AS_CASE([$with_slurm], [""|yes|/usr], [], [no], [AC_MSG_ERROR([stepfence cannot be built without Slurm])], [
     AS_IF([test ! -f "$with_slurm/include/slurm/spank.h"],
       [AC_MSG_ERROR([there is no $with_slurm/include/slurm/spank.h])])
+    SLURM_BINDIR=$with_slurm/bin
     SLURM_CFLAGS="-isystem $with_slurm/include"
     for sf_dir in "$with_slurm/lib" "$with_slurm/lib64"; do
       AS_IF([test -e "$sf_dir/libslurm.so"], [SLURM_LIBS="-L$sf_dir -Wl,-rpath,$sf_dir -lslurm"])
@@ -31,6 +32,7 @@ AC_DEFUN([SF_SLURM], [
     [AC_MSG_RESULT([yes])],
     [AC_MSG_ERROR([not found; install libslurm-dev or slurm-devel, or use --with-slurm=PREFIX])])
   CPPFLAGS=$sf_cppflags LIBS=$sf_libs
+  AC_SUBST([SLURM_BINDIR])
   AC_SUBST([SLURM_CFLAGS])
   AC_SUBST([SLURM_LIBS])
 ])

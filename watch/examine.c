@@ -3,8 +3,6 @@
 
 #include "lib/jobs/sessions.h"
 
-#include <time.h>
-
 #define LONGEST_PAUSE 300.0
 /* Walks take at most one part in this many of a core. */
 #define WALK_SHARE 50
@@ -119,19 +117,6 @@ static void count_sessions(struct sf_job *job, struct sf_track *track)
 	job->adopted |= sessions.live || sessions.orphans;
 }
 
-static bool is_suspended(const struct sf_job *job)
-{
-	SF_EACH(step, job->steps)
-		if (sf_cgroup_is_frozen(sf_cgroup_user(&job->place, step->id).text))
-			return true;
-	return false;
-}
-
-static double own_cpu(void)
-{
-	return (double)clock() / CLOCKS_PER_SEC;
-}
-
 /* A job that keeps turning out to be well is walked less and less often, until it changes. */
 static void walk(const struct sf_job *job, struct sf_track *track, struct sf_look *look, bool owed,
 		 struct sf_news *news)
@@ -147,9 +132,8 @@ static void walk(const struct sf_job *job, struct sf_track *track, struct sf_loo
 	if (sf_now() < track->walk_at)
 		return;
 
-	double start = own_cpu();
-	/* On v1 a suspended job's tasks are all in state D. */
-	bool awake = !is_suspended(job);
+	double start = sf_own_cpu();
+	bool awake = !sf_job_is_suspended(job);
 
 	sf_census_take(job, &look->census);
 	news->census = look->census;
@@ -165,7 +149,7 @@ static void walk(const struct sf_job *job, struct sf_track *track, struct sf_loo
 	track->walk_pause = fanout || stall || settling || owed ?
 				    shortest :
 				    SF_MIN(SF_MAX(track->walk_pause, shortest) * 2, LONGEST_PAUSE);
-	track->walk_at = sf_now() + SF_MAX(track->walk_pause, (own_cpu() - start) * WALK_SHARE);
+	track->walk_at = sf_now() + SF_MAX(track->walk_pause, (sf_own_cpu() - start) * WALK_SHARE);
 	track->walked_tasks = job->holds;
 	track->walked_idle = sf_look_is_idle(look);
 }

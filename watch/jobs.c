@@ -190,10 +190,8 @@ double sf_watch_jobs(struct sf_watcher *watcher, bool full, size_t *jobs)
 	SF_EACH(entry, entries) {
 		struct visit visit = { .watcher = watcher, .full = full };
 
-		if (tend(entry, &visit, &metrics, &err) < 0 && errno != EAGAIN && sf_now() >= quiet_until) {
-			sf_log(LOG_ERR, "%s", err.text);
-			quiet_until = sf_now() + 60;
-		}
+		if (tend(entry, &visit, &metrics, &err) < 0 && errno != EAGAIN)
+			sf_log_rarely(&quiet_until, "%s", err.text);
 		if (visit.racing)
 			hurry_until = sf_now() + 2;
 		sf_job_free(&visit.copy);

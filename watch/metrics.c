@@ -2,6 +2,7 @@
 
 #include "lib/base/child.h"
 #include "lib/base/log.h"
+#include "lib/evidence/hung.h"
 #include "lib/incident/incident_json.h"
 #include "lib/incident/store.h"
 
@@ -110,6 +111,29 @@ static void add_incidents(struct sf_buf *text)
 	sf_buf_printf(text, "stepfence_incidents_open %d\n", open);
 }
 
+static void add_hangs(struct sf_buf *text)
+{
+	SF_AUTO(sf_hungs_free) struct sf_hungs hungs = { 0 };
+
+	sf_hungs_load(&hungs);
+	add_heading(text, (struct family){ "stepfence_hang_jobs", "gauge",
+					   "Jobs that have waited for a mount or device that still hangs." });
+	SF_EACH(hung, hungs) {
+		struct sf_where *where = &hung->hang.where;
+
+		sf_where_remove_private(where);
+		add_label(text, "stepfence_hang_jobs{", "node", hung->jobs.n ? hung->jobs.at->node : "");
+		add_label(text, ",", "cause", hung->hang.diagnosis.cause->name);
+		add_label(text, ",", "mount", where->mount[0] ? where->mount : where->device);
+		add_label(text, ",", "server", where->server);
+		add_label(text, ",", "device_number", where->number);
+		sf_buf_printf(text, "} %zu\n", hung->jobs.n);
+	}
+	add_heading(text,
+		    (struct family){ "stepfence_hangs_open", "gauge", "Mounts and devices that hang on this host." });
+	sf_buf_printf(text, "stepfence_hangs_open %zu\n", hungs.n);
+}
+
 void sf_metrics_render(const struct sf_metrics *metrics, struct sf_buf *text)
 {
 	add_heading(text, (struct family){ "stepfence_jobs", "gauge", "Jobs with a step on this host." });
@@ -118,6 +142,7 @@ void sf_metrics_render(const struct sf_metrics *metrics, struct sf_buf *text)
 		add_heading(text, families[i]);
 		sf_buf_add(text, sf_buf_text(&metrics->samples[i]), metrics->samples[i].length);
 	}
+	add_hangs(text);
 	add_incidents(text);
 }
 

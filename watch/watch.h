@@ -1,6 +1,7 @@
 /*
- * The watcher is three processes. A parent holds the node's lock and restarts the worker. The worker looks after
- * the jobs, and leaves whatever may wait to children. While there are incidents, a third follows them up.
+ * The watcher is up to four processes. A parent holds the node's lock and restarts the worker. The worker looks after
+ * the jobs, and leaves whatever may wait to children. While there are incidents, a third follows them up, and while
+ * threads may be blocked, a fourth looks for hung mounts.
  */
 #ifndef SF_WATCH_H
 #define SF_WATCH_H
@@ -31,6 +32,8 @@ struct sf_watcher {
 
 /* Looks after every job; with full, does more than keep the caps. Returns how soon it wants to be called again. */
 double sf_watch_jobs(struct sf_watcher *watcher, bool full, size_t *jobs);
+/* After a full look at the jobs: starts the process that finds hung mounts, if the node's counters give reason to. */
+void sf_watch_hangs(const struct sf_watcher *watcher, size_t jobs);
 /* Finds epilogs that run long. */
 void sf_watch_epilogs(const struct sf_watcher *watcher);
 

@@ -127,6 +127,8 @@ void sf_watch_work(int pulse, bool detached)
 		if (full)
 			sf_watch_epilogs(&watcher);
 		pause = sf_watch_jobs(&watcher, full, &jobs);
+		if (full)
+			sf_watch_hangs(&watcher, jobs);
 
 		bool incidents = sf_watch_incidents(&watcher.config);
 

@@ -22,7 +22,7 @@ static const struct {
 	[SF_POOL_SITE] = { 8, "running the site's programs" },
 	[SF_POOL_METRICS] = { 1, "writing metrics" },
 	[SF_POOL_ERRAND] = { 8, "on errands" },
-	[SF_POOL_DOCTOR] = { 4, "checking the set-up" },
+	[SF_POOL_DOCTOR] = { 4, "at work for a command" },
 	[SF_POOL_SYSRQ] = { 1, "running sysrq-w" },
 	[SF_POOL_DEVICE] = { 3, "asking devices" },
 	[SF_POOL_WAITS] = { 16, "looking for files and servers" },

@@ -19,6 +19,11 @@ int64_t sf_date(void)
 	return time(NULL);
 }
 
+double sf_own_cpu(void)
+{
+	return (double)clock() / CLOCKS_PER_SEC;
+}
+
 void sf_sleep(double seconds)
 {
 	if (seconds <= 0)

@@ -15,4 +15,8 @@ void sf_log_use(sf_log_sink *sink);
 /* The line reaches the sink as printable ASCII. */
 void sf_log(int priority, const char *format, ...) SF_PRINTF(2, 3);
 
+/* For an error that would come every second: logs it at most once a minute. *quiet_until starts at 0. */
+#define sf_log_rarely(quiet_until, ...) \
+	(sf_now() < *(quiet_until) ? (void)0 : (*(quiet_until) = sf_now() + 60, sf_log(LOG_ERR, __VA_ARGS__)))
+
 #endif

@@ -53,6 +53,9 @@ void sf_cleanup_closedir(DIR **dir);
 	}
 /* Appends a zeroed item and gives its address, or NULL without memory. */
 #define SF_PUSH(vec) (sf_vec_grow(&(vec).at, &(vec).room, (vec).n, sizeof(*(vec).at)) ? &(vec).at[(vec).n++] : NULL)
+/* The same, for a caller that wants only to know whether it has worked. SF_LAST is then the item. */
+#define SF_GROW(vec) (sf_vec_grow(&(vec).at, &(vec).room, (vec).n, sizeof(*(vec).at)) && ++(vec).n)
+#define SF_LAST(vec) ((vec).at[(vec).n - 1])
 #define SF_EACH(item, vec) for (__typeof__(*(vec).at) *item = (vec).at; item && item < (vec).at + (vec).n; item++)
 #define SF_SORT(vec, compare) ((vec).at ? qsort((vec).at, (vec).n, sizeof(*(vec).at), compare) : (void)0)
 #define SF_FIND(vec, key, compare) ((vec).at ? bsearch(key, (vec).at, (vec).n, sizeof(*(vec).at), compare) : NULL)

@@ -5,27 +5,32 @@
 #include "lib/kernel/host.h"
 
 #define SF_CONFIG_BYTES 65536
-#define SF_CONFIG_KEYS 48
+#define SF_CONFIG_KEYS 64
 #define SF_UNSET (-1)
 
 enum sf_cap_mode { SF_CAP_ENFORCE, SF_CAP_OBSERVE, SF_CAP_OFF };
 enum sf_node_action { SF_NODE_ACTION_AUTO, SF_NODE_ACTION_DRAIN, SF_NODE_ACTION_NONE };
+enum sf_hung_action { SF_HUNG_ACTION_REPORT, SF_HUNG_ACTION_DRAIN };
 enum sf_source { SF_FROM_DEFAULT, SF_FROM_FILE, SF_FROM_PLUGSTACK };
 
 extern const char *const sf_cap_modes[];
+/* The causes that RebootCauses may name: all for which a node can be downed. */
+extern const char *const sf_reboot_causes[];
 
 /* The settings that a job carries with it from its latest step's start. */
 struct sf_limits {
 	int64_t mode, base, per_cpu, user_max, extern_max, sessions_max;
 };
 
-/* Numbers and choices are int64_t, durations are in seconds, and an unset path is empty. */
+/* Numbers and choices are int64_t, a list has a bit for each of its choices, durations are in seconds, and an unset
+ * path is empty. */
 struct sf_config {
 	struct sf_limits limits;
 	int64_t watch_interval, finding_hold;
 	int64_t fanout_ratio, fanout_min, stall_min, stall_cpu, memory_pressure, memory_faults;
 	int64_t adopt_threads, adopt_cpu, accounting_cpu, records_mb, report_mb;
 	int64_t node_action, sysrq_w, read_kernel, stuck_grace, epilog_grace, auto_resume, recheck_interval;
+	int64_t hung_action, reboot_causes, reboot_after, reboot_max_per_week, reboot_cluster_percent;
 	char resume_check_program[SF_PATH], notify_program[SF_PATH];
 	char report_dir[SF_PATH], metrics_file[SF_PATH], slurm_conf[SF_PATH];
 	uint8_t source[SF_CONFIG_KEYS];
@@ -33,7 +38,7 @@ struct sf_config {
 	bool unreadable; /* the file is there, but could not be read */
 };
 
-enum sf_key_type { SF_KEY_COUNT, SF_KEY_DURATION, SF_KEY_CHOICE, SF_KEY_SWITCH, SF_KEY_PATH };
+enum sf_key_type { SF_KEY_COUNT, SF_KEY_DURATION, SF_KEY_CHOICE, SF_KEY_SWITCH, SF_KEY_LIST, SF_KEY_PATH };
 
 struct sf_key {
 	const char *name;
@@ -59,6 +64,7 @@ int sf_config_set(struct sf_config *config, const char *name, const char *value,
 /* The key's value as sf_config_set reads it; empty if unset. */
 void sf_config_show(const struct sf_config *config, const struct sf_key *key, char *out, size_t size);
 int64_t sf_config_number(const struct sf_config *config, const struct sf_key *key);
+bool sf_config_reboots_for(const struct sf_config *config, const char *cause);
 /* Reads 90, 90s, 5m or 1h. */
 bool sf_parse_duration(const char *text, int64_t max, int64_t *seconds);
 

@@ -11,6 +11,12 @@
 
 const char *const sf_cap_modes[] = { "enforce", "observe", "off", NULL };
 static const char *const node_actions[] = { "auto", "drain", "none", NULL };
+static const char *const hung_actions[] = { "report", "drain", NULL };
+const char *const sf_reboot_causes[] = { "other",     "lustre", "nfs",         "gpfs",       "beegfs", "weka",
+					 "ceph",      "cifs",   "fuse",        "autofs",     "zfs",    "localfs",
+					 "block",     "nvidia", "amdgpu",      "intelgpu",   "rdma",   "memory",
+					 "pagecache", "mmlock", "coredump",    "freezer",    "cgroup", "security",
+					 "pidns",     "aio",    "userfaultfd", "slurmstepd", NULL };
 static const char *const switches[] = { "no", "yes", "false", "true", "off", "on", "0", "1", NULL };
 
 const struct sf_key sf_keys[] = {
@@ -34,6 +40,7 @@ const struct sf_key sf_keys[] = {
 	{ "AdoptCPUPercent", SF_KEY_COUNT, AT(adopt_cpu), "50", .min = 1, .max = 10000 },
 	{ "AccountingCPUPercent", SF_KEY_COUNT, AT(accounting_cpu), "10", .min = 1, .max = 100 },
 	{ "NodeAction", SF_KEY_CHOICE, AT(node_action), "auto", .choices = node_actions },
+	{ "HungAction", SF_KEY_CHOICE, AT(hung_action), "report", .choices = hung_actions },
 	{ "SysrqW", SF_KEY_SWITCH, AT(sysrq_w), "yes", .choices = switches },
 	{ "ReadKernel", SF_KEY_SWITCH, AT(read_kernel), "yes", .choices = switches },
 	{ "StuckGrace", SF_KEY_DURATION, AT(stuck_grace), "60s", .max = WEEK },
@@ -42,6 +49,10 @@ const struct sf_key sf_keys[] = {
 	{ "RecheckInterval", SF_KEY_DURATION, AT(recheck_interval), "5m", .min = 1, .max = WEEK },
 	{ "AutoResume", SF_KEY_SWITCH, AT(auto_resume), "no", .choices = switches },
 	{ "ResumeCheckProgram", SF_KEY_PATH, AT(resume_check_program), .unset_means = "no check" },
+	{ "RebootCauses", SF_KEY_LIST, AT(reboot_causes), NULL, "no node is rebooted", .choices = sf_reboot_causes },
+	{ "RebootAfter", SF_KEY_DURATION, AT(reboot_after), "10m", .max = WEEK },
+	{ "RebootMaxPerWeek", SF_KEY_COUNT, AT(reboot_max_per_week), "2", .max = 100 },
+	{ "RebootClusterPercent", SF_KEY_COUNT, AT(reboot_cluster_percent), "5", .max = 100 },
 	{ "NotifyProgram", SF_KEY_PATH, AT(notify_program), .unset_means = "syslog only" },
 	{ "ReportDir", SF_KEY_PATH, AT(report_dir), .initial = "/var/log/stepfence" },
 	{ "ReportMaxMB", SF_KEY_COUNT, AT(report_mb), "1024", .min = 1, .max = 1 << 20 },
@@ -123,8 +134,47 @@ static int parse_choice(const struct sf_key *key, const char *text, int64_t *val
 	}
 	if (key->type == SF_KEY_SWITCH)
 		return sf_fail(err, "%s=%.40s is neither yes nor no", key->name, text);
+	if (!key->choices[2])
+		return sf_fail(err, "%s=%.40s is neither %s nor %s", key->name, text, key->choices[0], key->choices[1]);
 	return sf_fail(err, "%s=%.40s is not one of %s, %s or %s", key->name, text, key->choices[0], key->choices[1],
 		       key->choices[2]);
+}
+
+static int parse_list(const struct sf_key *key, const char *text, int64_t *value, struct sf_err *err)
+{
+	*value = 0;
+	for (size_t length; (length = strcspn(text += strspn(text, ", "), ", ")); text += length) {
+		int i = 0;
+
+		while (key->choices[i] &&
+		       (strlen(key->choices[i]) != length || strncasecmp(text, key->choices[i], length) != 0))
+			i++;
+		if (!key->choices[i])
+			return sf_fail(err,
+				       "%s does not take \"%.*s\"; stepfence.conf(5) lists the words that it takes",
+				       key->name, (int)SF_MIN(length, 40), text);
+		*value |= (int64_t)1 << i;
+	}
+	*value = *value ? *value : SF_UNSET;
+	return 0;
+}
+
+static void show_list(const struct sf_key *key, int64_t value, char *out, size_t size)
+{
+	SF_FREE struct sf_buf list = { 0 };
+
+	for (int i = 0; key->choices[i]; i++)
+		if (value >> i & 1)
+			sf_buf_printf(&list, "%s%s", list.length ? "," : "", key->choices[i]);
+	sf_format(out, size, "%s", sf_buf_text(&list));
+}
+
+bool sf_config_reboots_for(const struct sf_config *config, const char *cause)
+{
+	for (int i = 0; config->reboot_causes != SF_UNSET && sf_reboot_causes[i]; i++)
+		if (strcmp(sf_reboot_causes[i], cause) == 0)
+			return config->reboot_causes >> i & 1;
+	return false;
 }
 
 static int parse_path(const struct sf_key *key, const char *text, char *path, struct sf_err *err)
@@ -155,7 +205,9 @@ static int store(struct sf_config *config, const struct sf_key *key, const char 
 		field[0] = '\0';
 		return 0;
 	}
-	if (!unset && (key->choices ? parse_choice : parse_number)(key, text, &value, err) < 0)
+	if (!unset && (key->type == SF_KEY_LIST ? parse_list :
+		       key->choices             ? parse_choice :
+						  parse_number)(key, text, &value, err) < 0)
 		return -1;
 	memcpy(field, &value, sizeof(value));
 	return 0;
@@ -198,6 +250,8 @@ void sf_config_show(const struct sf_config *config, const struct sf_key *key, ch
 		sf_format(out, size, "%s", (const char *)config + key->offset);
 	else if (value == SF_UNSET)
 		out[0] = '\0';
+	else if (key->type == SF_KEY_LIST)
+		show_list(key, value, out, size);
 	else if (key->choices)
 		sf_format(out, size, "%s", key->choices[value]);
 	else if (key->type == SF_KEY_COUNT)

@@ -57,6 +57,16 @@ const struct sf_cause *sf_cause_named(const char *name)
 	return sf_causes;
 }
 
+bool sf_cause_shares_tag(const struct sf_cause *cause)
+{
+	return strcmp(cause->tag, "GPU") == 0;
+}
+
+bool sf_cause_is_remote(const struct sf_cause *cause)
+{
+	return sf_matches("lustre nfs gpfs beegfs weka ceph cifs autofs", cause->name);
+}
+
 const char *sf_cause_filesystems(const struct sf_cause *cause)
 {
 	return (cause == sf_cause_named("block") ? sf_cause_named("localfs") : cause)->filesystems;

@@ -28,6 +28,10 @@ extern const struct sf_cause sf_causes[];
 
 /* "other" for a name that is not known. */
 const struct sf_cause *sf_cause_named(const char *name);
+/* Whether its tag alone does not name it. */
+bool sf_cause_shares_tag(const struct sf_cause *cause);
+/* Whether it is a filesystem whose server is another host. */
+bool sf_cause_is_remote(const struct sf_cause *cause);
 /* The types of filesystem that a thread with this cause may be at work in, or NULL. */
 const char *sf_cause_filesystems(const struct sf_cause *cause);
 

@@ -98,6 +98,14 @@ static const struct action {
 
 #define UNLISTED_XID 3 /* its row's number, from 1 */
 
+const char *sf_xid_advice(int64_t xid)
+{
+	for (size_t i = 0; i < SF_LEN(actions); i++)
+		if (sf_matches(actions[i].xids, sf_count(xid).text))
+			return actions[i].advice;
+	return actions[UNLISTED_XID - 1].advice;
+}
+
 /* "NVRM: Xid (PCI:0000:05:00): 79, pid=..., text", or "NVRM: GPU 0000:05:00.0: GPU has fallen off the bus." */
 static void read_xid(const struct match *match)
 {
@@ -116,6 +124,7 @@ static void read_xid(const struct match *match)
 	if ((!xid[0] && urgency == UNLISTED_XID) || urgency < clue->urgency || (urgency == clue->urgency && !xid[0]))
 		return;
 	clue->urgency = urgency;
+	clue->xid = strtol(xid, NULL, 10);
 	SF_SET(clue->device, "%s%s", gpu[0] ? "GPU " : "a GPU", gpu);
 	if (xid[0])
 		SF_SET(clue->note.text, "%s has reported Xid %s.", clue->device, xid);

@@ -16,6 +16,7 @@ struct sf_clue {
 	char silent[8][2 * SF_NAME]; /* the servers that have not recovered, latest first */
 	bool recovered;              /* all of them have */
 	char device[SF_NAME];
+	int64_t xid; /* or 0 */
 	struct sf_line note, advice;
 };
 
@@ -31,6 +32,9 @@ struct sf_clues {
 bool sf_clues_read_line(struct sf_clues *clues, const char *line);
 /* For this node's own log. Only the start of a message counts, because further on the kernel quotes users' names. */
 void sf_clues_read_kernel_log(struct sf_clues *clues, const char *log);
+
+/* NVIDIA's action for it, as a sentence or two. */
+const char *sf_xid_advice(int64_t xid);
 
 /* These give NULL if there is no such line. The best clue is a grave one, then a specific one, then the latest. */
 const struct sf_clue *sf_clues_about(const struct sf_clues *clues, const struct sf_cause *cause);

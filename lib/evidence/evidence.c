@@ -136,6 +136,7 @@ void sf_evidence_add_clue(struct sf_evidence *evidence, const struct sf_clue *cl
 	if (!clue)
 		return;
 	evidence->advice = clue->advice;
+	evidence->xid = clue->xid;
 	if (clue->note.text[0])
 		sf_lines_add(&evidence->notes, "%s", clue->note.text);
 }
@@ -178,6 +179,49 @@ const struct sf_server *sf_evidence_server(const struct sf_evidence *evidence)
 	static const struct sf_server unknown;
 
 	return evidence->hangs.n ? &evidence->hangs.at->server : &unknown;
+}
+
+/* A wait for a page, on a mount that is not known, may be a wait for any server. */
+static bool needs_server(const struct sf_cause *cause, const struct sf_where *where)
+{
+	return sf_cause_is_remote(cause) || (cause == sf_cause_named("pagecache") && !where->device[0]);
+}
+
+enum sf_server_state sf_evidence_servers(const struct sf_evidence *evidence)
+{
+	bool unknown = !evidence->hangs.n && needs_server(sf_evidence_cause(evidence), &evidence->where);
+
+	SF_EACH(hang, evidence->hangs) {
+		if (!needs_server(hang->diagnosis.cause, &hang->where))
+			continue;
+		if (hang->server.state == SF_SERVER_SILENT)
+			return SF_SERVER_SILENT;
+		unknown |= hang->server.state == SF_SERVER_UNKNOWN;
+	}
+	return unknown ? SF_SERVER_UNKNOWN : SF_SERVER_ANSWERS;
+}
+
+void sf_evidence_remove_private(struct sf_evidence *evidence)
+{
+	sf_where_remove_private(&evidence->where);
+	evidence->job.shape[0] = '\0';
+	SF_SET(evidence->tracer.name, "a process");
+	/* The kernel quotes the names of processes and files. */
+	evidence->kernel_log.n = 0;
+	SF_EACH(hang, evidence->hangs) {
+		if (!hang->where.public && hang->where.mount[0])
+			hang->server = (struct sf_server){ 0 };
+		sf_where_remove_private(&hang->where);
+	}
+	SF_EACH(group, evidence->groups) {
+		group->name[0] = '\0';
+		for (size_t i = 0; group->wait && i < group->wait->n; i++) {
+			SF_SET(group->wait->holders[i].name, "a process");
+			sf_where_remove_private(&group->wait->holders[i].where);
+		}
+		if (group->wait)
+			sf_where_remove_private(&group->wait->where);
+	}
 }
 
 void sf_evidence_add_job(struct sf_evidence *evidence, const struct sf_job *job, const struct sf_sample *sample)

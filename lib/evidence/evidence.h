@@ -44,6 +44,7 @@ struct sf_evidence {
 	struct sf_where where;
 	struct sf_hangs hangs; /* the first is the one that the verdict is about */
 	struct sf_line advice; /* from a log line, in place of the cause's own; or empty */
+	int64_t xid;           /* the gravest that the GPU has reported, or 0 */
 	int64_t requeued_job;  /* the job's id, if Slurm has requeued it; or 0 */
 	struct {
 		int64_t pid; /* or 0 */
@@ -75,6 +76,11 @@ void sf_evidence_add_clue(struct sf_evidence *evidence, const struct sf_clue *cl
 const struct sf_group *sf_evidence_lock_waiter(const struct sf_evidence *evidence, size_t hang);
 /* All empty if it is not known. */
 const struct sf_server *sf_evidence_server(const struct sf_evidence *evidence);
+
+/* The worst state among the file servers that the threads wait for. SF_SERVER_ANSWERS if there is none. */
+enum sf_server_state sf_evidence_servers(const struct sf_evidence *evidence);
+/* Removes the names that users choose: those of files, of processes, and of mounts that root has not made. */
+void sf_evidence_remove_private(struct sf_evidence *evidence);
 
 /* Adds the job's size, its peak and its shape. */
 void sf_evidence_add_job(struct sf_evidence *evidence, const struct sf_job *job, const struct sf_sample *sample);

@@ -17,6 +17,7 @@ static const struct sf_json_field evidence_fields[] = {
 	FIELD("ungrouped", INT, ungrouped),
 	FIELD("log_advice", TEXT, advice.text),
 	FIELD("requeued_job", INT, requeued_job),
+	FIELD("xid", INT, xid),
 	{ 0 },
 };
 
@@ -156,7 +157,7 @@ static struct sf_wait *restore_wait(json_object *object)
 	return sf_wait_copy(&wait);
 }
 
-static void store_hang(const struct sf_hang *hang, json_object *object)
+void sf_hang_to_json(const struct sf_hang *hang, json_object *object)
 {
 	store_diagnosis(&hang->diagnosis, object);
 	sf_json_add_int(object, "threads", hang->threads);
@@ -165,12 +166,8 @@ static void store_hang(const struct sf_hang *hang, json_object *object)
 		sf_json_store(sf_json_add_object(object, "server"), server_fields, &hang->server);
 }
 
-static void restore_hang(json_object *object, struct sf_hangs *hangs)
+void sf_hang_from_json(json_object *object, struct sf_hang *hang)
 {
-	struct sf_hang *hang = hangs->n < SF_MOST_HANGS ? SF_PUSH(*hangs) : NULL;
-
-	if (!hang)
-		return;
 	restore_diagnosis(object, &hang->diagnosis);
 	hang->threads = sf_json_int(object, "threads");
 	sf_json_restore(sf_json_get(object, "where"), where_fields, &hang->where);
@@ -255,7 +252,7 @@ void sf_evidence_to_json(const struct sf_evidence *evidence, json_object *object
 	json_object *hangs = sf_json_add_array(object, "hangs"), *groups = sf_json_add_array(object, "groups");
 
 	SF_EACH(hang, evidence->hangs)
-		store_hang(hang, sf_json_add_object(hangs, NULL));
+		sf_hang_to_json(hang, sf_json_add_object(hangs, NULL));
 	SF_EACH(group, evidence->groups)
 		store_group(group, sf_json_add_object(groups, NULL));
 }
@@ -280,7 +277,8 @@ void sf_evidence_from_json(json_object *object, struct sf_evidence *evidence)
 	restore_lines(sf_json_get(object, "kernel_log"), &evidence->kernel_log);
 	restore_lines(sf_json_get(object, "notes"), &evidence->notes);
 	SF_JSON_EACH(hang, sf_json_get(object, "hangs"))
-		restore_hang(hang, &evidence->hangs);
+		if (evidence->hangs.n < SF_MOST_HANGS && SF_GROW(evidence->hangs))
+			sf_hang_from_json(hang, &SF_LAST(evidence->hangs));
 	SF_JSON_EACH(group, sf_json_get(object, "groups"))
 		restore_group(group, &evidence->groups);
 }

@@ -91,6 +91,10 @@ int sf_hangs_ask_servers(struct sf_hangs *hangs, const char *log, double seconds
 		asking.servers[i] = hangs->at[i].server;
 		any |= has_server(&hangs->at[i]);
 	}
+	/* That a server answered at an earlier reading says nothing if this one fails. */
+	for (size_t i = 0; i < count; i++)
+		if (asking.servers[i].state == SF_SERVER_ANSWERS)
+			asking.servers[i].state = hangs->at[i].server.state = SF_SERVER_UNKNOWN;
 	if (any && seconds <= 2 * PAUSE)
 		return sf_fail(err, "no time was left");
 	if (any && sf_child_run(SF_POOL_WAITS, seconds, ask, &asking, sizeof(asking), err) < 0)

@@ -65,6 +65,14 @@ static void add_threads(struct sf_sample *sample, const struct sf_task *leader, 
 			add(sample, &task, role, 0);
 }
 
+void sf_sample_thread(struct sf_sample *sample, pid_t tid, enum sf_role role)
+{
+	struct sf_task task;
+
+	if (!out_of_time(sample) && read_status(sample, tid, &task))
+		add(sample, &task, role, 0);
+}
+
 void sf_sample_process(struct sf_sample *sample, pid_t pid, enum sf_role role)
 {
 	struct sf_task leader;

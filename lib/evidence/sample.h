@@ -42,6 +42,7 @@ void sf_sample_free(struct sf_sample *sample);
 
 /* These add threads with their state. None of them can block. */
 void sf_sample_cgroup(struct sf_sample *sample, const char *dir, enum sf_role role);
+void sf_sample_thread(struct sf_sample *sample, pid_t tid, enum sf_role role);
 void sf_sample_process(struct sf_sample *sample, pid_t pid, enum sf_role role);
 void sf_sample_family(struct sf_sample *sample, pid_t root, enum sf_role role);
 /* The node's blocked threads that the sample does not hold yet. */

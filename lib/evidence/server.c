@@ -68,9 +68,11 @@ static bool read_nfs(const struct sf_where *where, bool first_of_series, struct 
 static bool read_block(const struct sf_where *where, bool first_of_series, struct sf_server *server)
 {
 	struct sf_requests requests;
+	char flag[64];
 
 	SF_SET(server->name, "%s", where->device);
-	if (where->suspended)
+	SF_SET(flag, "dev/block/%s/dm/suspended", where->number);
+	if (where->suspended && sf_file_number(sf_roots.sys, flag) != 0)
 		return decide(server, SF_SERVER_SILENT, "is suspended, and takes no request");
 	if (!sf_block_requests(where->number, &requests))
 		return true;

@@ -118,6 +118,19 @@ struct sf_line sf_verdict_advice(const struct sf_evidence *evidence)
 	return line_of(&text);
 }
 
+struct sf_line sf_verdict_hang_place(const struct sf_hang *hang)
+{
+	return place_of(&hang->diagnosis, &hang->where, "");
+}
+
+struct sf_line sf_verdict_hang_advice(const struct sf_hang *hang)
+{
+	SF_FREE struct sf_buf text = { 0 };
+
+	add_advice(hang, &text);
+	return line_of(&text);
+}
+
 struct sf_line sf_verdict_hang(const struct sf_hang *hang)
 {
 	SF_FREE struct sf_buf text = { 0 };
@@ -258,16 +271,34 @@ struct sf_line sf_verdict(const struct sf_evidence *evidence)
 	return line_of(&text);
 }
 
+struct sf_line sf_verdict_keys(const struct sf_evidence *evidence)
+{
+	const struct sf_where *where = &evidence->where;
+	const struct sf_server *server = sf_evidence_server(evidence);
+	const struct sf_cause *cause = sf_evidence_cause(evidence);
+	const char *place = where->mount[0] ? where->mount : where->device;
+	/* Lustre has many servers, and the one that counts is the target that does not answer. */
+	const char *name =
+		cause == sf_cause_named("lustre") && server->state == SF_SERVER_SILENT ? server->name : where->server;
+	SF_FREE struct sf_buf text = { 0 };
+
+	if (*place && where->public)
+		sf_buf_printf(&text, " on %.70s", place);
+	if (*name && where->public)
+		sf_buf_printf(&text, " server=%.*s", (int)strcspn(name, " "), name);
+	if (sf_cause_shares_tag(cause))
+		sf_buf_printf(&text, " cause=%s", cause->name);
+	if (evidence->xid)
+		sf_buf_printf(&text, " xid=%lld", (long long)evidence->xid);
+	return line_of(&text);
+}
+
 struct sf_line sf_verdict_brief(const struct sf_evidence *evidence)
 {
 	const char *wait = evidence->wchan[0] ? evidence->wchan : "the kernel";
-	const char *place = evidence->where.mount[0] ? evidence->where.mount : evidence->where.device;
 	int64_t tasks = evidence->waiting ? evidence->waiting : evidence->threads;
-	char on[SF_PATH] = "";
-	struct sf_line line;
+	struct sf_line line, keys = sf_verdict_keys(evidence);
 
-	if (*place && evidence->where.public)
-		SF_SET(on, " on %s", place);
 	if (!evidence->taken)
 		SF_SET(line.text, "taking evidence");
 	else if (evidence->held_by == SF_HELD_BY_EPILOG)
@@ -277,9 +308,10 @@ struct sf_line sf_verdict_brief(const struct sf_evidence *evidence)
 	else if (is_daemons_own(evidence))
 		SF_SET(line.text, "slurmstepd %s", evidence->stopped ? "is stopped" : "has not finished");
 	else if (evidence->held_by == SF_HELD_BY_SLURMSTEPD)
-		SF_SET(line.text, "slurmstepd in %s%s", wait, on);
+		SF_SET(line.text, "slurmstepd in %s%s", wait, keys.text);
 	else
 		SF_SET(line.text, "%lld %stask%s in %s%s", (long long)tasks,
-		       evidence->progress.result == SF_PROGRESS_SLOW ? "slow " : "", tasks == 1 ? "" : "s", wait, on);
+		       evidence->progress.result == SF_PROGRESS_SLOW ? "slow " : "", tasks == 1 ? "" : "s", wait,
+		       keys.text);
 	return line;
 }

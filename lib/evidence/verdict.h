@@ -13,11 +13,16 @@ struct sf_line sf_verdict_place(const struct sf_evidence *evidence);
 struct sf_line sf_verdict_advice(const struct sf_evidence *evidence);
 /* "3 threads in NFS on /apps (nfs4:/apps). Check server nfs4 before rebooting." */
 struct sf_line sf_verdict_hang(const struct sf_hang *hang);
+/* The two parts of that: "NFS on /apps (nfs4:/apps)", and the next step. */
+struct sf_line sf_verdict_hang_place(const struct sf_hang *hang);
+struct sf_line sf_verdict_hang_advice(const struct sf_hang *hang);
 /* "python3 (pid 40011, job 801) holds the lock on a file, and waits in folio_wait_writeback < nfs_wb_all". */
 struct sf_line sf_verdict_holder(const struct sf_holder *holder);
 /* "load 1051; I/O pressure 82%; no OOM kill". */
 struct sf_line sf_verdict_node(const struct sf_evidence *evidence);
-/* For the node's reason, which everyone can read: "284 tasks in folio_wait_writeback on /home". */
+/* For the node's reason, which everyone can read: "284 tasks in folio_wait_writeback on /home server=nfs3". */
 struct sf_line sf_verdict_brief(const struct sf_evidence *evidence);
+/* The end of that, by which "stepfence cluster" groups nodes: " on /home server=nfs3". */
+struct sf_line sf_verdict_keys(const struct sf_evidence *evidence);
 
 #endif

@@ -91,12 +91,14 @@ static void find_server(const struct sf_mount *mount, char server[SF_NAME])
 		sf_format(server, SF_NAME, "%.*s", (int)(path - source), source);
 }
 
+/* Below /net, the automounter mounts from whichever host a user names. */
 static bool made_by_user(const struct sf_mount *mount)
 {
 	const char *owner = strstr(mount->options, "user_id=");
 
 	return (owner && !sf_starts(owner, "user_id=0")) || sf_starts(mount->point, "/media/") ||
-	       sf_starts(mount->point, "/run/media/") || sf_starts(mount->point, "/run/user/");
+	       sf_starts(mount->point, "/run/media/") || sf_starts(mount->point, "/run/user/") ||
+	       sf_starts(mount->point, "/net/");
 }
 
 /* A job can have mounts of its own, and its own names for the host's. We go by the host's. */
@@ -291,6 +293,13 @@ void sf_where_find(struct sf_places *places, pid_t tid, const struct sf_diagnosi
 bool sf_where_is_known(const struct sf_where *where)
 {
 	return where->mount[0] || where->device[0] || where->server[0];
+}
+
+void sf_where_remove_private(struct sf_where *where)
+{
+	where->file[0] = '\0';
+	if (!where->public)
+		where->mount[0] = where->source[0] = where->server[0] = where->device[0] = '\0';
 }
 
 void sf_where_correct(const struct sf_where *where, struct sf_diagnosis *diagnosis)

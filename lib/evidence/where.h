@@ -35,6 +35,8 @@ void sf_where_find(struct sf_places *places, pid_t tid, const struct sf_diagnosi
 		   struct sf_where *where);
 /* Whether it names a mount, a server or a device. */
 bool sf_where_is_known(const struct sf_where *where);
+/* Removes the file, and all of a mount that root has not made. */
+void sf_where_remove_private(struct sf_where *where);
 /* A wait for a page is a wait for its filesystem, and a filesystem on a suspended device is only the first to notice.
  */
 void sf_where_correct(const struct sf_where *where, struct sf_diagnosis *diagnosis);

@@ -97,6 +97,16 @@ static bool message_due(const turn *t)
 	       (!t->state->told_opened || (cleared && !t->state->told_cleared));
 }
 
+static bool logging_due(const turn *t)
+{
+	return !t->state->logged && !t->state->told_opened && message_due(t);
+}
+
+static bool reboot_has_failed(const turn *t)
+{
+	return t->drain->reboot == SF_REBOOT_FAILED && !t->state->told_reboot_failed && t->now >= t->state->notify_at;
+}
+
 static bool all_is_told(const turn *t)
 {
 	return t->state->told_cleared && !t->state->unpublished;
@@ -198,7 +208,7 @@ static void take_sample(turn *t)
 	t->state->unpublished |= t->progress != t->state->progress;
 	t->state->progress = t->progress;
 	begin_sample(t);
-	if (t->progress == SF_PROGRESS_STUCK || t->progress == SF_PROGRESS_UNMEASURED)
+	if (!t->state->hung && (t->progress == SF_PROGRESS_STUCK || t->progress == SF_PROGRESS_UNMEASURED))
 		t->state->sample_at = t->now + (t->progress == SF_PROGRESS_STUCK ? (double)t->config->recheck_interval :
 										   DAEMON_RESAMPLE);
 }
@@ -221,6 +231,18 @@ static void mark_published(turn *t)
 {
 	t->state->unpublished = false;
 	t->state->publish_at = 0;
+	t->state->published_revision = t->drain->revision;
+}
+
+static void mark_logged(turn *t)
+{
+	t->state->logged = true;
+}
+
+static void mark_failure_told(turn *t)
+{
+	t->state->told_reboot_failed = true;
+	t->state->notify_at = 0;
 }
 
 static void begin_message(turn *t)
@@ -278,8 +300,11 @@ static const struct row {
 	ROW(CAPTURED,       NO_TASK_LEFT, NULL,               GONE,     mark_gone,        NO_EFFECT),
 	ROW(CAPTURED,       TICK,         sample_due,         SAME,     begin_sample,     SAMPLE),
 	ROW(CAPTURED,       SAMPLED,      NULL,               SAME,     take_sample,      NO_EFFECT),
+	ROW(PAST_OPENED,    TICK,         logging_due,        SAME,     mark_logged,      LOG),
 	ROW(PAST_OPENED,    TICK,         message_due,        SAME,     begin_message,    NOTIFY),
 	ROW(PAST_OPENED,    NOTIFIED,     NULL,               SAME,     mark_told,        NO_EFFECT),
+	ROW(CAPTURED,       TICK,         reboot_has_failed,  SAME,     begin_message,    TELL_REBOOT_FAILURE),
+	ROW(CAPTURED,       REBOOT_FAILURE_TOLD, NULL,        SAME,     mark_failure_told, NO_EFFECT),
 	ROW(LIVE | CLOSED,  TICK,         publishing_due,     SAME,     begin_publishing, PUBLISH),
 	ROW(LIVE | CLOSED,  PUBLISHED,    NULL,               SAME,     mark_published,   NO_EFFECT),
 	ROW(CLOSED,         TICK,         all_is_told,        SAME,     NULL,             REMOVE),

@@ -1,47 +1,17 @@
-#include "lib/fence/node_machine.h"
-
-#include "lib/fence/node_rules.h"
-#include "lib/fence/reason.h"
-
-#include <stdarg.h>
+/* The node's machine, and its rows for draining the node and for noticing the administrator. */
+#include "lib/fence/node_rows.h"
 
 /* A reading serves the hooks, and covers the incidents, that begin within this time after it. */
 #define SHARED_SECONDS 10
 /* For this long after a reading, we take it that Slurm's reason has replaced nobody's but ours. */
 #define TRUSTED_SECONDS 60
-/* How old a reading or a sample may be when a change rests on it. */
-#define FRESH_SECONDS 10
 /* slurmstepd sees within a second that the hook has ended. Of several steps, the first to report may not be the last.
  */
 #define OVERWRITE_DELAY 4
 #define LAST_OVERWRITE_DELAY 9
-#define OVERWRITE_CHECKS 4
-/* Lets slurmctld hear that a step has gone before we ask. */
-#define REPORTING_DELAY 3
 #define FIRST_RETRY 4
 
-/* How many of the ration's calls a purpose must leave for those that matter more. */
-enum { KEEP_NONE = 0, KEEP_FOR_RETURN = 2, KEEP_FOR_DOWN = 5, KEEP_FOR_HOOKS = 8, KEEP_ALL = SF_RATION_CALLS };
-
-typedef struct sf_node_turn turn;
-
 /* The conditions. */
-
-static bool affords(const turn *t, int calls, int kept)
-{
-	return sf_ration_allows(&t->fence->calls.ration, calls, kept, t->now, (double)t->config->recheck_interval);
-}
-
-static bool may_call(const turn *t, int calls, int kept)
-{
-	return t->now >= t->fence->calls.retry_at && affords(t, calls, kept);
-}
-
-/* Every change comes straight after a reading of the node. */
-static bool may_change(const turn *t, int kept)
-{
-	return t->fresh && t->now - t->fence->seen.at <= FRESH_SECONDS && affords(t, 1, kept);
-}
 
 static bool has_work(const turn *t)
 {
@@ -53,19 +23,9 @@ static bool has_no_work(const turn *t)
 	return !has_work(t) && (!t->steps_waiting || t->config->node_action == SF_NODE_ACTION_NONE);
 }
 
-static bool all_gone(const turn *t)
-{
-	return t->all.last_gone && !t->all.newest_open && !t->steps_waiting;
-}
-
 static bool some_gone(const turn *t)
 {
 	return t->all.last_gone && t->all.newest_open;
-}
-
-static bool opened_again(const turn *t)
-{
-	return t->all.newest_open && !t->fence->calls.unanswered;
 }
 
 static bool hook_is_unread(const turn *t)
@@ -92,12 +52,6 @@ static bool hook_is_news(const turn *t)
 				    overwrite_time(t) > fence->overwrite.check_at + 0.5));
 }
 
-static bool overwrite_is_near(const turn *t)
-{
-	return t->hook_running ||
-	       (t->fence->overwrite.checks_left == OVERWRITE_CHECKS && t->now < t->fence->overwrite.check_at);
-}
-
 static bool overwrite_check_due(const turn *t)
 {
 	return t->fence->overwrite.checks_left > 0 && t->now >= t->fence->overwrite.check_at && !t->hook_running;
@@ -112,9 +66,19 @@ static bool copy_does_not_fit(const turn *t)
 				       (!t->fence->drain.drained && (reason == SF_SEEN_OTHERS || !t->reading->drain)));
 }
 
+static bool step_has_joined(const turn *t)
+{
+	return t->fence->drain.lifts_itself && (t->all.any_step || t->hook_running);
+}
+
+static bool drain_has_lapsed(const turn *t)
+{
+	return t->reading->drain_lapsed && t->fence->drain.reboot != SF_REBOOT_NONE;
+}
+
 static bool was_resumed(const turn *t)
 {
-	return t->fence->seen.drain && !t->reading->drain;
+	return t->fence->seen.drain && !t->reading->drain && !drain_has_lapsed(t);
 }
 
 static bool was_relabelled(const turn *t)
@@ -132,7 +96,7 @@ static bool was_relabelled(const turn *t)
 
 static bool may_drain(const turn *t)
 {
-	return t->all.newest_open && may_change(t, KEEP_NONE);
+	return may_change(t, KEEP_NONE) && (t->all.newest_open || (t->all.last_gone && drain_has_lapsed(t)));
 }
 
 static bool gone_and_drained(const turn *t)
@@ -143,74 +107,6 @@ static bool gone_and_drained(const turn *t)
 static bool gone_undrained(const turn *t)
 {
 	return all_gone(t) && t->fresh && !overwrite_is_near(t);
-}
-
-static bool must_look(const turn *t)
-{
-	return !t->all.collecting && t->all.stuck && sf_rules_obstacle(t) == SF_OBSTACLE_UNDECIDED;
-}
-
-static bool obstacle_changed(const turn *t)
-{
-	enum sf_obstacle obstacle = sf_rules_obstacle(t);
-
-	return obstacle && t->fence->calls.retry_at == 0 &&
-	       (obstacle != t->fence->down.obstacle ||
-		(t->neighbours && ((int64_t)t->neighbours->n != t->fence->down.neighbours ||
-				   t->neighbours->own_steps != t->fence->down.own_steps)));
-}
-
-static bool down_is_wanted(const turn *t)
-{
-	return t->fence->drain.phase == SF_NODE_DRAINED && t->fence->down.ask_at > 0 &&
-	       t->fence->down.obstacle == SF_OBSTACLE_NONE && sf_rules_obstacle(t) == SF_OBSTACLE_NONE;
-}
-
-static bool may_ask(const turn *t)
-{
-	return down_is_wanted(t) && !t->jobs_allow_down && t->now >= t->fence->down.ask_at &&
-	       may_call(t, 3, KEEP_FOR_RETURN);
-}
-
-static bool must_ask_jobs(const turn *t)
-{
-	return may_ask(t) && t->now - t->all.stuck->sampled_at <= FRESH_SECONDS;
-}
-
-static bool needs_sample(const turn *t)
-{
-	return may_ask(t) && t->fence->down.sample_wanted_at <= t->all.stuck->sampled_at;
-}
-
-static bool jobs_allow_down(const turn *t)
-{
-	return t->all.stuck && !sf_rules_jobs_objection(t).text[0];
-}
-
-static bool node_is_busy(const turn *t)
-{
-	/* The answer about one job is enough only while every other job would show among the neighbours. */
-	bool too_narrow =
-		t->one_job_read && t->neighbours && t->neighbours->only_stuck_job != t->fence->drain.ended_job;
-
-	return t->jobs_allow_down && t->fresh && (!t->reading->empty || too_narrow);
-}
-
-static bool may_down(const turn *t)
-{
-	return t->jobs_allow_down && down_is_wanted(t) && may_change(t, KEEP_FOR_RETURN);
-}
-
-static bool was_downed(const turn *t)
-{
-	return t->fence->drain.downed;
-}
-
-/* With ReturnToService=2 Slurm lifts our DOWN, and we let it. Only a new incident asks for another. */
-static bool needs_another_down(const turn *t)
-{
-	return t->fresh && !t->reading->down && t->all.newest_open &&
-	       t->all.newest_open->opened_at > t->fence->down.done_at;
 }
 
 static bool reason_is_outdated(const turn *t)
@@ -229,41 +125,6 @@ static bool may_repair(const turn *t)
 	return may_change(t, KEEP_FOR_HOOKS) && reason_is_outdated(t);
 }
 
-/* Slurm's own drain would undo a change that came before it. */
-static bool ready_to_return(const turn *t)
-{
-	return all_gone(t) && !overwrite_is_near(t);
-}
-
-static bool must_check(const turn *t)
-{
-	return ready_to_return(t) && t->config->auto_resume && t->config->resume_check_program[0] &&
-	       !sf_rules_resume_objection(t) && t->checked_through < t->all.last_gone->gone_at &&
-	       may_call(t, 2, KEEP_NONE);
-}
-
-static bool may_return(const turn *t)
-{
-	return ready_to_return(t) && may_change(t, KEEP_NONE);
-}
-
-static bool may_restore(const turn *t)
-{
-	return may_return(t) && t->fence->drain.earlier[0];
-}
-
-static bool may_resume(const turn *t)
-{
-	return may_return(t) && t->config->auto_resume && !sf_rules_last_resume_objection(t) &&
-	       (!t->config->resume_check_program[0] || t->checked_through >= t->all.last_gone->gone_at);
-}
-
-static bool may_mark_ok(const turn *t)
-{
-	/* With no objection, only the site's check is missing for a RESUME. */
-	return may_return(t) && (!t->config->auto_resume || sf_rules_last_resume_objection(t));
-}
-
 /* Every reading of the node is asked for here, the most important purpose first. */
 static bool reading_due(const turn *t)
 {
@@ -276,6 +137,8 @@ static bool reading_due(const turn *t)
 	if (t->hook_running && hook_is_unread(t) &&
 	    (t->in_hook ? !t->failed && affords(t, 1, KEEP_FOR_DOWN) : may_call(t, 1, KEEP_FOR_DOWN)))
 		return true;
+	if (fence->drain.phase == SF_NODE_REBOOTING)
+		return false;
 	if (fence->drain.phase == SF_NODE_DRAINING || fence->drain.phase == SF_NODE_RETURNING)
 		return (newest || ready_to_return(t)) && may_call(t, 2, KEEP_NONE);
 	if (t->jobs_allow_down)
@@ -285,36 +148,11 @@ static bool reading_due(const turn *t)
 		return may_call(t, 1, KEEP_FOR_DOWN);
 	if (overwrite_check_due(t) || reason_is_outdated(t))
 		return may_call(t, 2, KEEP_FOR_HOOKS);
-	return t->now >= fence->calls.recheck_at && !down_is_wanted(t) && may_call(t, 1, KEEP_ALL);
+	return t->now >= fence->calls.recheck_at && !down_is_wanted(t) && !sf_reboot_is_wanted(t) &&
+	       may_call(t, 1, KEEP_ALL);
 }
 
 /* The changes. */
-
-static SF_PRINTF(3, 4) void set_note(struct sf_note *note, enum sf_action action, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(note->text, sizeof(note->text), format, args);
-	va_end(args);
-	sf_plain(note->text);
-	note->action = action;
-}
-
-static enum sf_action action_so_far(const turn *t)
-{
-	return t->fence->drain.downed ? SF_ACTION_DOWNED : SF_ACTION_DRAINED;
-}
-
-static const char *done_so_far(const turn *t)
-{
-	return t->fence->drain.downed ? "Downed" : "Drained";
-}
-
-static void note_not_downed(turn *t, const char *why)
-{
-	set_note(&t->fence->drain.note, SF_ACTION_DRAINED, "Drained, not downed: %s.", why);
-}
 
 /* A reason of ours with the tag OK may still be on the node. It stays ours, and earlier_known stays with it. */
 static void begin_drain(turn *t)
@@ -324,17 +162,19 @@ static void begin_drain(turn *t)
 
 	memset(fence, 0, offsetof(struct sf_node_fence, overwrite));
 	fence->calls.ration.earned_at = t->now;
-	fence->from_copy = t->fresh = t->jobs_allow_down = drain->drained = drain->downed = false;
-	drain->earlier[0] = drain->previous[0] = '\0';
+	fence->from_copy = t->fresh = t->jobs_allow_down = t->reboot_recorded = drain->drained = drain->downed = false;
+	drain->lifts_itself = false;
+	drain->reboot = SF_REBOOT_NONE;
+	drain->earlier[0] = drain->previous[0] = drain->reboot_note[0] = '\0';
 	drain->missed_at = 0;
 	drain->ended_job = 0;
 	SF_SET(drain->id, "%s", (t->all.newest_open ? t->all.newest_open : t->all.last_gone)->id);
-	set_note(&drain->note, SF_ACTION_PENDING, "Nothing yet.");
+	sf_note_set(&drain->note, SF_ACTION_PENDING, "Nothing yet.");
 }
 
-static void forget_reason(turn *t)
+static void stop_lifting(turn *t)
 {
-	t->fence->drain.reason[0] = '\0';
+	t->fence->drain.lifts_itself = false;
 }
 
 static void expect_overwrite(turn *t)
@@ -356,8 +196,8 @@ static void hand_over(turn *t, const char *what_happened)
 
 	t->fence->takeover.through =
 		SF_MAX(t->fence->takeover.through, SF_MIN(t->now, t->fence->seen.at + SHARED_SECONDS));
-	set_note(&t->fence->takeover.note, SF_ACTION_TAKEN_OVER, "%s. %s, so stepfence leaves the node alone.",
-		 drain->drained ? done_so_far(t) : "None", what_happened);
+	sf_note_set(&t->fence->takeover.note, SF_ACTION_TAKEN_OVER, "%s. %s, so stepfence leaves the node alone.",
+		    drain->drained ? done_so_far(t) : "None", what_happened);
 	forget_reason(t);
 }
 
@@ -388,6 +228,9 @@ static void learn_earlier(turn *t, enum sf_seen reason)
 		doubt_earlier(t);
 	if (reason == SF_SEEN_SLURMS && (!t->fence->seen.reason || t->now - t->fence->seen.asked_at > TRUSTED_SECONDS))
 		drain->earlier_known = false;
+	/* Slurm's own reason tells of a stuck step, which may have no incident yet. */
+	if (reason <= SF_SEEN_SLURMS)
+		drain->lifts_itself = reason == SF_SEEN_IN_SERVICE && !t->all.any_step && !t->hook_running;
 	if (reason > SF_SEEN_OTHERS)
 		return;
 	SF_SET(drain->earlier, "%s", reason == SF_SEEN_OTHERS ? t->reading->reason : "");
@@ -410,7 +253,7 @@ static void take_reading(turn *t)
 	fence->seen.asked_at = t->asked_at;
 	fence->seen.at = t->now;
 	fence->seen.reason = reason;
-	fence->seen.drain = t->reading->drain;
+	fence->seen.drain = t->reading->drain || drain_has_lapsed(t);
 	fence->seen.busy = !t->reading->empty;
 	/* The first reading after a failure leaves the count, so that the pauses keep growing if the next call fails.
 	 */
@@ -422,6 +265,12 @@ static void take_reading(turn *t)
 	t->fresh = true;
 	/* A job that has been suspended since we looked does not show in the reading, so DOWN needs another look. */
 	t->neighbours = t->jobs_allow_down ? NULL : t->neighbours;
+}
+
+static void take_lapse(turn *t)
+{
+	take_reading(t);
+	sf_reboot_take_timeout(&t->fence->drain);
 }
 
 static void back_off(turn *t)
@@ -436,18 +285,9 @@ static void back_off(turn *t)
 	t->jobs_allow_down = false;
 	t->failed = true;
 	if (fence->drain.phase <= SF_NODE_DRAINED && !fence->drain.downed)
-		set_note(&fence->drain.note, fence->drain.drained ? SF_ACTION_DRAINED : SF_ACTION_PENDING,
-			 "%s: slurmctld's answer is missing, and stepfence keeps trying (%s).",
-			 fence->drain.drained ? "Drained, not downed" : "Not drained yet", t->failure);
-}
-
-static void choose_reason(turn *t)
-{
-	struct sf_node_drain *drain = &t->fence->drain;
-
-	if (t->fence->seen.reason == SF_SEEN_OURS)
-		memcpy(drain->previous, drain->reason, sizeof(drain->previous));
-	sf_reason_compose(t->all.newest_open ? t->all.newest_open : t->all.last_gone, drain, t->config, drain->reason);
+		sf_note_set(&fence->drain.note, fence->drain.drained ? SF_ACTION_DRAINED : SF_ACTION_PENDING,
+			    "%s: slurmctld's answer is missing, and stepfence keeps trying (%s).",
+			    fence->drain.drained ? "Drained, not downed" : "Not drained yet", t->failure);
 }
 
 static void take_change(turn *t)
@@ -460,7 +300,7 @@ static void take_change(turn *t)
 	} else if (fence->calls.unanswered == SF_NODE_SEND_DRAIN) {
 		fence->drain.drained = fence->seen.drain = true;
 		fence->down.obstacle = SF_OBSTACLE_UNDECIDED;
-		set_note(&fence->drain.note, SF_ACTION_DRAINED, "Drained.");
+		sf_note_set(&fence->drain.note, SF_ACTION_DRAINED, "Drained.");
 	}
 	fence->seen.reason = SF_SEEN_OURS;
 	fence->calls.unanswered = SF_NODE_NO_EFFECT;
@@ -468,163 +308,32 @@ static void take_change(turn *t)
 	t->jobs_allow_down = false;
 }
 
-static void note_obstacle(turn *t)
-{
-	enum sf_obstacle obstacle = sf_rules_obstacle(t);
-
-	t->fence->down.ask_at = t->now + (t->fence->down.obstacle >= SF_OBSTACLE_NEIGHBOURS ? REPORTING_DELAY : 0);
-	t->fence->down.obstacle = obstacle;
-	t->fence->down.neighbours = t->neighbours ? (int64_t)t->neighbours->n : 0;
-	t->fence->down.own_steps = t->neighbours && t->neighbours->own_steps;
-	if (obstacle != SF_OBSTACLE_NONE)
-		note_not_downed(t, sf_rules_obstacle_text(t, obstacle).text);
-}
-
-static void want_sample(turn *t)
-{
-	t->fence->down.sample_wanted_at = t->now;
-}
-
-static void drop_sample_wish(turn *t)
-{
-	t->fence->down.sample_wanted_at = 0;
-}
-
-static void note_job_end(turn *t)
-{
-	t->jobs_allow_down = true;
-	t->fence->drain.ended_job = t->all.stuck->job;
-	t->fence->drain.ended_date = 0;
-	for (const struct sf_slurm_job *job = t->jobs->at; job < t->jobs->at + t->jobs->n; job++)
-		if (job->id == t->all.stuck->job && job->completing)
-			t->fence->drain.ended_date = job->end_time;
-}
-
-/* A node that looks empty will need the jobs read again with its next reading, so that one waits twice as long. */
-static void note_jobs(turn *t)
-{
-	t->fence->down.ask_at = 0;
-	if (!t->fence->seen.busy)
-		t->fence->calls.recheck_at = t->now + 2 * (double)t->config->recheck_interval * t->jitter;
-	if (t->all.stuck)
-		note_not_downed(t, sf_rules_jobs_objection(t).text);
-}
-
-static void note_busy(turn *t)
-{
-	t->jobs_allow_down = false;
-	t->fence->down.ask_at = 0;
-	note_not_downed(t, "the node may hold another job");
-}
-
-static void note_down(turn *t)
-{
-	set_note(&t->fence->drain.note, SF_ACTION_DOWNED,
-		 "Downed and drained: the job has ended, and no other runs here.");
-}
-
-static void allow_another_down(turn *t)
-{
-	t->fence->drain.downed = false;
-	t->fence->down.obstacle = SF_OBSTACLE_UNDECIDED;
-}
-
-static void close_incidents(turn *t, double gone_by, const char *except)
-{
-	t->fence->closing.through = SF_MAX(t->fence->closing.through, gone_by);
-	SF_SET(t->fence->closing.except, "%s", except);
-}
-
 static void close_gone(turn *t)
 {
 	close_incidents(t, t->all.last_gone->gone_at, t->all.newest_open->id);
-	set_note(&t->fence->closing.note, action_so_far(t), "%s. The node stays so, for another incident.",
-		 done_so_far(t));
+	sf_note_set(&t->fence->closing.note, action_so_far(t), "%s. The node stays so, for another incident.",
+		    done_so_far(t));
 }
 
 static void close_undrained(turn *t)
 {
 	close_incidents(t, t->all.last_gone->gone_at, "");
-	set_note(&t->fence->closing.note, SF_ACTION_NONE, "None: the job ended before the node could be drained.");
+	sf_note_set(&t->fence->closing.note, SF_ACTION_NONE, "None: the job ended before the node could be drained.");
 	forget_reason(t);
 }
 
-static void begin_check(turn *t)
-{
-	t->checked_through = t->all.last_gone->gone_at;
-}
-
-/* The next three write the note that the incidents get once the change has arrived. */
-
-static void prepare_restore(turn *t)
-{
-	set_note(&t->fence->closing.note, SF_ACTION_RESTORED,
-		 "%s. The node has its earlier reason back, and stays out of service.", done_so_far(t));
-}
-
-static void prepare_resume(turn *t)
-{
-	set_note(&t->fence->closing.note, SF_ACTION_RESUMED, "%s, and resumed once it had cleared.", done_so_far(t));
-}
-
-static void prepare_ok(turn *t)
-{
-	choose_reason(t);
-	if (t->config->auto_resume)
-		set_note(&t->fence->closing.note, action_so_far(t), "%s. Not resumed: %s.", done_so_far(t),
-			 sf_rules_last_resume_objection(t));
-	else
-		set_note(&t->fence->closing.note, action_so_far(t), "%s. The node waits to be resumed.",
-			 done_so_far(t));
-}
-
-static bool return_has_arrived(const turn *t)
-{
-	return t->fence->calls.unanswered >= SF_NODE_SEND_OK;
-}
-
-static void end_drain(turn *t)
-{
-	double *resumed_at = t->fence->resumed_at;
-
-	close_incidents(t, t->fence->seen.at, "");
-	if (t->fence->calls.unanswered != SF_NODE_SEND_OK)
-		forget_reason(t);
-	if (t->fence->calls.unanswered == SF_NODE_SEND_RESUME) {
-		memmove(resumed_at, resumed_at + 1, (SF_MOST_RESUMES - 1) * sizeof(*resumed_at));
-		resumed_at[SF_MOST_RESUMES - 1] = t->now;
-	}
-	t->fence->calls.unanswered = SF_NODE_NO_EFFECT;
-	t->fence->calls.retry_at = 0;
-}
-
-enum { SAME = 0, IN_SERVICE = 1, DRAINING = 2, DRAINED = 4, DOWNED = 8, RETURNING = 16, TAKEN_OVER = 32 };
-enum { FREE = IN_SERVICE | TAKEN_OVER, FENCED = DRAINED | DOWNED, HELD = DRAINING | FENCED | RETURNING };
-
-#define ROW(from, event, when, to, change, effect)                        \
-	{                                                                 \
-		from, SF_NODE_##event, when, to, change, SF_NODE_##effect \
-	}
-
-/* The first row that fits fires. */
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the columns are in the order of reading */
-static const struct row {
-	unsigned from;
-	enum sf_node_event event;
-	bool (*when)(const turn *);
-	unsigned to;
-	void (*change)(turn *);
-	enum sf_node_effect effect;
-} rows[] = {
+static const struct sf_node_row drain_rows[] = {
 	/* clang-format off */
 	/*  from       event           when                to          change              effect */
 	ROW(FREE,      TICK,           has_work,           DRAINING,   begin_drain,        NO_EFFECT),
 	ROW(HELD,      TICK,           has_no_work,        IN_SERVICE, forget_reason,      NO_EFFECT),
+	ROW(DRAINING | DRAINED | RETURNING, TICK, step_has_joined, SAME, stop_lifting,     NO_EFFECT),
 	ROW(HELD,      TICK,           hook_is_news,       SAME,       expect_overwrite,   NO_EFFECT),
 	ROW(HELD,      TICK,           hook_was_missed,    SAME,       doubt_earlier,      NO_EFFECT),
 	ROW(HELD,      WAS_READ,       copy_does_not_fit,  TAKEN_OVER, note_unfit_copy,    NO_EFFECT),
 	ROW(HELD,      WAS_READ,       was_resumed,        TAKEN_OVER, note_resume,        NO_EFFECT),
 	ROW(HELD,      WAS_READ,       was_relabelled,     TAKEN_OVER, note_relabel,       NO_EFFECT),
+	ROW(DOWNED | REBOOTING | RETURNING, WAS_READ, drain_has_lapsed, DRAINING, take_lapse, NO_EFFECT),
 	ROW(HELD,      WAS_READ,       NULL,               SAME,       take_reading,       NO_EFFECT),
 	ROW(HELD,      CALL_FAILED,    NULL,               SAME,       back_off,           NO_EFFECT),
 
@@ -635,36 +344,34 @@ static const struct row {
 
 	ROW(FENCED,    TICK,           all_gone,           RETURNING,  NULL,               NO_EFFECT),
 	ROW(FENCED,    TICK,           some_gone,          SAME,       close_gone,         NO_EFFECT),
-	ROW(DRAINED,   TICK,           was_downed,         DOWNED,     note_down,          NO_EFFECT),
-	ROW(DOWNED,    TICK,           needs_another_down, DRAINED,    allow_another_down, NO_EFFECT),
-	ROW(DRAINED,   TICK,           must_look,          SAME,       NULL,               FIND_NEIGHBOURS),
-	ROW(DRAINED,   TICK,           obstacle_changed,   SAME,       note_obstacle,      NO_EFFECT),
-	ROW(DRAINED,   TICK,           must_ask_jobs,      SAME,       drop_sample_wish,   READ_JOBS),
-	ROW(DRAINED,   TICK,           needs_sample,       SAME,       want_sample,        NO_EFFECT),
-	ROW(DRAINED,   JOBS_WERE_READ, jobs_allow_down,    SAME,       note_job_end,       NO_EFFECT),
-	ROW(DRAINED,   JOBS_WERE_READ, NULL,               SAME,       note_jobs,          NO_EFFECT),
-	ROW(DRAINED,   TICK,           node_is_busy,       SAME,       note_busy,          NO_EFFECT),
-	ROW(DRAINED,   TICK,           may_down,           SAME,       choose_reason,      SEND_DOWN),
+	/* clang-format on */
+	{ 0 },
+};
+
+static const struct sf_node_row last_rows[] = {
+	/* clang-format off */
+	/*  from       event           when                to          change              effect */
 	ROW(FENCED,    TICK,           may_repair,         SAME,       choose_reason,      SEND_REASON),
-
-	ROW(RETURNING, TICK,           opened_again,       DRAINING,   NULL,               NO_EFFECT),
-	ROW(RETURNING, TICK,           must_check,         SAME,       begin_check,        RUN_CHECK),
-	ROW(RETURNING, TICK,           may_restore,        SAME,       prepare_restore,    SEND_EARLIER),
-	ROW(RETURNING, TICK,           may_resume,         SAME,       prepare_resume,     SEND_RESUME),
-	ROW(RETURNING, TICK,           may_mark_ok,        SAME,       prepare_ok,         SEND_OK),
-	ROW(RETURNING, WAS_CHANGED,    return_has_arrived, IN_SERVICE, end_drain,          NO_EFFECT),
-
 	ROW(FENCED | RETURNING, WAS_CHANGED, NULL,         SAME,       take_change,        NO_EFFECT),
 	ROW(HELD,      TICK,           reading_due,        SAME,       NULL,               READ),
 	/* clang-format on */
+	{ 0 },
 };
 
-unsigned sf_node_row_phases(int row)
+/* The first row that fits fires. */
+static const struct sf_node_row *const tables[] = { drain_rows, sf_node_down_rows, sf_node_reboot_rows,
+						    sf_node_return_rows, last_rows };
+
+unsigned sf_node_row_phases(int number)
 {
-	return (size_t)row < SF_LEN(rows) ? rows[row].from : 0;
+	for (size_t i = 0; i < SF_LEN(tables); i++)
+		for (const struct sf_node_row *row = tables[i]; row->from; row++)
+			if (number-- == 0)
+				return row->from;
+	return 0;
 }
 
-static struct sf_transition fire(turn *t, const struct row *row)
+static struct sf_transition fire(turn *t, const struct sf_node_row *row, int number)
 {
 	struct sf_node_drain *drain = &t->fence->drain;
 	unsigned char before[offsetof(struct sf_node_drain, earlier)];
@@ -682,16 +389,20 @@ static struct sf_transition fire(turn *t, const struct row *row)
 		sf_ration_spend(&t->fence->calls.ration, t->now, (double)t->config->recheck_interval);
 	if (row->effect >= SF_NODE_SEND_DRAIN)
 		t->fence->calls.unanswered = row->effect;
-	return (struct sf_transition){ (int)(row - rows), row->to || row->change || row->effect >= SF_NODE_READ,
+	return (struct sf_transition){ number, row->to || row->change || row->effect >= SF_NODE_READ,
 				       (int)row->effect };
 }
 
 static struct sf_transition take_event(turn *t, enum sf_node_event event)
 {
+	int number = 0;
+
 	sf_rules_sum_up(t);
-	for (const struct row *row = rows; row < rows + SF_LEN(rows); row++)
-		if (row->event == event && (row->from & 1U << t->fence->drain.phase) && (!row->when || row->when(t)))
-			return fire(t, row);
+	for (size_t i = 0; i < SF_LEN(tables); i++)
+		for (const struct sf_node_row *row = tables[i]; row->from; row++, number++)
+			if (row->event == event && (row->from & 1U << t->fence->drain.phase) &&
+			    (!row->when || row->when(t)))
+				return fire(t, row, number);
 	return (struct sf_transition){ .row = -1 };
 }
 
@@ -716,6 +427,8 @@ void sf_node_take_copy(struct sf_node_fence *fence, const struct sf_incident_sta
 		return;
 	memcpy(&fence->drain, copy, offsetof(struct sf_node_drain, earlier) + strlen(copy->earlier) + 1);
 	fence->drain.phase = held ? copy->phase : SF_NODE_DRAINING;
+	if (incident->opened_at == 0)
+		sf_reboot_take_boot(&fence->drain);
 	fence->seen.drain = copy->drained;
 	fence->seen.reason = copy->drained ? SF_SEEN_OURS : SF_SEEN_NOTHING;
 	fence->from_copy = true;

@@ -1,6 +1,6 @@
 /*
- * The life of a node's drain: in service, draining, drained, downed, returning, or taken over by the administrator.
- * Nothing here reads or changes anything outside.
+ * The life of a node's drain: in service, draining, drained, downed, rebooting, returning, or taken over by the
+ * administrator. Nothing here reads or changes anything outside.
  */
 #ifndef SF_NODE_MACHINE_H
 #define SF_NODE_MACHINE_H
@@ -11,6 +11,10 @@ enum sf_node_event {
 	SF_NODE_TICK,
 	SF_NODE_WAS_READ,
 	SF_NODE_JOBS_WERE_READ,
+	SF_NODE_CLUSTER_WAS_READ,
+	SF_NODE_HOST_WAS_CHECKED,
+	SF_NODE_REBOOT_WAS_RECORDED,
+	SF_NODE_HOST_FAILED, /* to be checked, or to record the reboot */
 	SF_NODE_WAS_CHANGED,
 	SF_NODE_CALL_FAILED,
 };
@@ -28,11 +32,18 @@ void sf_neighbours_add(struct sf_neighbours *neighbours, uint32_t job);
 
 /* What the node's incidents amount to. Those that the administrator has taken over count only where it says so. */
 struct sf_node_incidents {
-	const struct sf_incident_state *newest_open, *last_gone;
-	const struct sf_incident_state *stuck; /* the one sampled last of those that allow DOWN */
-	int64_t open, steps;                   /* taken over or not */
-	double hook_at;                        /* likewise */
+	const struct sf_incident_state *newest_open, *last_gone; /* a stuck step goes before a hung mount */
+	const struct sf_incident_state *stuck;                   /* the one sampled last of those that allow DOWN */
+	int64_t open, steps;                                     /* taken over or not */
+	double hook_at;                                          /* likewise */
 	bool collecting;
+	bool any_step; /* one of them, taken over or not, is about a stuck step */
+};
+
+/* Nodes that are powered down are in neither figure. */
+struct sf_cluster_count {
+	int64_t nodes;
+	int64_t others_fenced; /* or rebooting */
 };
 
 /* The steps that the driver takes while it holds the node's lock once. */
@@ -50,13 +61,15 @@ struct sf_node_turn {
 	const struct sf_slurm_jobs *jobs;
 	bool one_job_read;                      /* and not the whole job table */
 	const struct sf_neighbours *neighbours; /* or NULL */
-	const char *failure;                    /* with CALL_FAILED */
-	const char *check_failure;              /* of ResumeCheckProgram; NULL if it passed */
+	struct sf_cluster_count cluster;
+	int64_t recent_reboots;    /* within a week */
+	const char *failure;       /* with CALL_FAILED and HOST_FAILED */
+	const char *check_failure; /* of ResumeCheckProgram; NULL if it passed */
 	/* The machine's own. */
 	struct sf_node_incidents all;
 	double asked_at; /* when the last effect began */
 	bool fresh;      /* no call and no check has come between the reading and now */
-	bool jobs_allow_down, failed;
+	bool jobs_allow_down, reboot_recorded, failed;
 	double checked_through; /* the check has run for the incidents that were gone by then */
 };
 

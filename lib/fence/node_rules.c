@@ -3,8 +3,21 @@
 #include "lib/fence/incident_machine.h"
 #include "lib/fence/reason.h"
 
+#include <stdarg.h>
+
 #define MOST_NAMED 6
 #define DAY 86400
+
+void sf_note_set(struct sf_note *note, enum sf_action action, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(note->text, sizeof(note->text), format, args);
+	va_end(args);
+	sf_plain(note->text);
+	note->action = action;
+}
 
 void sf_neighbours_add(struct sf_neighbours *neighbours, uint32_t job)
 {
@@ -22,6 +35,11 @@ static bool went_later(const struct sf_incident_state *one, const struct sf_inci
 	return one->gone_at == other->gone_at ? !strstr(drain->reason, other->id) : one->gone_at > other->gone_at;
 }
 
+static bool says_more(const struct sf_incident_state *one, const struct sf_incident_state *other)
+{
+	return one->hung == other->hung ? one->opened_at >= other->opened_at : other->hung;
+}
+
 void sf_rules_sum_up(struct sf_node_turn *turn)
 {
 	struct sf_node_incidents all = { .hook_at = turn->waiting_hook_at, .collecting = turn->steps_waiting };
@@ -31,19 +49,20 @@ void sf_rules_sum_up(struct sf_node_turn *turn)
 		bool open = sf_incident_is_open(one);
 
 		all.open += open;
-		all.steps += open ? one->steps : 0;
+		all.steps += open && !one->hung ? one->steps : 0;
 		all.hook_at = SF_MAX(all.hook_at, one->hook_at);
+		all.any_step |= !one->hung && one->phase != SF_INCIDENT_CLOSED;
 		if (one->phase == SF_INCIDENT_CLOSED || sf_incident_is_taken_over(one, turn->fence) ||
 		    sf_incident_may_close(one, turn->fence))
 			continue;
 		if (!open && (!all.last_gone || went_later(one, all.last_gone, &turn->fence->drain)))
 			all.last_gone = one;
-		if (open && (!all.newest_open || one->opened_at >= all.newest_open->opened_at))
+		if (open && (!all.newest_open || says_more(one, all.newest_open)))
 			all.newest_open = one;
-		if (one->phase == SF_INCIDENT_CAPTURED && one->progress == SF_PROGRESS_STUCK &&
+		if (one->phase == SF_INCIDENT_CAPTURED && one->progress == SF_PROGRESS_STUCK && !one->hung &&
 		    !one->cause->never_down && (!all.stuck || one->sampled_at > all.stuck->sampled_at))
 			all.stuck = one;
-		all.collecting |= one->phase == SF_INCIDENT_OPENED;
+		all.collecting |= one->phase == SF_INCIDENT_OPENED && !one->hung;
 	}
 	turn->all = all;
 }
@@ -71,6 +90,8 @@ bool sf_rules_change_arrived(const struct sf_node_fence *fence, const struct sf_
 		return !reading->drain;
 	case SF_NODE_SEND_EARLIER:
 		return sf_reason_is(reading->reason, fence->drain.earlier);
+	case SF_NODE_SEND_REBOOT:
+		return reading->rebooting || (reading->down && strstr(reading->reason, SF_REBOOT_TIMED_OUT));
 	case SF_NODE_SEND_DOWN:
 		return reading->drain && reading->down && reason >= SF_SEEN_SLURMS;
 	default:
@@ -82,6 +103,8 @@ enum sf_obstacle sf_rules_obstacle(const struct sf_node_turn *turn)
 {
 	if (turn->all.collecting || !turn->all.newest_open)
 		return SF_OBSTACLE_UNDECIDED;
+	if (turn->all.newest_open->hung)
+		return SF_OBSTACLE_HUNG;
 	if (turn->config->node_action != SF_NODE_ACTION_AUTO)
 		return SF_OBSTACLE_SETTING;
 	if (!turn->all.stuck)
@@ -114,6 +137,7 @@ struct sf_name sf_rules_obstacle_text(const struct sf_node_turn *turn, enum sf_o
 	if (obstacle == SF_OBSTACLE_NEIGHBOURS)
 		return neighbours_text(turn->neighbours);
 	SF_SET(text.text, "%s",
+	       obstacle == SF_OBSTACLE_HUNG    ? "no job has been found that cannot be killed" :
 	       obstacle == SF_OBSTACLE_SETTING ? "NodeAction=drain" :
 	       obstacle == SF_OBSTACLE_CAUSE   ? turn->all.newest_open->cause->never_down :
 						 "the job may yet end by itself");
@@ -123,7 +147,8 @@ struct sf_name sf_rules_obstacle_text(const struct sf_node_turn *turn, enum sf_o
 static bool has_open_incident(const struct sf_node_turn *turn, uint32_t job)
 {
 	for (size_t i = 0; i < turn->incident_count; i++)
-		if (turn->incidents[i].job == job && sf_incident_is_open(&turn->incidents[i]))
+		if (turn->incidents[i].job == job && !turn->incidents[i].hung &&
+		    sf_incident_is_open(&turn->incidents[i]))
 			return true;
 	return false;
 }
@@ -153,7 +178,7 @@ const char *sf_rules_resume_objection(const struct sf_node_turn *turn)
 		return "someone else may have drained the node too";
 	if (turn->all.open)
 		return "another incident is open";
-	if (fence->resumed_at[0] > 0 && turn->now - fence->resumed_at[0] < DAY)
+	if (!fence->drain.lifts_itself && fence->resumed_at[0] > 0 && turn->now - fence->resumed_at[0] < DAY)
 		return "the node is flapping, with three resumes within a day";
 	return NULL;
 }

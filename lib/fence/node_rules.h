@@ -4,6 +4,8 @@
 
 #include "lib/fence/node_machine.h"
 
+void sf_note_set(struct sf_note *note, enum sf_action action, const char *format, ...) SF_PRINTF(3, 4);
+
 /* Fills turn->all. */
 void sf_rules_sum_up(struct sf_node_turn *turn);
 enum sf_seen sf_rules_whose_reason(const struct sf_node_drain *drain, const struct sf_slurm_node *reading);

@@ -2,11 +2,9 @@
 
 #include <inttypes.h>
 
-#define STOCK "Kill task failed"
-
 static bool is_appended_by_slurm(const char *rest)
 {
-	static const char *const additions[] = { " : Not responding", " : reboot issued", " : reboot timed out",
+	static const char *const additions[] = { " : Not responding", SF_REBOOT_ISSUED, SF_REBOOT_TIMED_OUT,
 						 " : reboot complete", " : ResumeTimeout reached" };
 
 	for (size_t i = 0; i < SF_LEN(additions);) {
@@ -20,7 +18,7 @@ static bool is_appended_by_slurm(const char *rest)
 
 bool sf_reason_is_stock(const char *reason)
 {
-	static const char *const phrases[] = { STOCK, "Job step not running", "batch job complete failure" };
+	static const char *const phrases[] = { SF_REASON_STUCK, "Job step not running", "batch job complete failure" };
 
 	for (size_t i = 0; i < SF_LEN(phrases); i++) {
 		if (!sf_starts(reason, phrases[i]))
@@ -41,6 +39,16 @@ bool sf_reason_is(const char *reason, const char *text)
 	return *text && sf_starts(reason, text) && is_appended_by_slurm(reason + strlen(text));
 }
 
+/* How much of the text fits in that room. A cut leaves no half of a name or of a number. */
+static int fitting(const char *text, int room)
+{
+	if ((int)strlen(text) <= room)
+		return room;
+	while (room > 0 && !strchr(", ", text[room]))
+		room--;
+	return room;
+}
+
 void sf_reason_compose(const struct sf_incident_state *incident, const struct sf_node_drain *drain,
 		       const struct sf_config *config, char reason[SF_REASON_SIZE])
 {
@@ -49,18 +57,22 @@ void sf_reason_compose(const struct sf_incident_state *incident, const struct sf
 		drain->earlier[0] || drain->earlier_known || !config->auto_resume ? drain->earlier : "unknown";
 	bool gone = incident->phase >= SF_INCIDENT_TASKS_GONE;
 	char head[80], cleared[96], tail[80];
+	const char *tag = gone ? "OK" : incident->cause->tag;
 
-	SF_SET(head, STOCK ":%s job=%" PRId64 ".%s ", gone ? "OK" : incident->cause->tag, incident->job,
-	       incident->step);
+	if (incident->hung)
+		SF_SET(head, SF_REASON_HUNG ":%s ", tag);
+	else
+		SF_SET(head, SF_REASON_STUCK ":%s job=%" PRId64 ".%s ", tag, incident->job, incident->step);
 	SF_SET(tail, " report=%s%s", incident->id, *earlier ? "; was: " : "");
 	if (gone)
 		SF_SET(cleared, "%s %s; cause was %s",
 		       incident->rebooted ? "gone with a reboot within" : "cleared after",
 		       sf_span((double)incident->lasted).text, incident->cause->name);
 
+	const char *description = gone ? cleared : incident->brief;
 	int room = SF_REASON_SIZE - 1 - (int)(strlen(head) + strlen(tail));
 
-	sf_format(reason, SF_REASON_SIZE, "%s%.*s%s%s", head, room - (int)strnlen(earlier, (size_t)room / 2),
-		  gone ? cleared : incident->brief, tail, earlier);
+	sf_format(reason, SF_REASON_SIZE, "%s%.*s%s%s", head,
+		  fitting(description, room - (int)strnlen(earlier, (size_t)room / 2)), description, tail, earlier);
 	sf_plain(reason);
 }

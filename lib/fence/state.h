@@ -7,6 +7,7 @@
 
 #include "lib/evidence/cause.h"
 #include "lib/evidence/progress.h"
+#include "lib/evidence/server.h"
 #include "lib/fence/ration.h"
 #include "lib/slurm/slurm.h"
 
@@ -40,16 +41,19 @@ struct sf_incident_state {
 	int64_t lasted;                  /* seconds from the kill, or else from the opening, until the tasks had gone */
 	double opened_at, hook_at, gone_at; /* opened_at is 0 after a reboot */
 	bool partial, rebooted, job_ended, admin_took_over;
+	bool hung; /* it is about a mount or device that hangs while its jobs run; they count as gone once it answers */
 	/* What the evidence says. */
 	const struct sf_cause *cause;
 	char brief[200];
 	enum sf_progress progress;
+	enum sf_server_state servers; /* the worst of the file servers that it waits for; "answers" if there is none */
 	int64_t captures;
 	double sampled_at, sample_at;
 	/* What people have been told. */
 	struct sf_note note;
 	char reason[SF_REASON_SIZE];
-	bool unpublished, told_opened, told_cleared;
+	bool unpublished, logged, told_opened, told_cleared, told_reboot_failed;
+	int64_t published_revision; /* of the drain, as ReportDir has it */
 	double publish_at, notify_at;
 };
 
@@ -58,6 +62,7 @@ enum sf_node_phase {
 	SF_NODE_DRAINING,
 	SF_NODE_DRAINED,
 	SF_NODE_DOWNED,
+	SF_NODE_REBOOTING,
 	SF_NODE_RETURNING,
 	SF_NODE_TAKEN_OVER
 };
@@ -66,15 +71,29 @@ enum sf_node_effect {
 	SF_NODE_NO_EFFECT,
 	SF_NODE_FIND_NEIGHBOURS,
 	SF_NODE_RUN_CHECK,
+	SF_NODE_CHECK_HOST,
+	SF_NODE_RECORD_REBOOT,
 	/* The rest are calls to slurmctld. */
 	SF_NODE_READ,
 	SF_NODE_READ_JOBS,
+	SF_NODE_READ_CLUSTER,
 	SF_NODE_SEND_DRAIN,
 	SF_NODE_SEND_DOWN,
 	SF_NODE_SEND_REASON,
+	SF_NODE_SEND_REBOOT,
 	SF_NODE_SEND_OK,
 	SF_NODE_SEND_EARLIER,
 	SF_NODE_SEND_RESUME,
+};
+
+/* A drain has at most one reboot that slurmctld has accepted. */
+enum sf_reboot {
+	SF_REBOOT_NONE,
+	SF_REBOOT_PLANNED, /* it waits until the reports in ReportDir say so */
+	SF_REBOOT_SENT,
+	SF_REBOOT_ACCEPTED,
+	SF_REBOOT_FAILED,
+	SF_REBOOT_DONE,
 };
 
 /* One stretch of time out of service. Each of its incidents keeps a copy, which is all that outlasts a reboot. */
@@ -84,9 +103,12 @@ struct sf_node_drain {
 	enum sf_node_phase phase;
 	bool drained, downed;          /* by us */
 	bool earlier_known;            /* Slurm cannot have overwritten somebody's reason before we read it */
+	bool lifts_itself;             /* it found the node in service, and has been only for hung mounts */
 	double missed_at;              /* when a hook ended before the node had been read for it */
 	int64_t ended_job, ended_date; /* a stuck job that slurmctld says has ended */
 	struct sf_note note;
+	enum sf_reboot reboot;
+	char reboot_note[240];         /* the REBOOT row of a report */
 	char reason[SF_REASON_SIZE];   /* stored before it is sent */
 	char previous[SF_REASON_SIZE]; /* which the node still has if that one never arrived */
 	char earlier[SF_REASON_BYTES]; /* the node's reason before ours */
@@ -98,6 +120,7 @@ enum sf_seen { SF_SEEN_NOTHING, SF_SEEN_IN_SERVICE, SF_SEEN_OTHERS, SF_SEEN_SLUR
 /* What stands against DOWN, as far as the node itself shows. */
 enum sf_obstacle {
 	SF_OBSTACLE_UNDECIDED,
+	SF_OBSTACLE_HUNG,
 	SF_OBSTACLE_SETTING,
 	SF_OBSTACLE_CAUSE,
 	SF_OBSTACLE_NOT_STUCK,
@@ -123,7 +146,14 @@ struct sf_node_fence {
 		bool own_steps;
 		double ask_at, sample_wanted_at, done_at;
 	} down;
-	/* A new drain starts the three above afresh, and keeps the rest. */
+	struct {
+		bool obstructed;
+		int64_t tries, looks;
+		double try_at, began_at; /* the next try, and the one that is under way */
+		double expires_at;       /* of the answers that a plan rests on */
+		double sent_at, look_at;
+	} reboot;
+	/* A new drain starts the four above afresh, and keeps the rest. */
 
 	/* slurmstepd overwrites the reason soon after each hook has ended. */
 	struct {

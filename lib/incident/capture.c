@@ -1,9 +1,11 @@
 #include "lib/incident/capture.h"
 
 #include "lib/base/log.h"
+#include "lib/evidence/collect.h"
 #include "lib/evidence/surroundings.h"
-#include "lib/evidence/verdict.h"
 #include "lib/evidence/wait_read.h"
+#include "lib/incident/hung_incident.h"
+#include "lib/incident/report.h"
 #include "lib/incident/store.h"
 #include "lib/incident/survivors.h"
 #include "lib/jobs/tracer.h"
@@ -227,9 +229,29 @@ enum sf_progress sf_capture(struct sf_incident *incident, const struct sf_config
 	    evidence->diagnosis.cause == sf_cause_named("slurmstepd") && !evidence->stopped &&
 	    incident->trigger == SF_TRIGGER_HOOK)
 		evidence->progress.result = SF_PROGRESS_UNMEASURED;
-	incident->state.cause = evidence->diagnosis.cause;
-	SF_SET(incident->state.brief, "%s", sf_verdict_brief(evidence).text);
-	sf_log(LOG_ERR, "incident %s on %s: job %lld.%s: %s", incident->state.id, incident->node,
-	       (long long)incident->state.job, incident->state.step, sf_verdict(evidence).text);
+	sf_incident_sum_up(incident);
+	sf_hung_incident_relate(incident);
+	sf_report_log_verdict(incident);
 	return evidence->progress.result;
+}
+
+enum sf_progress sf_capture_hang(struct sf_incident *incident, const struct sf_config *config, double seconds)
+{
+	SF_AUTO(sf_hungs_free) struct sf_hungs hungs = { 0 };
+	SF_AUTO(sf_sample_free) struct sf_sample sample = { .deadline = sf_now() + seconds * 0.3 };
+	SF_FREE struct sf_buf log = { 0 };
+	const struct sf_hung *hung = sf_hung_incident_finding(incident, &hungs);
+	struct sf_evidence *evidence = &incident->evidence;
+
+	if (!hung)
+		return SF_PROGRESS_UNMEASURED;
+	SF_EACH(pid, hung->processes)
+		sf_sample_process(&sample, *pid, SF_ROLE_SUBJECT);
+	sf_evidence_free(evidence);
+	sf_collect(evidence, &sample, &(struct sf_collection){ NULL, 0, true, config->read_kernel });
+	attach_threads(incident, &sample);
+	attach_kernel_log(incident, &log);
+	sf_hung_incident_update(incident, hung);
+	sf_report_log_verdict(incident);
+	return SF_PROGRESS_STUCK;
 }

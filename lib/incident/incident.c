@@ -1,5 +1,8 @@
 #include "lib/incident/incident.h"
 
+#include "lib/evidence/blame.h"
+#include "lib/evidence/verdict.h"
+
 void sf_incident_free(struct sf_incident *incident)
 {
 	free(incident->steps.at);
@@ -23,13 +26,54 @@ void sf_incident_begin(struct sf_incident *incident, const struct sf_stuck_step 
 					     .note = { SF_ACTION_PENDING, "Nothing yet." } };
 	SF_SET(state->id, "%s-%lld", sf_utc(id_date, "%Y%m%dT%H%M%S").text, (long long)step->job);
 	SF_SET(state->step, "%s",
-	       step->trigger == SF_TRIGGER_EPILOG ? "epilog" : sf_step_name((uint32_t)step->id).text);
+	       step->trigger == SF_TRIGGER_HUNG   ? "" :
+	       step->trigger == SF_TRIGGER_EPILOG ? "epilog" :
+						    sf_step_name((uint32_t)step->id).text);
 	SF_SET(incident->node, "%s", step->node);
 	SF_SET(incident->boot, "%s", sf_boot_id().text);
 	gethostname(incident->host, sizeof(incident->host) - 1);
 	incident->trigger = step->trigger;
 	incident->place = step->place;
 	incident->uid = -1;
+}
+
+void sf_incident_sum_up(struct sf_incident *incident)
+{
+	const struct sf_evidence *evidence = &incident->evidence;
+	struct sf_incident_state *state = &incident->state;
+	struct sf_line keys = sf_verdict_keys(evidence);
+
+	state->hung = incident->trigger == SF_TRIGGER_HUNG;
+	state->cause = sf_evidence_cause(evidence);
+	state->servers = sf_evidence_servers(evidence);
+	if (!state->hung) {
+		SF_SET(state->brief, "%s", sf_verdict_brief(evidence).text);
+		return;
+	}
+	if (sf_cause_is_remote(state->cause))
+		state->servers = SF_SERVER_SILENT;
+
+	/* The last job's id must not be cut in half. */
+	char *comma = SF_SET(state->brief, "%s jobs=%s", keys.text + (keys.text[0] == ' '), incident->hang.jobs) ?
+			      NULL :
+			      strrchr(state->brief, ',');
+
+	if (comma)
+		*comma = '\0';
+}
+
+struct sf_line sf_incident_owner_text(const struct sf_incident *incident)
+{
+	const char *blame = sf_blame(incident->state.cause->name, incident->evidence.where.public);
+	struct sf_line line;
+
+	if (incident->state.hung)
+		SF_SET(line.text, "Job%s %s hung on node %s. %s", strchr(incident->hang.jobs, ',') ? "s" : "",
+		       incident->hang.jobs, incident->node, blame);
+	else
+		SF_SET(line.text, "Job %lld could not be ended on node %s. %s", (long long)incident->state.job,
+		       incident->node, blame);
+	return line;
 }
 
 bool sf_incident_add_step(struct sf_incident *incident, const struct sf_stuck_step *step)

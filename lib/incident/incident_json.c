@@ -6,9 +6,10 @@
 const char *const sf_action_names[] = {
 	"pending", "none", "drained", "downed", "released", "restored", "resumed", NULL
 };
-const char *const sf_node_phase_names[] = { "in_service", "draining",   "drained", "downed",
-					    "returning",  "taken_over", NULL };
-static const char *const trigger_names[] = { "hook", "watcher", "epilog", NULL };
+const char *const sf_node_phase_names[] = { "in_service", "draining",  "drained",    "downed",
+					    "rebooting",  "returning", "taken_over", NULL };
+const char *const sf_reboot_names[] = { "none", "planned", "sent", "accepted", "failed", "done", NULL };
+static const char *const trigger_names[] = { "hook", "watcher", "epilog", "hung", NULL };
 static const char *const survivor_names[] = { "tasks", "slurmstepd", "unreadable" };
 
 #define FIELD(key, kind, member) SF_JSON_FIELD(key, kind, struct sf_incident, member)
@@ -32,6 +33,11 @@ static const struct sf_json_field public_fields[] = {
 	ENUM("progress", sf_progress_names, state.progress),
 	ENUM("action", sf_action_names, state.note.action),
 	FIELD("action_text", TEXT, state.note.text),
+	ENUM("reboot", sf_reboot_names, drain.reboot),
+	FIELD("reboot_text", TEXT, drain.reboot_note),
+	FIELD("hung_since", INT, hang.since),
+	FIELD("hung_jobs", TEXT, hang.jobs),
+	FIELD("related", TEXT, hang.related),
 	FIELD("reason", TEXT, state.reason),
 	FIELD("earlier_reason", BYTES, drain.earlier),
 	FIELD("earlier_reason_known", BOOL, drain.earlier_known),
@@ -67,6 +73,11 @@ static const struct sf_json_field working_fields[] = {
 	FIELD("node_revision", INT, drain.revision),
 	FIELD("node_reason", TEXT, drain.reason),
 	FIELD("node_previous_reason", TEXT, drain.previous),
+	FIELD("lifts_itself", BOOL, drain.lifts_itself),
+	FIELD("hung_number", INT, hang.number),
+	FIELD("logged", BOOL, state.logged),
+	FIELD("told_reboot_failed", BOOL, state.told_reboot_failed),
+	FIELD("published_revision", INT, state.published_revision),
 	{ 0 },
 };
 
@@ -99,6 +110,7 @@ json_object *sf_incident_to_json(const struct sf_incident *incident)
 	sf_json_add_text(document, "state", "%s", incident->state.cleared ? "cleared" : "open");
 	sf_json_add_text(document, "cause", "%s", sf_evidence_cause(&incident->evidence)->name);
 	sf_json_add_text(document, "verdict", "%s", sf_verdict(&incident->evidence).text);
+	sf_json_add_text(document, "owner_text", "%s", sf_incident_owner_text(incident).text);
 
 	json_object *working = sf_json_add_object(document, "working"), *steps = sf_json_add_array(document, "steps");
 
@@ -161,8 +173,7 @@ void sf_incident_from_json(json_object *document, struct sf_incident *incident)
 			sf_pids_add(&incident->survivors[kind], (pid_t)sf_json_int(pid, NULL));
 	sf_evidence_from_json(sf_json_get(document, "evidence"), &incident->evidence);
 	state->steps = (int64_t)incident->steps.n;
-	state->cause = sf_evidence_cause(&incident->evidence);
-	SF_SET(state->brief, "%s", sf_verdict_brief(&incident->evidence).text);
+	sf_incident_sum_up(incident);
 }
 
 int sf_incident_load(const char *dir, struct sf_incident *incident, struct sf_err *err)

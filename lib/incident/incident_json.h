@@ -5,7 +5,7 @@
 #include "lib/base/json.h"
 #include "lib/incident/incident.h"
 
-extern const char *const sf_action_names[], *const sf_node_phase_names[];
+extern const char *const sf_action_names[], *const sf_node_phase_names[], *const sf_reboot_names[];
 
 json_object *sf_incident_to_json(const struct sf_incident *incident);
 void sf_incident_from_json(json_object *document, struct sf_incident *incident);

@@ -19,7 +19,7 @@ static void read_stuck(const char *node, struct stuck *stuck)
 	sf_store_list_incidents(&entries);
 	SF_EACH(entry, entries) {
 		if (strcmp(entry->node, node) != 0 || sf_store_load_incident(entry, &incident) != SF_YES ||
-		    incident.state.cleared)
+		    incident.state.cleared || incident.state.hung)
 			continue;
 		sf_pids_add(&stuck->jobs, (pid_t)entry->job);
 		SF_EACH(step, incident.steps)

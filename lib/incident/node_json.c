@@ -3,11 +3,12 @@
 #include "lib/incident/incident_json.h"
 
 static const char *const seen_names[] = { "nothing", "in_service", "others", "slurms", "outdated", "ours", NULL };
-static const char *const obstacle_names[] = {
-	"undecided", "setting", "cause", "not_stuck", "neighbours", "none", NULL
-};
-static const char *const effect_names[] = { "",     "find_neighbours", "run_check", "read",    "read_jobs", "drain",
-					    "down", "reason",          "ok",        "earlier", "resume",    NULL };
+static const char *const obstacle_names[] = { "undecided", "hung",       "setting", "cause",
+					      "not_stuck", "neighbours", "none",    NULL };
+static const char *const effect_names[] = { "",       "find_neighbours", "run_check",    "check_host", "record_reboot",
+					    "read",   "read_jobs",       "read_cluster", "drain",      "down",
+					    "reason", "reboot",          "ok",           "earlier",    "resume",
+					    NULL };
 
 #define FIELD(key, kind, member) SF_JSON_FIELD(key, kind, struct sf_node_fence, member)
 #define ENUM(key, names, member) SF_JSON_ENUM(key, names, struct sf_node_fence, member)
@@ -29,6 +30,17 @@ static const struct sf_json_field fields[] = {
 	FIELD("ended_date", INT, drain.ended_date),
 	ENUM("action", sf_action_names, drain.note.action),
 	FIELD("action_text", TEXT, drain.note.text),
+	FIELD("lifts_itself", BOOL, drain.lifts_itself),
+	ENUM("reboot", sf_reboot_names, drain.reboot),
+	FIELD("reboot_text", TEXT, drain.reboot_note),
+	FIELD("reboot_obstructed", BOOL, reboot.obstructed),
+	FIELD("reboot_tries", INT, reboot.tries),
+	FIELD("reboot_looks", INT, reboot.looks),
+	FIELD("reboot_try_at", REAL, reboot.try_at),
+	FIELD("reboot_began_at", REAL, reboot.began_at),
+	FIELD("reboot_expires_at", REAL, reboot.expires_at),
+	FIELD("reboot_sent_at", REAL, reboot.sent_at),
+	FIELD("reboot_look_at", REAL, reboot.look_at),
 	FIELD("from_copy", BOOL, from_copy),
 	FIELD("asked_at", REAL, seen.asked_at),
 	ENUM("seen_reason", seen_names, seen.reason),

@@ -2,6 +2,7 @@
 
 #include "lib/base/program.h"
 #include "lib/incident/incident_json.h"
+#include "lib/incident/report.h"
 
 #define NOTIFY_SECONDS 30
 #define CHECK_SECONDS 30
@@ -17,7 +18,12 @@ int sf_notify(const struct sf_config *config, const char *event, json_object *do
 int sf_notify_incident(const struct sf_config *config, const char *event, const struct sf_incident *incident)
 {
 	SF_JSON document = sf_incident_to_json(incident);
+	SF_FREE struct sf_buf screen = { 0 };
+	json_object *report = sf_json_add_array(document, "report");
 
+	sf_report_incident(incident, false, &screen);
+	for (char *rest = screen.data, *line; (line = strsep(&rest, "\n")) && *line;)
+		sf_json_add_text(report, NULL, "%s", line);
 	return sf_notify(config, event, document, NULL);
 }
 

@@ -1,10 +1,13 @@
 #include "lib/incident/report.h"
 
+#include "lib/base/log.h"
 #include "lib/evidence/verdict.h"
+#include "lib/incident/incident_json.h"
 
 #include <stdarg.h>
 
 #define GROUPS_ON_FIRST_SCREEN 6
+#define LOG_PAUSE 0.005
 
 static SF_PRINTF(3, 4) void row(struct sf_buf *out, const char *label, const char *format, ...)
 {
@@ -193,6 +196,7 @@ static void add_status(const struct sf_incident *incident, struct sf_buf *out)
 {
 	const struct sf_incident_state *state = &incident->state;
 	const char *event = incident->trigger == SF_TRIGGER_EPILOG ? "the epilog began" :
+			    state->hung                            ? "the hang was found" :
 			    state->killed                          ? "the kill" :
 								     "the incident opened";
 
@@ -202,11 +206,44 @@ static void add_status(const struct sf_incident *incident, struct sf_buf *out)
 		row(out, "STATUS", "Cleared %s after %s, at %s.", sf_span((double)state->lasted).text, event,
 		    sf_utc(state->cleared, SF_DATE).text);
 	else
-		row(out, "STATUS", "Still %s %s after %s.", state->progress == SF_PROGRESS_STUCK ? "stuck" : "there",
+		row(out, "STATUS", "Still %s %s after %s.",
+		    state->hung                          ? "hung" :
+		    state->progress == SF_PROGRESS_STUCK ? "stuck" :
+							   "there",
 		    sf_span(seconds_open(incident)).text, event);
 	if (state->partial)
 		row(out, "PARTIAL",
 		    "The evidence is incomplete: it is still being written, or its writer was stopped.");
+}
+
+/* A hang, and the stuck jobs that it has led to, each name the other. */
+static void add_story(const struct sf_incident *incident, struct sf_buf *out)
+{
+	const struct sf_incident_hang *hang = &incident->hang;
+
+	if (!hang->number)
+		return;
+	if (incident->state.hung) {
+		row(out, "HUNG", "The first thread has waited since %s.", sf_utc(hang->since, SF_DATE).text);
+		if (hang->related[0])
+			row(out, "LATER", "Slurm then tried to end a job, and could not: see report %s.",
+			    hang->related);
+		return;
+	}
+	row(out, "HUNG", "The job had hung since %s, before Slurm tried to end it.", sf_utc(hang->since, SF_DATE).text);
+	if (hang->related[0])
+		row(out, "", "stepfence had drained the node for that: see report %s.", hang->related);
+}
+
+static struct sf_line subject_of(const struct sf_incident *incident)
+{
+	struct sf_line line;
+
+	if (incident->state.hung)
+		SF_SET(line.text, "hung job%s %s", strchr(incident->hang.jobs, ',') ? "s" : "", incident->hang.jobs);
+	else
+		SF_SET(line.text, "job %lld.%s", (long long)incident->state.job, incident->state.step);
+	return line;
 }
 
 void sf_report_incident(const struct sf_incident *incident, bool stacks, struct sf_buf *out)
@@ -217,13 +254,16 @@ void sf_report_incident(const struct sf_incident *incident, bool stacks, struct 
 
 	if (incident->uid >= 0)
 		SF_SET(owner, "  uid %lld", (long long)incident->uid);
-	SF_SET(head, "%s  job %lld.%s%s  %s", incident->node, (long long)state->job, state->step, owner,
+	SF_SET(head, "%s  %s%s  %s", incident->node, subject_of(incident).text, owner,
 	       sf_utc(state->opened, SF_DATE).text);
 	sf_buf_printf(out, "%s\n", sf_plain(head));
 	row(out, "VERDICT", "%s", sf_verdict(evidence).text);
 	add_waits(evidence, out);
+	add_story(incident, out);
 	add_status(incident, out);
 	row(out, "ACTION", "%s", state->note.text);
+	if (incident->drain.reboot_note[0])
+		row(out, "REBOOT", "%s", incident->drain.reboot_note);
 	if (incident->drain.earlier[0])
 		row(out, "EARLIER", "%s", incident->drain.earlier);
 	if (!evidence->taken)
@@ -231,7 +271,7 @@ void sf_report_incident(const struct sf_incident *incident, bool stacks, struct 
 	if (!state->cleared)
 		add_advice(evidence, out);
 	add_other_hangs(evidence, out);
-	add_groups(evidence, "SURVIVORS", out);
+	add_groups(evidence, state->hung ? "THREADS" : "SURVIVORS", out);
 	add_surroundings(evidence, out);
 	if (stacks)
 		add_stacks(evidence, out);
@@ -248,4 +288,35 @@ void sf_report_evidence(const struct sf_evidence *evidence, bool stacks, struct 
 	add_surroundings(evidence, out);
 	if (stacks)
 		add_stacks(evidence, out);
+}
+
+static void copy_without_private(const struct sf_incident *incident, struct sf_incident *copy)
+{
+	SF_JSON document = sf_incident_to_json(incident);
+
+	sf_incident_from_json(document, copy);
+	sf_evidence_remove_private(&copy->evidence);
+}
+
+void sf_report_log_verdict(const struct sf_incident *incident)
+{
+	SF_AUTO(sf_incident_free) struct sf_incident copy = { 0 };
+
+	copy_without_private(incident, &copy);
+	sf_log(LOG_ERR, "incident %s on %s: %s: %s", incident->state.id, incident->node, subject_of(incident).text,
+	       sf_verdict(&copy.evidence).text);
+}
+
+void sf_report_log(const struct sf_incident *incident)
+{
+	SF_AUTO(sf_incident_free) struct sf_incident copy = { 0 };
+	SF_FREE struct sf_buf screen = { 0 };
+
+	copy_without_private(incident, &copy);
+	sf_report_incident(&copy, false, &screen);
+	for (char *rest = screen.data, *line; (line = strsep(&rest, "\n")) && *line;) {
+		sf_log(LOG_WARNING, "report %s on %s: %s", incident->state.id, incident->node, line);
+		/* Without systemd the log's socket holds only ten lines, and we never wait for it. */
+		sf_sleep(LOG_PAUSE);
+	}
 }

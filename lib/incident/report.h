@@ -8,4 +8,8 @@
 void sf_report_incident(const struct sf_incident *incident, bool stacks, struct sf_buf *out);
 void sf_report_evidence(const struct sf_evidence *evidence, bool stacks, struct sf_buf *out);
 
+/* These send the verdict, or each row of the first screen, to syslog, without the names that users choose. */
+void sf_report_log_verdict(const struct sf_incident *incident);
+void sf_report_log(const struct sf_incident *incident);
+
 #endif

@@ -10,7 +10,6 @@
 
 #define STEPS "steps"
 #define INCIDENTS "incidents"
-#define QUIET_SECONDS 60
 #define ROOM_BYTES (256 << 10)
 
 static struct sf_path in_run(const char *folder, const char *name)
@@ -26,10 +25,7 @@ static int complain(const struct sf_err *err)
 {
 	static double quiet_until;
 
-	if (sf_now() >= quiet_until) {
-		sf_log(LOG_ERR, "%s; the node is not changed until that works", err->text);
-		quiet_until = sf_now() + QUIET_SECONDS;
-	}
+	sf_log_rarely(&quiet_until, "%s; the node is not changed until that works", err->text);
 	return -1;
 }
 
@@ -266,7 +262,7 @@ bool sf_store_covers(const char *node, uint32_t job, pid_t process)
 	SF_EACH(entry, incidents)
 		if (entry->job == job && strcmp(entry->node, node) == 0 &&
 		    sf_store_load_incident(entry, &incident) == SF_YES && !incident.state.cleared &&
-		    strcmp(incident.boot, sf_boot_id().text) == 0 &&
+		    !incident.state.hung && strcmp(incident.boot, sf_boot_id().text) == 0 &&
 		    (!process || sf_incident_has_process(&incident, process)))
 			return true;
 	return false;

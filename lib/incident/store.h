@@ -36,7 +36,8 @@ void sf_store_attach(const struct sf_incident *incident, const char *name, const
 enum sf_tristate sf_store_load_node(const char *node, struct sf_node_fence *fence);
 int sf_store_save_node(const char *node, const struct sf_node_fence *fence);
 
-/* Whether the job has an open incident, or a step that waits for one, on the node; with a process, for that process. */
+/* Whether the job has an open incident for a stuck step, or a step that waits for one, on the node; with a process, for
+ * that process. */
 bool sf_store_covers(const char *node, uint32_t job, pid_t process);
 bool sf_store_is_full(void);
 

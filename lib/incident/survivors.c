@@ -1,7 +1,5 @@
 #include "lib/incident/survivors.h"
 
-#include "lib/evidence/verdict.h"
-
 #include <math.h>
 
 #define SAMPLE_SECONDS 3
@@ -155,10 +153,10 @@ enum sf_progress sf_survivors_sample(struct sf_incident *incident)
 
 	double taken = sf_now();
 
-	/* A failure leaves what the last sample found. */
+	/* After a failure, a server that was silent stays so, and any other is unknown. */
 	sf_hangs_ask_servers(&incident->evidence.hangs, "", SF_SAMPLE_GAP + 0.5, NULL);
 	sf_evidence_compare(&incident->evidence, &first, blamed, incident->memory_dir, taken, SF_SAMPLE_GAP);
-	SF_SET(incident->state.brief, "%s", sf_verdict_brief(&incident->evidence).text);
+	sf_incident_sum_up(incident);
 	return incident->evidence.progress.result;
 }
 

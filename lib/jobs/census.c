@@ -129,7 +129,7 @@ static void find_waits(const struct sf_tasks *threads, struct sf_census *census)
 	} seen[32] = { 0 };
 	char wchan[sizeof(census->wchan)];
 
-	census->on_filesystem = census->blocked > 0;
+	census->on_filesystem = census->blocked > 0 || sf_node_has_hang();
 	SF_EACH(thread, *threads) {
 		bool blocked = sf_task_is_blocked(thread);
 

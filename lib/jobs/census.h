@@ -17,7 +17,7 @@ struct sf_census {
 	int64_t workers; /* threads that run or are blocked, and the processes that take turns with them in a pool */
 	char wchan[64];  /* where most of the blocked wait */
 	int64_t wchan_count;
-	bool on_filesystem; /* some task may be waiting for one */
+	bool on_filesystem; /* some task may be waiting for one, or one hangs on this node */
 };
 
 struct sf_tasks SF_VEC(struct sf_task);

@@ -8,12 +8,21 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 
-#define HEAD_BYTES offsetof(struct sf_job, steps)
+/* An entry's head is the struct up to its steps, without the later findings. */
+#define FRONT_BYTES offsetof(struct sf_job, findings[SF_FINDING_HUNG])
+#define BACK_BYTES (offsetof(struct sf_job, steps) - offsetof(struct sf_job, own_refusals))
+#define HEAD_BYTES (FRONT_BYTES + BACK_BYTES)
+#define HEAD_PARTS(job)                          \
+	{ job, FRONT_BYTES },                    \
+	{                                        \
+		&(job)->own_refusals, BACK_BYTES \
+	}
+#define LATER_BYTES ((SF_FINDING_KINDS - SF_FINDING_HUNG) * sizeof(struct sf_finding))
 #define ENTRY_BYTES (16 << 20)
 #define SPEAKERS 4
 
 const char *const sf_finding_names[SF_FINDING_KINDS] = { "cap",      "fanout",     "stall", "memory",
-							 "adoption", "accounting", "stuck" };
+							 "adoption", "accounting", "stuck", "hung" };
 
 static struct sf_path jobs_dir(void)
 {
@@ -21,6 +30,11 @@ static struct sf_path jobs_dir(void)
 
 	SF_SET(dir.text, "%s/jobs", sf_roots.run);
 	return dir;
+}
+
+bool sf_node_has_hang(void)
+{
+	return sf_file_exists(sf_roots.run, SF_HANGS_FILE);
 }
 
 void sf_job_free(struct sf_job *job)
@@ -34,8 +48,23 @@ void sf_job_list(struct sf_names *entries)
 	sf_dir_list(jobs_dir().text, SF_FILES, entries);
 }
 
+static struct sf_path second_files(void)
+{
+	struct sf_path dir;
+
+	SF_SET(dir.text, "%s/findings", sf_roots.run);
+	return dir;
+}
+
 void sf_job_sweep(void)
 {
+	SF_FREE struct sf_names names = { 0 };
+
+	sf_dir_list(second_files().text, SF_FILES, &names);
+	SF_EACH(name, names)
+		if (!sf_file_exists(jobs_dir().text, name->text))
+			sf_file_remove(second_files().text, name->text);
+	sf_dir_sweep(second_files().text);
 	sf_dir_sweep(jobs_dir().text);
 	sf_dir_sweep(sf_roots.run);
 }
@@ -77,7 +106,7 @@ static int load(int fd, const char *path, struct sf_job *job, size_t *slots, str
 		return sf_fail(err, "no memory for the steps in %s", path);
 	job->steps.room = *slots + 1;
 
-	const struct iovec parts[] = { { job, HEAD_BYTES }, { job->steps.at, *slots * sizeof(struct sf_step) } };
+	const struct iovec parts[] = { HEAD_PARTS(job), { job->steps.at, *slots * sizeof(struct sf_step) } };
 	ssize_t length = preadv(fd, parts, SF_LEN(parts), 0);
 
 	errno = EPROTO;
@@ -86,6 +115,21 @@ static int load(int fd, const char *path, struct sf_job *job, size_t *slots, str
 	for (size_t i = 0; i < *slots; i++)
 		if (job->steps.at[i].stepd)
 			job->steps.at[job->steps.n++] = job->steps.at[i];
+
+	SF_FREE struct sf_buf later = { 0 };
+
+	if (job->has_second_file && sf_file_load(second_files().text, basename(path), ENTRY_BYTES, &later, NULL) == 0)
+		memcpy(job->findings + SF_FINDING_HUNG, sf_buf_text(&later), SF_MIN(later.length, LATER_BYTES));
+	return 0;
+}
+
+static int store_later_findings(const char *entry, struct sf_job *job, struct sf_err *err)
+{
+	if (sf_dir_ensure(second_files().text, 0755, err) < 0 ||
+	    sf_file_replace(second_files().text, entry, job->findings + SF_FINDING_HUNG, LATER_BYTES,
+			    (struct sf_file_style){ .mode = 0600, .reader = job->uid }, err) < 0)
+		return -1;
+	job->has_second_file = true;
 	return 0;
 }
 
@@ -103,7 +147,8 @@ static int create(const char *path, const struct sf_job *job, struct sf_err *err
 {
 	SF_FREE struct sf_buf bytes = { 0 };
 
-	sf_buf_add(&bytes, (const char *)job, HEAD_BYTES);
+	sf_buf_add(&bytes, (const char *)job, FRONT_BYTES);
+	sf_buf_add(&bytes, (const char *)&job->own_refusals, BACK_BYTES);
 	SF_EACH(step, job->steps)
 		sf_buf_add(&bytes, (const char *)step, sizeof(*step));
 	if (bytes.failed)
@@ -119,7 +164,7 @@ static int overwrite(int fd, const char *path, struct sf_job *job, size_t slots,
 {
 	size_t used = job->steps.n * sizeof(struct sf_step);
 	size_t spare = slots > job->steps.n ? slots * sizeof(struct sf_step) - used : 0;
-	const struct iovec parts[] = { { job, HEAD_BYTES }, { job->steps.at, used + spare } };
+	const struct iovec parts[] = { HEAD_PARTS(job), { job->steps.at, used + spare } };
 
 	if (spare)
 		memset(job->steps.at + job->steps.n, 0, spare);
@@ -145,9 +190,18 @@ int sf_job_update(const char *entry, double wait, sf_job_change *change, void *d
 	if ((fd >= 0 || errno != ENOENT) && load(fd, path.text, &job, &slots, err) < 0)
 		return -1;
 
+	unsigned char later[LATER_BYTES];
+
+	memcpy(later, job.findings + SF_FINDING_HUNG, LATER_BYTES);
+
 	int status = change(&job, data, err);
 
 	job.layout = SF_JOB_LAYOUT;
+	if (job.id && memcmp(later, job.findings + SF_FINDING_HUNG, LATER_BYTES) != 0 &&
+	    store_later_findings(entry, &job, err) < 0)
+		status = -1;
+	if (!job.id && job.has_second_file)
+		sf_file_remove(second_files().text, entry);
 	if (!job.id)
 		sf_file_remove(path.text, NULL);
 	else if ((fd < 0 ? create(path.text, &job, err) : overwrite(fd, path.text, &job, slots, err)) < 0)
@@ -166,6 +220,14 @@ struct sf_step *sf_job_step(const struct sf_job *job, uint32_t id)
 		if (step->id == id)
 			return step;
 	return NULL;
+}
+
+bool sf_job_is_suspended(const struct sf_job *job)
+{
+	SF_EACH(step, job->steps)
+		if (sf_cgroup_is_frozen(sf_cgroup_user(&job->place, step->id).text))
+			return true;
+	return false;
 }
 
 bool sf_job_speaks(const struct sf_job *job)

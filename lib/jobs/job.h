@@ -17,6 +17,8 @@ enum sf_finding_kind {
 	SF_FINDING_ADOPTION,
 	SF_FINDING_ACCOUNTING,
 	SF_FINDING_STUCK,
+	/* Layout 1 has no room for these, so they are stored in a second file. */
+	SF_FINDING_HUNG,
 	SF_FINDING_KINDS
 };
 
@@ -49,7 +51,10 @@ struct sf_step {
 	double told_to_end;             /* or 0 */
 };
 
-/* These structs are stored as they stand. A new field comes out of spare; any other change needs a new layout. */
+/*
+ * These structs are stored as they stand, but for the later kinds of finding. A slurmstepd of an earlier release writes
+ * the same file, so a new field comes out of spare.
+ */
 #define SF_JOB_LAYOUT 1
 
 struct sf_job {
@@ -71,9 +76,15 @@ struct sf_job {
 	int64_t own_refusals; /* those of the refusals that came while the cap was lowered */
 	bool lowered;         /* by --max-pids */
 	uint8_t requeues;     /* as the batch step is told; at most 255 */
-	char spare[246];
+	bool has_second_file;
+	char spare[245];
 	struct SF_VEC(struct sf_step) steps;
 };
+
+/* In the run folder for as long as a mount or device of the node hangs. */
+#define SF_HANGS_FILE "hangs"
+/* A message makes slurmstepd write to the job's output, which may be on the mount that hangs. */
+bool sf_node_has_hang(void);
 
 void sf_job_free(struct sf_job *job);
 
@@ -100,6 +111,8 @@ int64_t sf_job_of(pid_t tid);
 
 struct sf_counters sf_job_counters(const struct sf_job *job);
 struct sf_step *sf_job_step(const struct sf_job *job, uint32_t id);
+/* On v1, all tasks of such a job are in state D. */
+bool sf_job_is_suspended(const struct sf_job *job);
 /* Whether this is one of the few nodes of the job that send its owner messages. */
 bool sf_job_speaks(const struct sf_job *job);
 

@@ -1,24 +1,11 @@
 #include "lib/slurm/slurm.h"
 
 #include "lib/base/child.h"
-#include "lib/base/file.h"
+#include "lib/slurm/cluster.h"
+#include "lib/slurm/libslurm.h"
 
 #include <errno.h>
 #include <fcntl.h>
-
-/* From 26.05, keeps the calls that take a plain job id. */
-#define SLURM_BACKWARD_COMPAT
-#include <slurm/slurm.h>
-#include <slurm/slurm_errno.h>
-
-/* Exported by every series and filled by slurm_init, though slurm.h declares only its type. */
-extern slurm_conf_t slurm_conf;
-
-#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 11, 0)
-typedef hostlist_t *hostlist_handle;
-#else
-typedef hostlist_t hostlist_handle;
-#endif
 
 struct call {
 	const struct sf_slurm *slurm;
@@ -42,6 +29,11 @@ const char *sf_slurm_version(void)
 	return version;
 }
 
+bool sf_slurm_timeout_undrains(void)
+{
+	return SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(23, 11, 0);
+}
+
 int64_t sf_slurm_poll_interval(const char *frequency)
 {
 	const char *task = strcasestr(frequency, "task=");
@@ -51,32 +43,35 @@ int64_t sf_slurm_poll_interval(const char *frequency)
 	return *frequency >= '0' && *frequency <= '9' ? strtoll(frequency, NULL, 10) : 30;
 }
 
-static int start(const struct sf_slurm *slurm, struct sf_err *err)
+struct sf_path sf_libslurm_conf(const struct sf_config *config)
+{
+	struct sf_path path;
+
+	SF_SET(path.text, "%s", config->slurm_conf);
+	if (!path.text[0] && !getenv("SLURM_CONF") &&
+	    sf_file_read(sf_roots.run, "slurm_conf", path.text, sizeof(path.text)) > 0 &&
+	    !sf_file_exists(path.text, NULL))
+		path.text[0] = '\0';
+	return path;
+}
+
+int sf_slurm_start(const struct sf_config *config, struct sf_err *err)
 {
 	SF_CLOSE int quiet = open("/dev/null", O_WRONLY | O_CLOEXEC);
-	char path[SF_PATH];
+	struct sf_path path = sf_libslurm_conf(config);
 
-	SF_SET(path, "%s", slurm->config->slurm_conf);
-	if (!path[0] && !getenv("SLURM_CONF") && sf_file_read(sf_roots.run, "slurm_conf", path, sizeof(path)) > 0 &&
-	    !sf_file_exists(path, NULL))
-		path[0] = '\0';
 	/* libslurm would wait a minute for the file to appear. */
-	if (path[0] && access(path, R_OK) < 0)
-		return sf_fail(err, "cannot read %s: %m", path);
+	if (path.text[0] && access(path.text, R_OK) < 0)
+		return sf_fail(err, "cannot read %s: %m", path.text);
 	if (quiet >= 0)
 		dup2(quiet, STDERR_FILENO);
-	slurm_init(path[0] ? path : NULL);
+	slurm_init(path.text[0] ? path.text : NULL);
 	return 0;
 }
 
-static int refused(const char *what, struct sf_err *err)
+int sf_libslurm_refused(const char *what, struct sf_err *err)
 {
 	return sf_fail(err, "cannot %s: %s", what, slurm_strerror(errno));
-}
-
-static const char *or_empty(const char *text)
-{
-	return text ? text : "";
 }
 
 static int read_site(void *data, struct sf_err *err)
@@ -84,13 +79,15 @@ static int read_site(void *data, struct sf_err *err)
 	struct call *call = data;
 	struct sf_slurm_site *site = &call->site;
 
-	if (start(call->slurm, err) < 0)
+	if (sf_slurm_start(call->slurm->config, err) < 0)
 		return -1;
 	site->contain = slurm_conf.prolog_flags & PROLOG_FLAG_CONTAIN;
 	site->kill_wait = slurm_conf.kill_wait;
 	site->unkillable_timeout = slurm_conf.unkillable_timeout;
 	site->message_timeout = slurm_conf.msg_timeout;
 	site->return_to_service = slurm_conf.ret2service;
+	site->resume_timeout = slurm_conf.resume_timeout;
+	SF_SET(site->reboot_program, "%s", or_empty(slurm_conf.reboot_program));
 	SF_SET(site->path, "%s", or_empty(slurm_conf.slurm_conf));
 	SF_SET(site->hook, "%s", or_empty(slurm_conf.unkillable_program));
 	SF_SET(site->plugstack, "%s", or_empty(slurm_conf.plugstack));
@@ -115,10 +112,10 @@ static int read_node(void *data, struct sf_err *err)
 	struct call *call = data;
 	node_info_msg_t *answer = NULL;
 
-	if (start(call->slurm, err) < 0)
+	if (sf_slurm_start(call->slurm->config, err) < 0)
 		return -1;
 	if (slurm_load_node_single(&answer, (char *)call->slurm->node, SHOW_ALL) != SLURM_SUCCESS)
-		return refused("read the node from slurmctld", err);
+		return sf_libslurm_refused("read the node from slurmctld", err);
 	if (answer->record_count != 1 || strcmp(or_empty(answer->node_array[0].name), call->slurm->node) != 0)
 		return sf_fail(err, "slurmctld knows no node \"%s\"", call->slurm->node);
 
@@ -134,6 +131,8 @@ static int read_node(void *data, struct sf_err *err)
 	call->node.memory_mb = (int64_t)node->real_memory;
 	call->node.reserved_mb = (int64_t)node->mem_spec_limit;
 	call->node.reason_cut = !SF_SET(call->node.reason, "%s", or_empty(node->reason));
+	call->node.drain_lapsed = sf_slurm_timeout_undrains() && call->node.down && !call->node.drain &&
+				  strstr(call->node.reason, SF_REBOOT_TIMED_OUT);
 	return 0;
 }
 
@@ -148,13 +147,13 @@ static int change_node(void *data, struct sf_err *err)
 	struct call *call = data;
 	update_node_msg_t update;
 
-	if (start(call->slurm, err) < 0)
+	if (sf_slurm_start(call->slurm->config, err) < 0)
 		return -1;
 	slurm_init_update_node_msg(&update);
 	update.node_names = (char *)call->slurm->node;
 	update.node_state = states[call->change];
 	update.reason = (char *)call->text;
-	return slurm_update_node(&update) == SLURM_SUCCESS ? 0 : refused("change the node", err);
+	return slurm_update_node(&update) == SLURM_SUCCESS ? 0 : sf_libslurm_refused("change the node", err);
 }
 
 static struct sf_slurm_job describe(const slurm_job_info_t *info, const char *node)
@@ -179,11 +178,11 @@ static int read_job(void *data, struct sf_err *err)
 	struct call *call = data;
 	job_info_msg_t *answer = NULL;
 
-	if (start(call->slurm, err) < 0)
+	if (sf_slurm_start(call->slurm->config, err) < 0)
 		return -1;
 	call->job.id = call->id;
 	if (slurm_load_job(&answer, call->id, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
-		return errno == ESLURM_INVALID_JOB_ID ? 0 : refused("read the job from slurmctld", err);
+		return errno == ESLURM_INVALID_JOB_ID ? 0 : sf_libslurm_refused("read the job from slurmctld", err);
 	/* The id of an array or a heterogeneous job brings its other parts along. */
 	for (uint32_t i = 0; i < answer->record_count; i++) {
 		if (answer->job_array[i].job_id == call->id) {
@@ -199,10 +198,10 @@ static int read_jobs(void *data, struct sf_err *err)
 	struct call *call = data;
 	job_info_msg_t *answer = NULL;
 
-	if (start(call->slurm, err) < 0)
+	if (sf_slurm_start(call->slurm->config, err) < 0)
 		return -1;
 	if (slurm_load_jobs(0, &answer, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
-		return refused("read the job table from slurmctld", err);
+		return sf_libslurm_refused("read the job table from slurmctld", err);
 	for (uint32_t i = 0; i < answer->record_count; i++) {
 		struct sf_slurm_job job = describe(&answer->job_array[i], call->slurm->node);
 
@@ -219,7 +218,7 @@ static int send_message(void *data, struct sf_err *err)
 {
 	struct call *call = data;
 
-	if (start(call->slurm, err) < 0)
+	if (sf_slurm_start(call->slurm->config, err) < 0)
 		return -1;
 	if (slurm_notify_job(call->id, (char *)call->text) != SLURM_SUCCESS)
 		return sf_fail(err, "cannot send job %u a message: %s", call->id, slurm_strerror(errno));

@@ -8,6 +8,9 @@
 #include "lib/config/config.h"
 
 #define SF_REASON_BYTES 16384 /* of a reason that we read; ours are far shorter */
+/* What slurmctld appends to a reason. */
+#define SF_REBOOT_ISSUED " : reboot issued"
+#define SF_REBOOT_TIMED_OUT " : reboot timed out"
 
 /* Which slurm.conf, which node, and when to give up. */
 struct sf_slurm {
@@ -19,9 +22,9 @@ struct sf_slurm {
 /* From slurm.conf, with no RPC. */
 struct sf_slurm_site {
 	bool contain;
-	int64_t kill_wait, unkillable_timeout, message_timeout, return_to_service;
+	int64_t kill_wait, unkillable_timeout, message_timeout, return_to_service, resume_timeout;
 	int64_t poll_interval; /* of task accounting; 0 if it is off */
-	char path[SF_PATH], hook[SF_PATH], plugstack[SF_PATH], plugin_dir[SF_PATH];
+	char path[SF_PATH], hook[SF_PATH], plugstack[SF_PATH], plugin_dir[SF_PATH], reboot_program[SF_PATH];
 	char spool[SF_PATH]; /* SlurmdSpoolDir, as far as it is the same for all nodes */
 	char proctrack[SF_NAME], gather_type[SF_NAME], gather_params[SF_NAME], gather_frequency[SF_NAME];
 };
@@ -30,6 +33,7 @@ struct sf_slurm_node {
 	bool drain, down;
 	bool rebooting, powering_down; /* asked for, or under way */
 	bool empty;                    /* it plainly has no CPU allocated */
+	bool drain_lapsed;             /* slurmctld itself has taken DRAIN off, because a reboot timed out */
 	bool reason_cut;
 	int64_t reserved_mb, memory_mb;
 	char reason[SF_REASON_BYTES];
@@ -51,10 +55,16 @@ enum sf_slurm_change { SF_SLURM_DRAIN, SF_SLURM_DOWN, SF_SLURM_REASON, SF_SLURM_
 
 /* The release that we were built for, such as "24.11.5". These sort as text, as far as the series. */
 const char *sf_slurm_version(void);
+/* Whether slurmctld takes DRAIN off a node whose reboot has outlasted ResumeTimeout, as it does before 23.11. */
+bool sf_slurm_timeout_undrains(void);
 
 int sf_slurm_site(const struct sf_slurm *slurm, struct sf_slurm_site *site, struct sf_err *err);
 int sf_slurm_node(const struct sf_slurm *slurm, struct sf_slurm_node *node, struct sf_err *err);
 int sf_slurm_change(const struct sf_slurm *slurm, enum sf_slurm_change change, const char *reason, struct sf_err *err);
+/* Runs "scontrol reboot", since libslurm has no call for it. The node keeps its DRAIN and its reason. */
+int sf_slurm_reboot(const struct sf_slurm *slurm, struct sf_err *err);
+/* Finds an scontrol that only root can change. Can block. */
+int sf_slurm_find_scontrol(char path[SF_PATH], struct sf_err *err);
 /* A job that the controller has forgotten is neither here nor completing. */
 int sf_slurm_job(const struct sf_slurm *slurm, uint32_t id, struct sf_slurm_job *job, struct sf_err *err);
 /* The jobs that are here or completing here. Loads the whole job table, which is costly for the controller. */

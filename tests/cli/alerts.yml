@@ -10,6 +10,9 @@ tests:
       - { series: 'stepfence_incident_opened_timestamp_seconds{node="a",cause="nfs"}', values: 9x300 }
       - { series: 'stepfence_job_finding{job_id="7",kind="stall"}', values: 1x300 }
       - { series: 'stepfence_job_finding{job_id="8",kind="cap"}', values: 1x300 }
+      - { series: 'stepfence_hang_jobs{node="a",cause="nfs",mount="/home",server="nfs3"}', values: 9x300 }
+      - { series: 'stepfence_hang_jobs{node="b",cause="nfs",mount="/home",server="nfs3"}', values: 1x300 }
+      - { series: 'stepfence_hang_jobs{node="b",cause="fuse"}', values: 1x300 }
       - { series: 'stepfence_watcher_timestamp_seconds{instance="a"}', values: 0+60x10 600x290 }
     alert_rule_test:
       - { eval_time: 200m, alertname: StepfenceManyIncidents, exp_alerts: [] }
@@ -18,13 +21,19 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical }
             exp_annotations:
-              summary: "5 nodes have jobs that will not end. Look for one shared cause with 'stepfence summary'."
+              summary: "5 nodes have jobs that will not end. Look for one shared cause with 'stepfence cluster'."
       - eval_time: 6m
         alertname: StepfenceIncidentOpen
         exp_alerts:
           - exp_labels: { severity: warning, node: a, cause: nfs }
             exp_annotations:
               summary: "A job on a will not end (nfs). Run 'stepfence report last' there."
+      - eval_time: 1m
+        alertname: StepfenceHungMount
+        exp_alerts:
+          - exp_labels: { severity: critical, cause: nfs, mount: /home, server: nfs3 }
+            exp_annotations:
+              summary: "Jobs on 2 nodes hang on /home. Run 'stepfence cluster', and see outage.md."
       - eval_time: 31m
         alertname: StepfenceJobFinding
         exp_alerts:

@@ -11,6 +11,7 @@
 #include "lib/evidence/trace.h"
 #include "lib/evidence/where.h"
 #include "lib/fence/reason.h"
+#include "lib/fence/reason.h"
 #include "lib/incident/incident_json.h"
 #include "lib/incident/report.h"
 #include "lib/kernel/kcore_wait.h"
@@ -38,6 +39,16 @@ static void fuzz_config(char *text, size_t length)
 	sf_config_defaults(&config);
 	sf_config_parse(&config, text, length, "fuzz", SF_FROM_FILE, NULL);
 	if (config.watch_interval < 1 || config.limits.base > SF_PIDS_LIMIT || config.report_dir[0] != '/')
+		abort();
+}
+
+static void fuzz_reason(char *text, size_t length)
+{
+	struct sf_reason_parts parts;
+
+	(void)length;
+	sf_reason_parse(text, &parts);
+	if (parts.job_count > SF_LEN(parts.jobs) || strchr(parts.mount, '\n') || strchr(parts.server, ' '))
 		abort();
 }
 
@@ -163,7 +174,7 @@ static void fuzz_records(char *text, size_t length)
 	SF_FREE struct sf_buf entry = { 0 };
 	SF_JSON advice = sf_json_document();
 
-	sf_buf_add(&entry, (const char *)&head, offsetof(struct sf_job, spare));
+	sf_buf_add(&entry, (const char *)&head, offsetof(struct sf_job, findings[SF_FINDING_HUNG]));
 	sf_buf_add(&entry, text, length);
 	fill(names, entry.data, entry.length);
 	if (sf_job_read("1.n", &job, NULL) == 0)
@@ -255,7 +266,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 		void (*run)(char *text, size_t length);
 	} targets[] = { { "config", fuzz_config }, { "trace", fuzz_trace },     { "kernel", fuzz_kernel },
 			{ "site", fuzz_site },     { "records", fuzz_records }, { "incident", fuzz_incident },
-			{ "kcore", fuzz_kcore },   { "sweep", fuzz_sweep } };
+			{ "kcore", fuzz_kcore },   { "sweep", fuzz_sweep },     { "reason", fuzz_reason } };
 	const char *wanted = getenv("FUZZ_TARGET");
 	SF_FREE char *text = calloc(1, length + 1);
 

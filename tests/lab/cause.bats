@@ -40,7 +40,7 @@ report() { g stepfence report "$1"; }
     job=$(submit 'lab-load dirty 1 /mnt/nfs/file')
     wait_for 90 output_has "$job" 'dirty got 1'
     g "lab nfs_drop; scancel $job"
-    wait_for 120 reason_is "^Kill task failed:NFS job=$job.batch 1 task in [a-z_]+ on /mnt/nfs report="
+    wait_for 120 reason_is "^Kill task failed:NFS job=$job.batch 1 task in [a-z_]+ on /mnt/nfs server=127.0.0.1 report="
     contains "$(report "$job")" 'Stuck in NFS writeback on /mnt/nfs (127.0.0.1:/).'
     contains "$(report "$job")" 'Check server 127.0.0.1. A reboot will not help while it is silent.'
     wait_for 60 is_down

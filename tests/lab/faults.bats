@@ -145,7 +145,7 @@ neighbour_finishes() {
 
 # bats test_tags=trixie-v2
 @test "a job over two nodes that is stuck on one costs only that node, and only once the job has ended" {
-    g 'lab second_node; lab freeze'
+    g 'lab more_nodes other; lab freeze'
     put /work/task $'#!/bin/sh\n[ $SLURMD_NODENAME != other ] || lab-strand'
     job=$(submit 'srun /work/task & LOAD_AFTER=/work/release LOAD_EXIT=1 lab-load forks 1' -N2)
     NODE=other reason_restored FS

@@ -166,6 +166,20 @@ reason_restored() {
     wait_for 60 reason_is "^Kill task failed:${1:-[A-Z]+} job="
 }
 
+# slurmctld shares the guest, so its state and the settings are saved first. Our own files get no such help.
+really_reboot() {
+    g 'systemctl stop slurmctld; sync /var/lib/slurm/slurmctld/* /var/lib/slurm/slurmctld /etc/slurm/* /usr/local/bin/*'
+    guest_reset
+    g "date -s @$(date +%s) >/dev/null; rm -f /work/rebooting; systemctl start munge slurmctld slurmd"
+}
+
+# Keeps each event that NotifyProgram gets, as a line of /work/events.
+record_events() {
+    put /usr/local/bin/notify $'#!/bin/sh\ncat >>/work/events'
+    configure NotifyProgram=/usr/local/bin/notify
+}
+events_have() { equals "$(g cat /work/events | jq -s "any($1)")" true; }
+
 nothing_left() {
     prints_nothing g 'ls -A /run/stepfence/jobs && find /sys/fs/cgroup -ignore_readdir_race -name "*stepfence*"'
 }

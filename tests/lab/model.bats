@@ -55,6 +55,12 @@ update() { g scontrol update nodename=lab "$@"; }
     both down=seven update state=down reason=seven
     both resume update state=resume
 
+    g lab set ResumeTimeout=10
+    steps=()
+    both drain=ten update state=drain reason=ten
+    both reboot g scontrol reboot lab
+    both "timeout=$(slurm_is_before 23.11 && echo undrains)" true
+
     # Slurm can lift this DOWN at any ping, so the two are compared only afterwards.
     g lab set ReturnToService=2
     update state=drain reason=eight

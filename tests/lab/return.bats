@@ -59,16 +59,13 @@ downed_for_stuck_job() {
 }
 
 @test "after scontrol reboot and a real reboot, the node's tag is OK and the history is true" {
-    put /usr/local/bin/reboot-mark $'#!/bin/sh\ntouch /work/rebooting'
-    g lab set RebootProgram=/usr/local/bin/reboot-mark ResumeTimeout=900
+    g lab rebootable
     downed_for_stuck_job
     has_all_evidence "$job"
     g scontrol reboot lab
     wait_for 90 g test -e /work/rebooting
     reason_is ' : reboot issued$'
-    g 'systemctl stop slurmctld; sync -f /var'
-    guest_reset
-    g "date -s @$(date +%s) >/dev/null; systemctl start munge slurmctld slurmd"
+    really_reboot
     wait_for 120 reason_is "^Kill task failed:OK job=$job.batch gone with a reboot "
     wait_for 30 action_is "$job" 'Downed. The node waits to be resumed.'
 }

@@ -58,7 +58,7 @@ denied() { matches "$(as alice "$1" 2>&1)" 'Permission denied|for root only'; }
 # Without the plugin, slurmstepd's socket is all that names the node.
 # bats test_tags=trixie-v2
 @test "a user's socket names cannot get another node drained" {
-    g ': >/etc/slurm/plugstack.conf; lab second_node; lab freeze'
+    g ': >/etc/slurm/plugstack.conf; lab more_nodes other; lab freeze'
     put /work/forge '#!/bin/sh
         touch /tmp/lab_1.0
         { tail -qn +2 /proc/net/tcp* | awk "{ print \$10 }"; tail -n +2 /proc/net/unix | awk "{ print \$7 }"; } | sort -u |

@@ -1,10 +1,11 @@
 /* What the driver asks of slurmctld, of the node's processes and of the site's programs. */
 #include "tests/sim/sim.h"
 
-#include "lib/evidence/verdict.h"
 #include "lib/incident/capture.h"
 #include "lib/incident/neighbours.h"
 #include "lib/incident/notify.h"
+#include "lib/incident/reboot.h"
+#include "lib/incident/report.h"
 #include "lib/incident/survivors.h"
 
 enum outcome { LOST, REPLY_LOST, ANSWERED };
@@ -53,6 +54,8 @@ int sf_slurm_node(const struct sf_slurm *slurm, struct sf_slurm_node *reading, s
 		reading->rebooting = node->slurm.reboot_requested || node->slurm.reboot_issued;
 		reading->powering_down = node->slurm.power_down;
 		reading->empty = model_is_empty(&node->slurm);
+		reading->drain_lapsed = world.timeout_undrains && reading->down && !reading->drain &&
+					strstr(node->slurm.reason, SF_REBOOT_TIMED_OUT);
 		reading->reason_cut = false;
 		memcpy(reading->reason, node->slurm.reason, sizeof(node->slurm.reason));
 		TRACE("read %s: %s%s%s \"%s\"", node->name,
@@ -83,6 +86,30 @@ int sf_slurm_change(const struct sf_slurm *slurm, enum sf_slurm_change change, c
 		model_set_reason(&node->slurm, reason);
 	else if (!model_resume(&node->slurm))
 		outcome = REPLY_LOST;
+	return finish_call(slurm, outcome, err);
+}
+
+int sf_slurm_reboot(const struct sf_slurm *slurm, struct sf_err *err)
+{
+	struct node *node = node_named(slurm->node);
+	enum outcome outcome = send_call(slurm, "reboot");
+
+	if (outcome != LOST) {
+		TRACE("scontrol reboot %s", node->name);
+		judge_reboot_request(node);
+		if (!node->slurm.power_down)
+			model_request_reboot(&node->slurm);
+	}
+	return finish_call(slurm, outcome, err);
+}
+
+int sf_reboot_count_cluster(const struct sf_slurm *slurm, struct sf_cluster_count *count, struct sf_err *err)
+{
+	enum outcome outcome = send_call(slurm, "count the cluster for");
+
+	*count = (struct sf_cluster_count){ CLUSTER_NODES, world.others_fenced };
+	if (outcome == ANSWERED)
+		brakes_count();
 	return finish_call(slurm, outcome, err);
 }
 
@@ -129,8 +156,20 @@ static enum sf_progress progress_of(const struct sf_incident *incident)
 
 enum sf_progress sf_survivors_sample(struct sf_incident *incident)
 {
+	struct sf_hangs *hangs = &incident->evidence.hangs;
+
 	if (survives())
 		pass_time(SF_SAMPLE_GAP);
+	/* Copying a hang takes time, and only reboots look at it. */
+	if (world.config.reboot_causes != SF_UNSET && (hangs->n || SF_GROW(*hangs))) {
+		hangs->at->diagnosis = incident->evidence.diagnosis;
+		hangs->at->server.state = happens(world.odds.read) ? SF_SERVER_UNKNOWN :
+					  world.server_silent      ? SF_SERVER_SILENT :
+								     SF_SERVER_ANSWERS;
+		hangs->at->server.name[0] = 's';
+		brakes_sample(incident);
+	}
+	sf_incident_sum_up(incident);
 	return progress_of(incident);
 }
 
@@ -143,8 +182,7 @@ enum sf_progress sf_capture(struct sf_incident *incident, const struct sf_config
 		pass_time(happens(world.odds.read) ? SF_MAX(seconds - SF_SAMPLE_GAP, 0) : 0.3);
 	evidence->taken = true;
 	evidence->waiting = (int64_t)incident->steps.n;
-	evidence->diagnosis.cause = incident->state.cause = step_of(incident->steps.at[0].process)->cause;
-	SF_SET(incident->state.brief, "%s", sf_verdict_brief(evidence).text);
+	evidence->diagnosis.cause = step_of(incident->steps.at[0].process)->cause;
 	return sf_survivors_sample(incident);
 }
 
@@ -212,6 +250,12 @@ void sf_neighbours_find(const char *name, struct sf_neighbours *neighbours)
 	EACH_STEP(step)
 		if (listed && step->node == node && step->progress != SF_PROGRESS_GONE && !is_in_open_incident(step))
 			add_neighbour(node, step->job, neighbours);
+}
+
+void sf_report_log(const struct sf_incident *incident)
+{
+	(void)incident;
+	survives();
 }
 
 int sf_notify_incident(const struct sf_config *config, const char *event, const struct sf_incident *incident)

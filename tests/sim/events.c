@@ -10,7 +10,7 @@ static uint32_t last_job;
 /* Most events go to one node, so that they meet. */
 static struct node *some_node(void)
 {
-	return &world.nodes[below(6) == 0];
+	return &world.nodes[world.shared_host && below(6) == 0];
 }
 
 /* The slot of a job that is in one of those states, or -1. */
@@ -70,7 +70,9 @@ static void stick(struct node *node, int slot, bool cancelled)
 			       node->slurm.jobs[slot].id,
 			       node->jobs[slot].run,
 			       (int64_t)world.step_count,
-			       sf_cause_named(below(8) ? "nfs" : "ptrace"),
+			       sf_cause_named(!below(8) ? "ptrace" :
+					      below(3)  ? "nfs" :
+							  "localfs"),
 			       below(5) ? SF_PROGRESS_STUCK : below(2),
 			       .began = below(4) ? node->jobs[slot].began : world.time };
 	TRACE("step %u.%d sticks on %s (%s, %s)", step->job, (int)step->process, node->name, step->cause->name,
@@ -285,6 +287,56 @@ static void host_reboots(void)
 	host_reboot();
 }
 
+static void server_changes(void)
+{
+	world.server_silent ^= 1;
+	TRACE("the file server %s", world.server_silent ? "falls silent" : "answers again");
+	world.hang = world.server_silent && below(4) ? ++world.reasons : 0;
+	EACH_NODE(node)
+		node->hang_has_incident = false;
+}
+
+static void cluster_changes(void)
+{
+	world.others_fenced = below(2) ? 0 : below(10);
+	TRACE("%d other nodes are fenced", (int)world.others_fenced);
+}
+
+/* Slurm waits for a reboot that it has issued: it comes, or it times out. */
+static void reboot_goes_on(void)
+{
+	struct node *node = world.nodes;
+
+	if (!node->slurm.reboot_issued)
+		return;
+	if (below(4) == 0)
+		hook_runs_late();
+	/* ResumeTimeout may be longer than our own patience. */
+	if (below(4) == 0 && !world.depth) {
+		pass_time(700);
+		run_watcher();
+		step_clears();
+	}
+	if (below(3) == 0) {
+		TRACE("the reboot of %s times out", node->name);
+		model_reboot_times_out(&node->slurm, world.timeout_undrains);
+	}
+	if (below(3))
+		host_reboots();
+}
+
+/* Gives the driver the time to get to a reboot. */
+static void job_stays_stuck(void)
+{
+	for (int round = 0; round < 8 && !world.depth && world.config.reboot_causes != SF_UNSET && some_stuck_step();
+	     round++) {
+		pass_time(round % 4 ? 2 : 10 + (double)world.config.reboot_after);
+		run_watcher();
+		if (below(2))
+			reboot_goes_on();
+	}
+}
+
 static void watcher_works(void)
 {
 	for (unsigned rounds = world.depth ? 1 : 1 + below(3); rounds--;) {
@@ -326,6 +378,10 @@ static const struct {
 	{ 1, clock_is_set_back },
 	{ 2, host_reboots },
 	{ 3, job_sticks_and_clears },
+	{ 4, server_changes },
+	{ 1, cluster_changes },
+	{ 3, reboot_goes_on },
+	{ 8, job_stays_stuck },
 };
 
 static void run_event(void)
@@ -349,6 +405,23 @@ static unsigned some_odds(unsigned high)
 	return below(2) ? 0 : below(2) ? high : high / 5;
 }
 
+/* ReturnToService=2 after a timeout that undrains looks just like a resume, as docs/limits.md says. */
+static void choose_outage_settings(void)
+{
+	world.config.hung_action = below(3) ? SF_HUNG_ACTION_REPORT : SF_HUNG_ACTION_DRAIN;
+	world.timeout_undrains = !world.return_to_service && below(2);
+	world.shared_host = true;
+	if (below(3))
+		return;
+	sf_config_set(&world.config, "RebootCauses", below(4) ? "nfs,localfs" : "localfs", SF_FROM_FILE, NULL);
+	world.config.reboot_after = below(4) ? below(30) : world.config.reboot_after;
+	world.config.reboot_max_per_week = below(8) ? 1 + below(2) : 0;
+	world.config.reboot_cluster_percent = below(4) ? world.config.reboot_cluster_percent : 0;
+	world.shared_host = below(8) == 0;
+	TRACE("RebootCauses is set, RebootAfter=%d RebootMaxPerWeek=%d", (int)world.config.reboot_after,
+	      (int)world.config.reboot_max_per_week);
+}
+
 static void choose_site(void)
 {
 	sf_config_defaults(&world.config);
@@ -361,6 +434,7 @@ static void choose_site(void)
 	world.contain = below(2);
 	world.has_cgroups = below(6);
 	world.return_to_service = below(3) == 0;
+	choose_outage_settings();
 	world.odds.call = some_odds(300);
 	world.odds.read = some_odds(100);
 	world.odds.write = some_odds(30);
@@ -386,6 +460,9 @@ static void wait_until(const char *(*missing)(void))
 	for (int round = 0; round < QUIET_ROUNDS; round++) {
 		pass_time(pause);
 		run_watcher();
+		/* A try at a reboot takes three rounds, and must end within a minute. */
+		for (int more = 0; more < 2 && world.config.reboot_causes != SF_UNSET; more++)
+			run_watcher();
 		if (!missing())
 			return;
 		pause = SF_MIN(pause * 3, (double)world.config.recheck_interval);
@@ -393,7 +470,7 @@ static void wait_until(const char *(*missing)(void))
 	violated("6", "%s", missing());
 }
 
-void run_history(uint64_t seed, bool tracing)
+static void begin_history(uint64_t seed, bool tracing)
 {
 	world = (struct world){ .seed = seed,
 				.random = seed * 0xd1342543de82ef95U,
@@ -404,13 +481,41 @@ void run_history(uint64_t seed, bool tracing)
 	last_job = 0;
 	host_reset();
 	store_reset();
+	outage_reset();
 	judge_reset();
+	brakes_reset();
+}
+
+void run_plain_incident(void)
+{
+	struct node *node = world.nodes;
+
+	begin_history(1, true);
+	sf_config_defaults(&world.config);
+	world.contain = world.has_cgroups = true;
+	node->slurm.jobs[0] = (struct model_job){ 1, MODEL_COMPLETING };
+	node->jobs[0].run = 1;
+	world.steps[world.step_count++] = (struct step){ node, 1, 1, 1, sf_cause_named("nfs"), SF_PROGRESS_STUCK };
+	run_hook(world.steps);
+	for (int second = 0; second < 12; second++) {
+		if (second == 8)
+			all_steps_clear();
+		pass_time(1);
+		run_watcher();
+	}
+	if (judge_closed())
+		violated("6", "%s", judge_closed());
+}
+
+void run_history(uint64_t seed, bool tracing)
+{
+	begin_history(seed, tracing);
 	choose_site();
 	for (unsigned jobs = 1 + below(3); jobs--;)
 		job_starts();
 	for (unsigned count = 1 + below(MOST_EVENTS); count--;) {
 		pass_time(0.01 * (1 + below(100)));
-		if (world.step_count || below(4) == 0)
+		if (world.step_count || below(4) == 0 || (world.config.hung_action && world.seed % 2))
 			run_event();
 		else
 			step_sticks();
@@ -420,5 +525,9 @@ void run_history(uint64_t seed, bool tracing)
 	world.controller_silent = world.run_full = world.report_dir_fails = false;
 	wait_until(judge_fenced);
 	all_steps_clear();
+	if (world.nodes->slurm.reboot_issued && below(2))
+		host_reboots();
+	if (world.server_silent)
+		server_changes();
 	wait_until(judge_closed);
 }

@@ -77,8 +77,13 @@ void pass_time(double seconds)
 			    step->job % 2 ? "Kill task failed" : "Kill task failed (JobId=2 StepId=0)");
 	}
 	world.time = end;
-	EACH_NODE(node)
+	EACH_NODE(node) {
+		if (node->registers_at > 0 && node->registers_at <= end) {
+			node->registers_at = 0;
+			model_register(&node->slurm, world.return_to_service && node->slurm.drain);
+		}
 		model_background(&node->slurm);
+	}
 }
 
 void host_reboot(void)
@@ -93,13 +98,17 @@ void host_reboot(void)
 	world.booted = world.time - 20 - below(100);
 	world.boots++;
 	world.run_full = false;
+	world.hang = 0;
 	world.must_recover = true;
 	store_reboot(below(8) == 0);
 	judge_reboot();
 	EACH_NODE(node) {
 		for (int i = 0; i < MODEL_JOBS; i++)
 			node->slurm.jobs[i].state = MODEL_ENDED;
-		model_register(&node->slurm, world.return_to_service);
+		/* The watcher starts before slurmd has registered. */
+		node->registers_at = node->slurm.reboot_issued && below(2) ? world.time + below(20) : 0;
+		if (node->registers_at == 0)
+			model_register(&node->slurm, world.return_to_service);
 	}
 }
 
@@ -180,6 +189,7 @@ void run_watcher(void)
 		TRACE("the watcher finds step %u.%d", step->job, (int)step->process);
 		sf_store_queue_step(&stuck);
 	}
+	open_hang_incidents();
 	sf_drive_from_watcher(&world.config);
 	leave();
 	world.watcher_runs = false;

@@ -17,7 +17,7 @@ struct reading {
 	double at;        /* or 0 */
 	bool drain, held; /* held: it shows the administrator's reason */
 	int resumes, reasons;
-	bool in_service;
+	bool in_service, stock;
 	char others[512]; /* a reason that is neither Slurm's nor that of a drain of ours */
 };
 
@@ -33,7 +33,8 @@ static struct node_record {
 	int reader, checker, resumer; /* processes */
 	int our_resumes;
 	char reason_read[512];
-	double drained_at, jobs_read_at;
+	double drained_at, downed_at, jobs_read_at;
+	double in_service_at, stock_read_at; /* when a reading last showed the one, or Slurm's own reason */
 	bool unsaved, change_answered;
 	/* The calls of one drain. */
 	char drain[SF_ID_SIZE];
@@ -125,7 +126,7 @@ void judge_admin(const struct node *node, const char *reason_held)
 void judge_call(const struct node *node)
 {
 	struct node_record *record = record_of(node);
-	bool troubled = false;
+	bool troubled = world.config.hung_action;
 
 	EACH_STEP(step)
 		troubled |= step->node == node;
@@ -145,13 +146,16 @@ void judge_reading(const struct node *node)
 
 	record->last = (struct reading){ world.time,      node->slurm.drain, held,
 					 record->resumes, record->reasons,   model_in_service(&node->slurm) };
+	record->last.stock = !record->last.in_service && sf_reason_is_stock(node->slurm.reason);
 	record->reader = world.running->id;
 	record->unsaved = true;
 	record->change_answered = false;
+	record->in_service_at = record->last.in_service ? world.time : record->in_service_at;
 	/* ReturnToService=2 lifts the administrator's DOWN as well. */
 	if (record->last.in_service)
 		record->held[0] = '\0';
-	else if (!sf_reason_is_stock(node->slurm.reason) && (!named || !node->slurm.drain))
+	else if (!sf_reason_is_stock(node->slurm.reason) &&
+		 (!named || (!node->slurm.drain && !strstr(node->slurm.reason, SF_REBOOT_TIMED_OUT))))
 		SF_SET(record->last.others, "%s", node->slurm.reason);
 }
 
@@ -179,6 +183,7 @@ static void take_in_reading(const struct node *node)
 	/* A reading serves the steps that stick while it is under way. */
 	record->changed_at = record->changed_at >= now->at ? world.time : record->changed_at;
 	record->seen = *now;
+	record->stock_read_at = now->stock ? now->at : record->stock_read_at;
 	record->unsaved = false;
 }
 
@@ -224,7 +229,8 @@ void judge_saved_incident(const struct sf_incident *incident)
 	}
 	record->closed = state->phase == SF_INCIDENT_CLOSED;
 	record->stranded = false;
-	if (state->phase == SF_INCIDENT_CAPTURED && state->progress == SF_PROGRESS_STUCK && !state->cause->never_down)
+	if (state->phase == SF_INCIDENT_CAPTURED && state->progress == SF_PROGRESS_STUCK && !state->cause->never_down &&
+	    !state->hung)
 		record->stuck_until = INFINITY;
 	else
 		record->stuck_until = SF_MIN(record->stuck_until, world.time);
@@ -239,7 +245,9 @@ void judge_saved_incident(const struct sf_incident *incident)
 	}
 	if (!state->cleared || state->rebooted)
 		return;
-	if (!record->seen_empty)
+	if (state->hung && world.hang == incident->hang.number)
+		violated("4", "incident %s has cleared, and its mount still hangs", state->id);
+	if (!record->seen_empty && !state->hung)
 		violated("4", "incident %s has cleared, and no read has shown its cgroups empty", state->id);
 	if (state->opened_at > 0 && (double)state->lasted < state->gone_at - state->opened_at - 1)
 		violated("4", "incident %s is said to have lasted %d s", state->id, (int)state->lasted);
@@ -281,16 +289,28 @@ void judge_check(const struct node *node, bool passed)
 	record_of(node)->checker = passed ? world.running->id : 0;
 }
 
+/* Whether, as far as we could know, only hung mounts have kept the node out of service. */
+static bool is_drained_only_for_hangs(const struct node *node)
+{
+	const struct node_record *record = record_of(node);
+
+	EACH_STEP(step)
+		if (step->node == node && step->queued > record->in_service_at && step->queued < record->last.at &&
+		    step->queued > world.booted)
+			return false;
+	return world.config.hung_action && record->stock_read_at < record->in_service_at;
+}
+
 static void judge_resume(const struct node *node)
 {
 	const struct node_record *record = record_of(node);
 
-	if (!world.config.auto_resume)
+	if (!world.config.auto_resume && !is_drained_only_for_hangs(node))
 		violated("5", "RESUME against AutoResume");
 	if (world.config.resume_check_program[0] && record->checker != world.running->id)
 		violated("5", "RESUME, and ResumeCheckProgram has not passed");
 	/* No history lasts a day. */
-	if (record->our_resumes >= SF_MOST_RESUMES)
+	if (record->our_resumes >= SF_MOST_RESUMES && !is_drained_only_for_hangs(node))
 		violated("5", "a fourth RESUME within a day");
 	if (record->held[0] && !record->hold_is_excused)
 		violated("5", "RESUME lifts the administrator's \"%s\"", record->held);
@@ -309,7 +329,7 @@ static void judge_subject(const struct node *node, const char *reason)
 	bool ours = reason && strcmp(reason, record_of(node)->reason_read) != 0, allowed = false;
 	const struct incident_record *named = ours ? incident_in(node, reason) : NULL;
 
-	if (ours && !sf_starts(reason, "Kill task failed:"))
+	if (ours && !sf_starts(reason, "Kill task failed:") && !sf_starts(reason, "Hung mount:"))
 		violated("5", "\"%s\" is put back, and was not the last reason read during this drain", reason);
 	if (ours && !named)
 		violated("1", "%s is changed for another node's incident", node->name);
@@ -335,10 +355,31 @@ void judge_change(const struct node *node, enum sf_slurm_change change, const ch
 	if (change == SF_SLURM_RESUME)
 		record->held[0] = '\0';
 	record->drained_at = change == SF_SLURM_DRAIN ? world.time : record->drained_at;
-	record->resumer =
-		answered && change == SF_SLURM_RESUME && !model_in_service(&node->slurm) ? world.running->id : 0;
+	record->downed_at = change == SF_SLURM_DOWN ? world.time : record->downed_at;
+	record->resumer = answered && change == SF_SLURM_RESUME && !is_drained_only_for_hangs(node) &&
+					  !model_in_service(&node->slurm) ?
+				  world.running->id :
+				  0;
 	record->change_answered = answered && change == SF_SLURM_DRAIN;
 	record->reader = record->change_answered ? record->reader : 0;
+}
+
+void judge_reboot_request(const struct node *node)
+{
+	struct node_record *record = record_of(node);
+	bool changed_since = record->changed_at >= record->last.at;
+
+	if (record->reader != world.running->id || record->unsaved)
+		violated("3", "%s is rebooted without being read first", node->name);
+	judge_subject(node, NULL);
+	if (record->downed_at < world.booted || record->downed_at < record->in_service_at)
+		violated("brakes", "a reboot of a node that we have not downed");
+	if (record->held[0] && !record->hold_is_excused && !changed_since)
+		violated("brakes", "a reboot of a node that the administrator holds");
+	if (!changed_since && model_count(&node->slurm, MODEL_RUNNING))
+		violated("brakes", "a reboot of a node on which a job runs");
+	brakes_judge(node);
+	record->reader = 0;
 }
 
 /* A reading covers the steps that stick soon after it, so the administrator's change may have come a little before. */
@@ -377,7 +418,11 @@ static const char *missing_on(const struct node *node)
 	if (stuck && alone && world.config.node_action == SF_NODE_ACTION_AUTO && !world.return_to_service &&
 	    !node->slurm.down)
 		return "a job is stuck alone on its node, which is not down";
-	return NULL;
+	if (is_disturbed(node) || world.config.node_action == SF_NODE_ACTION_NONE)
+		return NULL;
+	if (world.hang && node->hang_has_incident && (!node->slurm.drain || strstr(node->slurm.reason, ":OK")))
+		return "a mount hangs, and its node is not drained";
+	return brakes_missing_reboot(node);
 }
 
 const char *judge_fenced(void)
@@ -398,6 +443,11 @@ const char *judge_closed(void)
 		if (!is_disturbed(node) && world.config.node_action != SF_NODE_ACTION_NONE &&
 		    sf_starts(reason, "Kill task failed:") && !sf_starts(reason, "Kill task failed:OK"))
 			return "the tasks have gone, and the node's reason does not say so";
+		if (!is_disturbed(node) && world.config.node_action != SF_NODE_ACTION_NONE && !world.step_count &&
+		    !world.config.resume_check_program[0] && reason[0])
+			return "the mount answers again, and its node is still drained";
+		if (record_of(node)->changed_at == 0 && brakes_missing_return(node))
+			return brakes_missing_return(node);
 	}
 	EACH_STEP(step) {
 		const struct sf_incident *incident = store_incident_of(step, true);

@@ -8,11 +8,12 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
-#define MOST_ROWS 64
+#define MOST_ROWS 96
 #define USUAL_HISTORIES 100000
 
 static const char usage[] = "usage: simulate [COUNT [FIRST-SEED]]    runs that many histories\n"
-			    "       simulate --seed SEED            prints one\n";
+			    "       simulate --seed SEED            prints one\n"
+			    "       simulate --plain                prints one incident with no fault\n";
 static const char *const incident_phases[] = { "opened", "captured", "tasks_gone", "closed" };
 /* For each row, the phases that it has fired from. */
 static unsigned incident_rows[MOST_ROWS], node_rows[MOST_ROWS];
@@ -99,6 +100,10 @@ int main(int argc, char **argv)
 	bool one = argc == 3 && strcmp(argv[1], "--seed") == 0;
 	int64_t count = one ? 1 : USUAL_HISTORIES, first = 1;
 
+	if (argc == 2 && strcmp(argv[1], "--plain") == 0) {
+		run_plain_incident();
+		return 0;
+	}
 	if (argc > 3 || (argc > 1 && !one && !sf_parse_count(argv[1], INT64_MAX / 2, &count)) ||
 	    (argc > 2 && !sf_parse_count(argv[2], INT64_MAX / 2, &first))) {
 		fputs(usage, stderr);

@@ -28,6 +28,8 @@ static bool take_step(struct model_node *node, char *text)
 		model_set_reason(node, text);
 	else if (strcmp(word, "reboot") == 0)
 		model_request_reboot(node);
+	else if (text && strcmp(word, "timeout") == 0)
+		model_reboot_times_out(node, strcmp(text, "undrains") == 0);
 	else if (strcmp(word, "register") == 0)
 		model_register(node, true);
 	else

@@ -1,7 +1,8 @@
 /*
  * The simulator runs the real machines and the real driver. These files stand in for all that the driver calls:
  * host.c for the clock, the locks and the processes, store.c for the run folder and ReportDir, and effects.c for
- * slurmctld and the node. events.c makes a history from a seed, and invariants.c judges it by what really happened.
+ * slurmctld and the node, with outage.c for hung mounts and reboots. events.c makes a history from a seed, and
+ * invariants.c judges it by what really happened.
  */
 #ifndef SIM_H
 #define SIM_H
@@ -11,6 +12,7 @@
 #include "tests/sim/slurmctld.h"
 
 #define NODES 2 /* on one host, as with several slurmd */
+#define CLUSTER_NODES 100
 #define MOST_STEPS 12
 #define MOST_INCIDENTS 48
 #define DEEPEST 3 /* processes that overlap */
@@ -40,6 +42,8 @@ struct node {
 	const char *name;
 	struct model_node slurm;
 	struct job jobs[MODEL_JOBS];
+	double registers_at; /* after a boot; or 0 */
+	bool hang_has_incident;
 };
 
 /* A hook or a watcher. One that has crashed still runs to its end, but nothing that it does has any effect. */
@@ -56,6 +60,11 @@ struct world {
 	int boots, runs, reasons, processes;
 	struct sf_config config;
 	bool contain, has_cgroups, return_to_service;
+	bool shared_host;      /* n2 has jobs too */
+	bool timeout_undrains; /* as before Slurm 23.11 */
+	bool server_silent;
+	int64_t hang;          /* the number of the watcher's finding, or 0 */
+	int64_t others_fenced; /* of CLUSTER_NODES */
 	/* Each of these is the number of times in a thousand. */
 	struct {
 		unsigned call, read, write, crash, overlap;
@@ -96,11 +105,21 @@ void store_reboot(bool run_is_kept);
 /* Does what the watcher does after a reboot, and once a full run folder has room again. */
 void store_recover(void);
 bool store_has_work(const struct node *node);
+/* The index-th incident of the run folder, or NULL past the last; and its copy in ReportDir, or NULL. */
+const struct sf_incident *store_incident_at(size_t index);
+const struct sf_incident *store_report_of(const struct sf_incident *incident);
 /* The newest copy of the incident that holds the step, or NULL. */
 const struct sf_incident *store_incident_of(const struct step *step, bool in_report_dir);
 
+/* outage.c */
+void outage_reset(void);
+/* Does what the process that finds hung mounts does with HungAction=drain. */
+void open_hang_incidents(void);
+
 /* events.c */
 void run_history(uint64_t seed, bool tracing);
+/* Prints one incident with the default settings and no fault. scripts/bench replays its calls. */
+void run_plain_incident(void);
 void run_overlapping_event(void);
 
 /* invariants.c: these are told what happens, and end the program if an invariant does not hold. */
@@ -111,6 +130,7 @@ void judge_call(const struct node *node);
 void judge_reading(const struct node *node);
 void judge_jobs_reading(const struct node *node);
 void judge_change(const struct node *node, enum sf_slurm_change change, const char *reason, bool answered);
+void judge_reboot_request(const struct node *node);
 void judge_check(const struct node *node, bool passed);
 void judge_count(const struct sf_incident *incident, enum sf_tristate remain);
 /* fence is NULL if the save has failed. */
@@ -120,6 +140,16 @@ void judge_idle(const struct node *node);
 /* These give what has yet to happen once the faults have stopped, or NULL. */
 const char *judge_fenced(void);
 const char *judge_closed(void);
+
+/* reboot_rules.c: the same, for the brakes on reboots. */
+void brakes_reset(void);
+void brakes_sample(const struct sf_incident *incident);
+void brakes_count(void);
+void brakes_record(void);
+void brakes_judge(const struct node *node);
+/* What has yet to happen, or NULL. These hold for a node that nobody else has changed. */
+const char *brakes_missing_reboot(const struct node *node);
+const char *brakes_missing_return(const struct node *node);
 
 /* main.c */
 _Noreturn void violated(const char *rule, const char *format, ...) SF_PRINTF(2, 3);

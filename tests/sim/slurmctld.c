@@ -65,6 +65,15 @@ void model_request_reboot(struct model_node *node)
 	node->reboot_requested = !node->reboot_issued;
 }
 
+void model_reboot_times_out(struct model_node *node, bool undrains)
+{
+	if (!node->reboot_issued)
+		return;
+	node->reboot_issued = false;
+	node->drain = node->drain && !undrains;
+	model_append(node, "reboot timed out");
+}
+
 void model_background(struct model_node *node)
 {
 	if (!node->reboot_requested || model_count(node, MODEL_ENDED) < MODEL_JOBS)

@@ -33,6 +33,8 @@ void model_set_reason(struct model_node *node, const char *reason);
 bool model_resume(struct model_node *node);
 /* "scontrol reboot". The reboot is issued once the node has no job. */
 void model_request_reboot(struct model_node *node);
+/* ResumeTimeout has passed. Before 23.11, that takes DRAIN off as well. */
+void model_reboot_times_out(struct model_node *node, bool undrains);
 /* What slurmctld does by itself, every second. */
 void model_background(struct model_node *node);
 /* slurmd registers. DOWN goes after a reboot that Slurm has issued, and always with ReturnToService=2. */

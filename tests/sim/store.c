@@ -69,11 +69,16 @@ static size_t used_size(const void *whole, const struct sf_node_drain *drain)
 static void copy_incident(struct sf_incident *to, const struct sf_incident *from)
 {
 	void *steps = realloc(to->steps.at, MOST_STEPS * sizeof(*to->steps.at));
+	struct sf_hangs hangs = { to->evidence.hangs.at, 0, to->evidence.hangs.room };
 
+	if (from->evidence.hangs.n && SF_GROW(hangs))
+		*hangs.at = *from->evidence.hangs.at;
 	memcpy(to, from, used_size(from, &from->drain));
+	to->evidence.hangs = hangs;
 	to->steps.at = steps;
 	to->steps.room = MOST_STEPS;
-	memcpy(steps, from->steps.at, from->steps.n * sizeof(*from->steps.at));
+	if (from->steps.n)
+		memcpy(steps, from->steps.at, from->steps.n * sizeof(*from->steps.at));
 }
 
 static struct stored_incident *find(struct folder *folder, const struct sf_incident *incident)
@@ -290,4 +295,19 @@ const struct sf_incident *store_incident_of(const struct step *step, bool in_rep
 		if (folder->at[i].there && sf_incident_has_process(&folder->at[i].incident, step->process))
 			return &folder->at[i].incident;
 	return NULL;
+}
+
+const struct sf_incident *store_incident_at(size_t index)
+{
+	for (const struct stored_incident *one = run.at; one < run.at + run.n; one++)
+		if (one->there && index-- == 0)
+			return &one->incident;
+	return NULL;
+}
+
+const struct sf_incident *store_report_of(const struct sf_incident *incident)
+{
+	const struct stored_incident *stored = find(&report_dir, incident);
+
+	return stored ? &stored->incident : NULL;
 }

@@ -5,7 +5,7 @@
 
 #include <sys/stat.h>
 
-#define HEAD offsetof(struct sf_job, steps)
+#define HEAD 16576 /* bytes of layout 1 */
 
 TestSuite(job, .init = scratch_begin, .fini = scratch_end);
 
@@ -84,7 +84,39 @@ Test(job, layout_1_stays_as_released)
 	if (sizeof(long) != 8)
 		cr_skip_test("the figures are for 64-bit machines");
 	cr_assert_eq(SF_JOB_LAYOUT, 1);
-	cr_assert_eq(HEAD, 16576);
-	cr_assert_eq(sizeof(struct sf_step), 56);
 	cr_assert_eq(offsetof(struct sf_step, asked), 16);
+	cr_assert_eq(offsetof(struct sf_job, findings[SF_FINDING_HUNG]) + offsetof(struct sf_job, steps) -
+			     offsetof(struct sf_job, own_refusals),
+		     HEAD);
+	cr_assert_eq(sizeof(struct sf_step), 56);
+}
+
+static int open_hung(struct sf_job *job, void *data, struct sf_err *err)
+{
+	(void)data, (void)err;
+	job->findings[SF_FINDING_HUNG].open = true;
+	return 0;
+}
+
+static bool is_hung(void)
+{
+	SF_AUTO(sf_job_free) struct sf_job job = { 0 };
+
+	cr_assert_eq(sf_job_read("7.n1", &job, NULL), 0);
+	return job.findings[SF_FINDING_HUNG].open;
+}
+
+Test(job, a_later_kind_of_finding_stays_with_its_own_run_of_the_job)
+{
+	set_steps(1);
+	cr_assert_eq(sf_job_update("7.n1", 1, open_hung, NULL, NULL), 0);
+	set_steps(2);
+	cr_assert(is_hung());
+	/* As a slurmstepd of 0.2.0 would, which knows of no second file. */
+	sf_file_remove(scratch("run/jobs/7.n1"), NULL);
+	set_steps(1);
+	cr_assert_not(is_hung());
+	set_steps(-1);
+	sf_job_sweep();
+	cr_assert_not(sf_file_exists(scratch("run/findings/7.n1"), NULL));
 }

@@ -62,13 +62,15 @@ static void serve(const struct fuse_in_header *request)
 	}
 }
 
-int main(void)
+/* With a uid, the mount looks as if that user had made it with fusermount. */
+int main(int argc, char **argv)
 {
 	static struct fuse_in_header request[4096];
 	char options[128];
 
 	device = open("/dev/fuse", O_RDWR);
-	snprintf(options, sizeof(options), "fd=%d,rootmode=40000,user_id=0,group_id=0,allow_other", device);
+	snprintf(options, sizeof(options), "fd=%d,rootmode=40000,user_id=%s,group_id=0,allow_other", device,
+		 argc > 1 ? argv[1] : "0");
 	if (mount("lab", "/mnt/fuse", "fuse.lab", 0, options) < 0 || daemon(0, 0) < 0) {
 		perror("lab-fuse");
 		return 1;

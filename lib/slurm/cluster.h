@@ -1,0 +1,47 @@
+/*
+ * Questions about the whole cluster, and hostlists. The answers can be large, so these do not make their own child.
+ * Call them in a child with a deadline, after sf_slurm_start. The child's end frees what libslurm has allocated.
+ */
+#ifndef SF_SLURM_CLUSTER_H
+#define SF_SLURM_CLUSTER_H
+
+#include "lib/base/file.h"
+#include "lib/config/config.h"
+
+/* Reads slurm.conf, and sends stderr to /dev/null. libslurm exits if it cannot start. */
+int sf_slurm_start(const struct sf_config *config, struct sf_err *err);
+
+/* A node as it is now, or as it was for a stretch of time. The texts last until the child ends. */
+struct sf_slurm_record {
+	const char *node, *reason; /* the reason is empty for a node in service */
+	bool rebooting;
+	bool absent;          /* powered down, or only planned */
+	int64_t began, ended; /* dates; ended is 0 while it lasts */
+};
+
+typedef void sf_slurm_visitor(const struct sf_slurm_record *record, void *data);
+
+/* One call to slurmctld. began is when the reason was set. */
+int sf_slurm_visit_nodes(sf_slurm_visitor *visit, void *data, struct sf_err *err);
+
+bool sf_slurm_has_database(void);
+/* slurmdbd has a record of a node only for the time in which it was down, or was drained and had no job left. */
+int sf_slurm_visit_past(int64_t since, sf_slurm_visitor *visit, void *data, struct sf_err *err);
+
+struct sf_slurm_run {
+	uint32_t id;
+	const char *nodes;
+	int64_t began, ended; /* ended is 0 while it runs */
+};
+
+struct sf_slurm_runs SF_VEC(struct sf_slurm_run);
+
+/* Appends the runs of a job, from slurmctld and from slurmdbd, as far as they tell us. task is an array's, or -1. */
+void sf_slurm_find_runs(uint32_t id, int64_t task, struct sf_slurm_runs *runs);
+
+/* Appends the names in a list such as gpu[001-200]. Returns false if it is not one. */
+bool sf_hostlist_expand(const char *list, struct sf_names *names);
+/* Appends the list of those names. */
+void sf_hostlist_compress(const struct sf_names *names, struct sf_buf *list);
+
+#endif

@@ -1,0 +1,17 @@
+/* A process of the watcher's that lives only while it has work, so that its waits do not hold up the caps. */
+#ifndef SF_FOLLOWER_H
+#define SF_FOLLOWER_H
+
+#include "lib/config/config.h"
+
+struct sf_follower {
+	const char *name; /* of the process */
+	/* Runs in that process. Returns the seconds until the next round, or 0 when no work is left. */
+	double (*round)(const struct sf_config *config);
+	pid_t pid;
+};
+
+bool sf_follower_runs(struct sf_follower *follower);
+void sf_follower_start(struct sf_follower *follower, const struct sf_config *config);
+
+#endif

@@ -1,0 +1,142 @@
+#include "watch/waiters.h"
+
+#include "lib/evidence/wait_read.h"
+#include "lib/jobs/job.h"
+#include "lib/kernel/kernel_log.h"
+#include "lib/kernel/requests.h"
+
+#define SAMPLE_SECONDS 5
+#define WAITS_SECONDS 15
+/* A wait that a timer interrupts, as Lustre's do, wakes up at most this often in a second. */
+#define TIMER_WAKEUPS 1.5
+
+/* A thread waits for a FUSE server in state S. */
+static bool is_waiting(const struct sf_task *task, bool fuse_has_requests)
+{
+	char wchan[64];
+
+	return sf_task_is_blocked(task) ||
+	       (fuse_has_requests && task->state == 'S' && sf_task_read(task->tid, "wchan", wchan, sizeof(wchan)) > 0 &&
+		sf_matches("!fuse_dev_* request_wait_answer fuse_* __fuse_*", wchan));
+}
+
+static void take_up(struct sf_waiter *waiter, const struct sf_waiter *before)
+{
+	int64_t wakeups = waiter->switches - before->switches;
+
+	if (wakeups < 0 || (double)wakeups > 2 + TIMER_WAKEUPS * (waiter->seen_at - before->seen_at))
+		return;
+	waiter->waiting_at = before->waiting_at;
+	waiter->moved_at = wakeups ? waiter->seen_at : before->moved_at;
+	waiter->placed = before->placed && !wakeups;
+	waiter->key = before->key;
+	waiter->direct = before->direct;
+}
+
+static void scan_job(const struct sf_job *job, bool fuse_has_requests, const struct sf_waiters *before,
+		     struct sf_waiters *now)
+{
+	SF_FREE struct sf_pids tids = { 0 };
+	struct sf_task task;
+
+	SF_EACH(step, job->steps)
+		sf_cgroup_all_threads(sf_cgroup_user(&job->place, step->id).text, &tids);
+	SF_EACH(tid, tids) {
+		struct sf_waiter *waiter =
+			sf_task_status(*tid, &task) && is_waiting(&task, fuse_has_requests) ? SF_PUSH(*now) : NULL;
+		const struct sf_waiter *known = waiter ? SF_FIND(*before, tid, sf_pid_order) : NULL;
+
+		if (!waiter)
+			continue;
+		*waiter = (struct sf_waiter){ .tid = *tid, .pid = task.pid, .job = job->id, .switches = task.switches };
+		waiter->seen_at = waiter->waiting_at = sf_now();
+		SF_SET(waiter->node, "%s", job->node);
+		if (known)
+			take_up(waiter, known);
+	}
+}
+
+void sf_waiters_scan(struct sf_waiters *waiters)
+{
+	SF_FREE struct sf_waiters before = *waiters;
+	SF_FREE struct sf_names entries = { 0 };
+	bool fuse_has_requests = sf_fuse_has_requests();
+
+	*waiters = (struct sf_waiters){ 0 };
+	sf_job_list(&entries);
+	SF_EACH(entry, entries) {
+		SF_AUTO(sf_job_free) struct sf_job job = { 0 };
+
+		if (sf_job_read(entry->text, &job, NULL) == 0 && !sf_job_is_suspended(&job))
+			scan_job(&job, fuse_has_requests, &before, waiters);
+	}
+	SF_SORT(*waiters, sf_pid_order);
+}
+
+static void add_suspect(const struct sf_hang *hang, uint64_t key, struct sf_hungs *hungs)
+{
+	SF_EACH(known, *hungs)
+		if (sf_hung_key(&known->hang) == key)
+			return;
+	if (hungs->n < SF_MOST_HANGS && SF_GROW(*hungs))
+		SF_LAST(*hungs).hang = *hang;
+}
+
+static void place(struct sf_waiter *waiter, const struct sf_thread *thread, struct sf_hungs *hungs)
+{
+	struct sf_hang hang = { .where = *sf_wait_place(thread->wait) };
+	struct sf_stack stack;
+
+	waiter->unsure = thread->read != SF_STACK_READ;
+	if (waiter->unsure)
+		return;
+	waiter->placed = true;
+	waiter->key = 0;
+	/* The program has asked for a lock on a file, and may rightly wait for hours. */
+	if (!sf_where_is_known(&hang.where) || sf_mentions(thread->stack, "setlk|flock|_file_lock"))
+		return;
+	sf_stack_parse(thread->stack, &stack);
+	sf_diagnose(&stack, thread->wchan, &hang.diagnosis);
+	sf_wait_correct(thread->wait, &hang.diagnosis);
+	hang.where.file[0] = '\0';
+	waiter->key = sf_hung_key(&hang);
+	/* A user can keep a lock of the kernel's held, by faulting on memory of their own FUSE mount. */
+	waiter->direct = hang.diagnosis.activity == SF_ACTIVITY_FREEZE ||
+			 !sf_mentions(thread->stack, "rwsem_down_|mutex_lock|down_read|down_write");
+	add_suspect(&hang, waiter->key, hungs);
+}
+
+void sf_waiters_place(struct sf_waiters *waiters, bool all, const struct sf_config *config, struct sf_hungs *hungs)
+{
+	SF_AUTO(sf_sample_free) struct sf_sample sample = { .deadline = sf_now() + SAMPLE_SECONDS };
+	SF_FREE struct sf_lines missing = { 0 };
+	SF_FREE struct sf_buf log = { 0 };
+
+	SF_EACH(waiter, *waiters)
+		if (!waiter->placed && (all || waiter->waiting_at < waiter->seen_at))
+			sf_sample_thread(&sample, waiter->tid, SF_ROLE_SUBJECT);
+	if (!sample.threads.n)
+		return;
+	sf_sample_read(&sample, false);
+	sf_kernel_log_read(&log, NULL);
+	sf_waits_read(&sample, &(struct sf_wait_search){ config->read_kernel, sf_buf_text(&log),
+							 sf_now() + WAITS_SECONDS, &missing });
+	SF_EACH(waiter, *waiters) {
+		const struct sf_thread *thread = sf_sample_find(&sample, waiter->tid);
+
+		if (thread)
+			place(waiter, thread, hungs);
+	}
+}
+
+void sf_waiters_look(const struct sf_waiters *waiters, uint64_t key, struct sf_hung_look *look)
+{
+	SF_EACH(waiter, *waiters) {
+		look->unsure |= waiter->unsure;
+		if (waiter->key != key)
+			continue;
+		look->waiting_at = look->threads++ ? SF_MIN(look->waiting_at, waiter->waiting_at) : waiter->waiting_at;
+		look->moved_at = SF_MAX(look->moved_at, waiter->moved_at);
+		look->direct |= waiter->direct;
+	}
+}

@@ -1,0 +1,29 @@
+/* The jobs' threads that are blocked from one look to the next, and what each waits for. */
+#ifndef SF_WAITERS_H
+#define SF_WAITERS_H
+
+#include "lib/config/config.h"
+#include "lib/evidence/hung.h"
+
+struct sf_waiter {
+	pid_t tid, pid;
+	uint32_t job;
+	char node[SF_NAME];
+	int64_t switches;
+	double seen_at, waiting_at, moved_at; /* as in sf_hung_look */
+	bool placed;                          /* the next three are up to date */
+	uint64_t key;                         /* of its mount or device, or 0 */
+	bool direct, unsure;
+};
+
+struct sf_waiters SF_VEC(struct sf_waiter);
+
+/* Replaces the list with the threads that are blocked now. Never blocks. */
+void sf_waiters_scan(struct sf_waiters *waiters);
+/* Finds out what they wait for, and adds each new place to hungs. Unless all, passes over those that were seen only
+ * once. */
+void sf_waiters_place(struct sf_waiters *waiters, bool all, const struct sf_config *config, struct sf_hungs *hungs);
+/* Fills all of the look but the server. */
+void sf_waiters_look(const struct sf_waiters *waiters, uint64_t key, struct sf_hung_look *look);
+
+#endif
