@@ -118,8 +118,10 @@ static void keep_job(const struct question *question, const struct sf_slurm_runs
 	}
 	view->outages.n = kept;
 	if (!kept)
-		sf_lines_add(&view->owner,
-			     "Slurm has no record of a node that was out of service for a hang of job %s.", view->job);
+		sf_lines_add(
+			&view->owner,
+			"Slurm has no record of a node that was out of service for job %s. A hang that the job survived leaves none: look for a line from stepfence in the job's output.",
+			view->job);
 }
 
 static int64_t first_date(const struct question *question, const struct sf_slurm_runs *runs, int64_t now)

@@ -58,11 +58,11 @@ static void take_parts(struct sf_outage *outage, struct sf_reason_parts parts)
 
 static enum sf_stage stage_of(const struct sf_slurm_record *record, const struct sf_reason_parts *parts)
 {
-	return record->ended           ? SF_STAGE_FENCED :
-	       parts->cleared          ? SF_STAGE_CLEARED :
-	       record->rebooting       ? SF_STAGE_REBOOTING :
-	       parts->reboot_timed_out ? SF_STAGE_REBOOT_FAILED :
-					 SF_STAGE_FENCED;
+	if (record->ended)
+		return SF_STAGE_FENCED;
+	if (parts->cleared)
+		return parts->resume_refused ? SF_STAGE_REFUSED : SF_STAGE_CLEARED;
+	return parts->reboot_failed ? SF_STAGE_REBOOT_FAILED : record->rebooting ? SF_STAGE_REBOOTING : SF_STAGE_FENCED;
 }
 
 bool sf_outages_find(struct sf_slurm_records *records, int64_t since, int64_t now, struct sf_outages *outages)
@@ -85,7 +85,9 @@ bool sf_outages_find(struct sf_slurm_records *records, int64_t since, int64_t no
 		if (!outage || !continues(outage, record, &parts)) {
 			if (!(outage = SF_PUSH(*outages)))
 				return false;
-			*outage = (struct sf_outage){ .node = record->node, .opened = record->began };
+			*outage =
+				(struct sf_outage){ .node = record->node,
+						    .opened = record->reason_set ? record->reason_set : record->began };
 		}
 		take_parts(outage, parts);
 		outage->opened = parts.opened ? SF_MIN(outage->opened, parts.opened) : outage->opened;
@@ -129,6 +131,8 @@ struct sf_line sf_outage_advice(const struct sf_outage *outage)
 		[SF_STAGE_REBOOTING] = "Wait: Slurm is rebooting these nodes.",
 		[SF_STAGE_REBOOT_FAILED] = "The reboot has not come, or has not ended. Look at the console.",
 		[SF_STAGE_CLEARED] = "The hang has ended. Resume these nodes with scontrol.",
+		[SF_STAGE_REFUSED] =
+			"The hang has ended, but stepfence would not resume these nodes. Read the ACTION of each report first.",
 	};
 	const struct sf_reason_parts *parts = &outage->parts;
 	struct sf_line line;

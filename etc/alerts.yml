@@ -26,7 +26,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "Jobs on {{ $value }} nodes hang on {{ $labels.mount }}. Run 'stepfence cluster', and see outage.md."
+          summary: "Jobs on {{ $value }} nodes hang on {{ $labels.mount }}. See outage.md."
 
       - alert: StepfenceJobFinding
         expr: max by (job_id, kind) (stepfence_job_finding{kind=~"stall|memory|adoption|accounting"})

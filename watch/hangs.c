@@ -44,7 +44,7 @@ static int enter(struct sf_job *job, void *data, struct sf_err *err)
 	(void)err;
 	if (!job->id || (entering->ended && !finding->open))
 		return 0;
-	sf_where_remove_private(&hang.where);
+	sf_hang_remove_private(&hang);
 	/* The administrator is told once for the node, and the owner once the output cannot hang on this mount. */
 	finding->announced = true;
 	finding->open = !entering->ended;
@@ -75,13 +75,13 @@ static void announce(const struct sf_hung *hung, bool ended, const struct sf_con
 	struct sf_hung shown = *hung;
 	struct sf_err err;
 
-	sf_where_remove_private(&shown.hang.where);
+	sf_hang_remove_private(&shown.hang);
 	if (ended)
 		sf_log(LOG_NOTICE, "node %s: hung has ended: the wait in %s lasted %s", node,
 		       sf_verdict_hang_place(&shown.hang).text, sf_span(sf_now() - hung->since_at).text);
 	else
 		sf_log(LOG_WARNING, "node %s: hung: %s. %s", node, sf_hung_evidence(&shown).text,
-		       sf_verdict_hang_advice(&hung->hang).text);
+		       sf_verdict_hang_advice(&shown.hang).text);
 	sf_json_add_text(event, "node", "%s", node);
 	sf_hung_to_json(hung, event);
 	if (sf_notify(config, ended ? "hang_ended" : "finding", event, &err) < 0)
@@ -105,7 +105,9 @@ static void add_waiters(struct sf_hung *hung, const struct sf_waiters *waiters)
 {
 	uint64_t key = sf_hung_key(&hung->hang);
 
-	hung->processes.n = 0;
+	/* With no thread that is known to wait, the list serves to tell whether one still may. */
+	if (hung->hang.threads)
+		hung->processes.n = 0;
 	SF_EACH(waiter, *waiters) {
 		if (waiter->key != key)
 			continue;
@@ -142,12 +144,15 @@ static void open_incidents(struct sf_hung *hung, const struct sf_config *config)
 }
 
 /* Returns whether to keep it. */
-static bool judge(struct sf_hung *hung, const struct sf_server *server, const struct sf_waiters *waiters,
-		  const struct sf_config *config)
+static bool judge(struct sf_hung *hung, const struct sf_waiters *waiters, const struct sf_config *config)
 {
-	struct sf_hung_look look = { .server = *server, .reachable = SF_UNKNOWN };
+	struct sf_hang asked = hung->hang;
+	struct sf_hung_look look = { .reachable = SF_UNKNOWN };
 
-	sf_waiters_look(waiters, sf_hung_key(&hung->hang), &look);
+	if (sf_hangs_ask_servers(&(struct sf_hangs){ &asked, 1, 1 }, SF_POOL_HUNG, "", SERVER_SECONDS, NULL) < 0)
+		return true;
+	look.server = asked.server;
+	sf_waiters_look(waiters, hung, &look);
 	if (hung->proven && !look.threads)
 		look.reachable = sf_nfs_ping(hung->hang.where.number, PING_SECONDS);
 
@@ -171,22 +176,19 @@ static bool judge(struct sf_hung *hung, const struct sf_server *server, const st
 
 static void judge_all(struct sf_hungs *hungs, struct sf_waiters *waiters, const struct sf_config *config)
 {
-	struct sf_hang hangs[SF_MOST_HANGS];
-	size_t count = SF_MIN(hungs->n, SF_MOST_HANGS), kept = 0;
+	size_t kept = 0;
 
-	for (size_t i = 0; i < count; i++)
-		hangs[i] = hungs->at[i].hang;
-	if (sf_hangs_ask_servers(&(struct sf_hangs){ hangs, count, count }, "", SERVER_SECONDS, NULL) < 0)
-		return;
-	for (size_t i = 0; i < count; i++) {
-		if (judge(&hungs->at[i], &hangs[i].server, waiters, config)) {
-			hungs->at[kept++] = hungs->at[i];
+	SF_EACH(hung, *hungs) {
+		uint64_t key = sf_hung_key(&hung->hang);
+
+		if (judge(hung, waiters, config)) {
+			hungs->at[kept++] = *hung;
 			continue;
 		}
 		/* A thread that still waits there makes it a suspect again. */
 		SF_EACH(waiter, *waiters)
-			waiter->placed &= waiter->key != sf_hung_key(&hangs[i]);
-		sf_hung_free(&hungs->at[i]);
+			waiter->placed &= waiter->key != key;
+		sf_hung_free(hung);
 	}
 	hungs->n = kept;
 }
@@ -215,7 +217,7 @@ static double look(const struct sf_config *config)
 
 	double pause = SF_MAX(look_interval(config), (sf_own_cpu() - start) * SCAN_SHARE);
 
-	sf_waiters_place(&waiters, sf_node_has_hang(), config, &hungs);
+	sf_waiters_place(&waiters, sf_hungs_exist(), config, &hungs);
 	judge_all(&hungs, &waiters, config);
 	if (sf_hungs_save(&hungs, &err) < 0) {
 		sf_log_rarely(&quiet_until, "%s", err.text);
@@ -256,6 +258,6 @@ void sf_watch_hangs(const struct sf_watcher *watcher, size_t jobs)
 	bool suspicious =
 		jobs && (load_allows_wait(watcher->load.load) || watcher->load.misses_waits || sf_fuse_has_requests());
 
-	if (!sf_follower_runs(&follower) && (suspicious || sf_node_has_hang()))
+	if (!sf_follower_runs(&follower) && (suspicious || sf_hungs_exist()))
 		sf_follower_start(&follower, &watcher->config);
 }

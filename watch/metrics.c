@@ -126,8 +126,7 @@ static void add_hangs(struct sf_buf *text)
 		add_label(text, ",", "cause", hung->hang.diagnosis.cause->name);
 		add_label(text, ",", "mount", where->mount[0] ? where->mount : where->device);
 		add_label(text, ",", "server", where->server);
-		add_label(text, ",", "device_number", where->number);
-		sf_buf_printf(text, "} %zu\n", hung->jobs.n);
+		sf_buf_printf(text, ",id=\"%lld\"} %zu\n", (long long)hung->number, hung->jobs.n);
 	}
 	add_heading(text,
 		    (struct family){ "stepfence_hangs_open", "gauge", "Mounts and devices that hang on this host." });

@@ -7,6 +7,10 @@
 
 #define SAMPLE_SECONDS 5
 #define WAITS_SECONDS 15
+#define FIRST_RETRY 5.0
+#define LONGEST_RETRY 300.0
+/* So that users cannot keep a mount of the site's from being followed. */
+#define MOST_OF_USERS 4
 /* A wait that a timer interrupts, as Lustre's do, wakes up at most this often in a second. */
 #define TIMER_WAKEUPS 1.5
 
@@ -31,20 +35,25 @@ static void take_up(struct sf_waiter *waiter, const struct sf_waiter *before)
 	waiter->placed = before->placed && !wakeups;
 	waiter->key = before->key;
 	waiter->direct = before->direct;
+	waiter->io_bytes = before->io_bytes;
+	waiter->failures = before->failures;
+	waiter->place_at = before->place_at;
 }
 
 static void scan_job(const struct sf_job *job, bool fuse_has_requests, const struct sf_waiters *before,
 		     struct sf_waiters *now)
 {
 	SF_FREE struct sf_pids tids = { 0 };
+	bool suspended = sf_job_is_suspended(job);
 	struct sf_task task;
 
 	SF_EACH(step, job->steps)
 		sf_cgroup_all_threads(sf_cgroup_user(&job->place, step->id).text, &tids);
 	SF_EACH(tid, tids) {
-		struct sf_waiter *waiter =
-			sf_task_status(*tid, &task) && is_waiting(&task, fuse_has_requests) ? SF_PUSH(*now) : NULL;
-		const struct sf_waiter *known = waiter ? SF_FIND(*before, tid, sf_pid_order) : NULL;
+		const struct sf_waiter *known = SF_FIND(*before, tid, sf_pid_order);
+		bool waits =
+			(known || !suspended) && sf_task_status(*tid, &task) && is_waiting(&task, fuse_has_requests);
+		struct sf_waiter *waiter = waits ? SF_PUSH(*now) : NULL;
 
 		if (!waiter)
 			continue;
@@ -67,7 +76,7 @@ void sf_waiters_scan(struct sf_waiters *waiters)
 	SF_EACH(entry, entries) {
 		SF_AUTO(sf_job_free) struct sf_job job = { 0 };
 
-		if (sf_job_read(entry->text, &job, NULL) == 0 && !sf_job_is_suspended(&job))
+		if (sf_job_read(entry->text, &job, NULL) == 0)
 			scan_job(&job, fuse_has_requests, &before, waiters);
 	}
 	SF_SORT(*waiters, sf_pid_order);
@@ -75,10 +84,14 @@ void sf_waiters_scan(struct sf_waiters *waiters)
 
 static void add_suspect(const struct sf_hang *hang, uint64_t key, struct sf_hungs *hungs)
 {
-	SF_EACH(known, *hungs)
+	size_t alike = 0;
+
+	SF_EACH(known, *hungs) {
 		if (sf_hung_key(&known->hang) == key)
 			return;
-	if (hungs->n < SF_MOST_HANGS && SF_GROW(*hungs))
+		alike += known->hang.where.public == hang->where.public;
+	}
+	if (alike < (hang->where.public ? SF_MOST_HANGS : MOST_OF_USERS) && SF_GROW(*hungs))
 		SF_LAST(*hungs).hang = *hang;
 }
 
@@ -87,13 +100,19 @@ static void place(struct sf_waiter *waiter, const struct sf_thread *thread, stru
 	struct sf_hang hang = { .where = *sf_wait_place(thread->wait) };
 	struct sf_stack stack;
 
-	waiter->unsure = thread->read != SF_STACK_READ;
-	if (waiter->unsure)
+	/* A child may have run out of time, or the kernel may not yet have logged which server is silent. */
+	if (thread->read != SF_STACK_READ || !sf_where_is_known(&hang.where)) {
+		waiter->place_at = sf_now() + sf_back_off(FIRST_RETRY, waiter->failures++, LONGEST_RETRY);
 		return;
+	}
+	/* A slow thread can wake as rarely as a timer would wake it. */
+	if (waiter->key && thread->io_bytes != waiter->io_bytes)
+		waiter->waiting_at = waiter->seen_at;
+	waiter->io_bytes = thread->io_bytes;
 	waiter->placed = true;
 	waiter->key = 0;
 	/* The program has asked for a lock on a file, and may rightly wait for hours. */
-	if (!sf_where_is_known(&hang.where) || sf_mentions(thread->stack, "setlk|flock|_file_lock"))
+	if (sf_mentions(thread->stack, "setlk|flock|_file_lock"))
 		return;
 	sf_stack_parse(thread->stack, &stack);
 	sf_diagnose(&stack, thread->wchan, &hang.diagnosis);
@@ -113,11 +132,11 @@ void sf_waiters_place(struct sf_waiters *waiters, bool all, const struct sf_conf
 	SF_FREE struct sf_buf log = { 0 };
 
 	SF_EACH(waiter, *waiters)
-		if (!waiter->placed && (all || waiter->waiting_at < waiter->seen_at))
+		if (!waiter->placed && sf_now() >= waiter->place_at && (all || waiter->waiting_at < waiter->seen_at))
 			sf_sample_thread(&sample, waiter->tid, SF_ROLE_SUBJECT);
 	if (!sample.threads.n)
 		return;
-	sf_sample_read(&sample, false);
+	sf_sample_read(&sample, true);
 	sf_kernel_log_read(&log, NULL);
 	sf_waits_read(&sample, &(struct sf_wait_search){ config->read_kernel, sf_buf_text(&log),
 							 sf_now() + WAITS_SECONDS, &missing });
@@ -129,10 +148,12 @@ void sf_waiters_place(struct sf_waiters *waiters, bool all, const struct sf_conf
 	}
 }
 
-void sf_waiters_look(const struct sf_waiters *waiters, uint64_t key, struct sf_hung_look *look)
+void sf_waiters_look(const struct sf_waiters *waiters, const struct sf_hung *hung, struct sf_hung_look *look)
 {
+	uint64_t key = sf_hung_key(&hung->hang);
+
 	SF_EACH(waiter, *waiters) {
-		look->unsure |= waiter->unsure;
+		look->unsure |= !waiter->placed && SF_FIND(hung->processes, &waiter->pid, sf_pid_order);
 		if (waiter->key != key)
 			continue;
 		look->waiting_at = look->threads++ ? SF_MIN(look->waiting_at, waiter->waiting_at) : waiter->waiting_at;

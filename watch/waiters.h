@@ -11,9 +11,12 @@ struct sf_waiter {
 	char node[SF_NAME];
 	int64_t switches;
 	double seen_at, waiting_at, moved_at; /* as in sf_hung_look */
-	bool placed;                          /* the next three are up to date */
-	uint64_t key;                         /* of its mount or device, or 0 */
-	bool direct, unsure;
+	int64_t io_bytes;
+	bool placed;  /* the next two are up to date */
+	uint64_t key; /* of its mount or device, or 0 */
+	bool direct;
+	int64_t failures; /* to find its place */
+	double place_at;
 };
 
 struct sf_waiters SF_VEC(struct sf_waiter);
@@ -24,6 +27,6 @@ void sf_waiters_scan(struct sf_waiters *waiters);
  * once. */
 void sf_waiters_place(struct sf_waiters *waiters, bool all, const struct sf_config *config, struct sf_hungs *hungs);
 /* Fills all of the look but the server. */
-void sf_waiters_look(const struct sf_waiters *waiters, uint64_t key, struct sf_hung_look *look);
+void sf_waiters_look(const struct sf_waiters *waiters, const struct sf_hung *hung, struct sf_hung_look *look);
 
 #endif

@@ -26,6 +26,7 @@ static const struct {
 	[SF_POOL_SYSRQ] = { 1, "running sysrq-w" },
 	[SF_POOL_DEVICE] = { 3, "asking devices" },
 	[SF_POOL_WAITS] = { 16, "looking for files and servers" },
+	[SF_POOL_HUNG] = { 4, "watching hung mounts" },
 };
 
 struct outcome {

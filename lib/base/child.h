@@ -20,6 +20,7 @@ enum sf_pool {
 	SF_POOL_SYSRQ,
 	SF_POOL_DEVICE, /* hwloc, NVML and drivers' own files */
 	SF_POOL_WAITS,  /* the kernel's structures and counters, which must not keep stacks from being read */
+	SF_POOL_HUNG,   /* the same counters, for hung findings, which read them for as long as a hang lasts */
 };
 
 /* Runs in the child, with no descriptors but 0 to 2. Returns 0, or -1 with err filled. */

@@ -208,11 +208,8 @@ void sf_evidence_remove_private(struct sf_evidence *evidence)
 	SF_SET(evidence->tracer.name, "a process");
 	/* The kernel quotes the names of processes and files. */
 	evidence->kernel_log.n = 0;
-	SF_EACH(hang, evidence->hangs) {
-		if (!hang->where.public && hang->where.mount[0])
-			hang->server = (struct sf_server){ 0 };
-		sf_where_remove_private(&hang->where);
-	}
+	SF_EACH(hang, evidence->hangs)
+		sf_hang_remove_private(hang);
 	SF_EACH(group, evidence->groups) {
 		group->name[0] = '\0';
 		for (size_t i = 0; group->wait && i < group->wait->n; i++) {

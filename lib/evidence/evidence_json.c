@@ -98,6 +98,7 @@ static const struct sf_json_field server_fields[] = {
 	SF_JSON_FIELD("text", TEXT, struct sf_server, text),
 	SF_JSON_FIELD("waiting", INT, struct sf_server, waiting),
 	SF_JSON_FIELD("answered", INT, struct sf_server, answered),
+	SF_JSON_FIELD("left_waiting", INT, struct sf_server, left_waiting),
 	SF_JSON_FIELD("answered_uptime", REAL, struct sf_server, answered_at),
 	{ 0 },
 };

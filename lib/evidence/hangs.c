@@ -1,7 +1,5 @@
 #include "lib/evidence/hangs.h"
 
-#include "lib/base/child.h"
-
 #define PAUSE 0.25
 
 static bool differ(const char *one, const char *other)
@@ -46,6 +44,13 @@ void sf_hangs_of_groups(const struct sf_group_list *groups, struct sf_hangs *han
 			add(hangs, group);
 }
 
+void sf_hang_remove_private(struct sf_hang *hang)
+{
+	if (!hang->where.public && hang->where.mount[0])
+		hang->server = (struct sf_server){ 0 };
+	sf_where_remove_private(&hang->where);
+}
+
 struct asking {
 	const struct sf_hangs *hangs;
 	const char *log;
@@ -81,7 +86,7 @@ static int ask(void *data, struct sf_err *err)
 	return 0;
 }
 
-int sf_hangs_ask_servers(struct sf_hangs *hangs, const char *log, double seconds, struct sf_err *err)
+int sf_hangs_ask_servers(struct sf_hangs *hangs, enum sf_pool pool, const char *log, double seconds, struct sf_err *err)
 {
 	struct asking asking = { .hangs = hangs, .log = log, .deadline = sf_now() + seconds - 2 * PAUSE };
 	size_t count = SF_MIN(hangs->n, SF_MOST_HANGS);
@@ -97,7 +102,7 @@ int sf_hangs_ask_servers(struct sf_hangs *hangs, const char *log, double seconds
 			asking.servers[i].state = hangs->at[i].server.state = SF_SERVER_UNKNOWN;
 	if (any && seconds <= 2 * PAUSE)
 		return sf_fail(err, "no time was left");
-	if (any && sf_child_run(SF_POOL_WAITS, seconds, ask, &asking, sizeof(asking), err) < 0)
+	if (any && sf_child_run(pool, seconds, ask, &asking, sizeof(asking), err) < 0)
 		return -1;
 	for (size_t i = 0; i < count; i++)
 		hangs->at[i].server = asking.servers[i];

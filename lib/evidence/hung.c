@@ -69,17 +69,19 @@ enum sf_hung_turn sf_hung_judge(struct sf_hung *hung, const struct sf_hung_look 
 
 	hung->hang.server = look->server;
 	hung->hang.threads = look->threads;
-	if (hung->number)
-		return answered || has_ended(hung, look) ? SF_HUNG_ENDS : SF_HUNG_STAYS;
-	if (!look->threads)
+	if (hung->number && (answered || has_ended(hung, look)))
 		return SF_HUNG_ENDS;
+	if (!look->threads)
+		return hung->number ? SF_HUNG_STAYS : SF_HUNG_ENDS;
 	if (answered || hung->since_at == 0)
 		hung->since_at = answered ? now : look->waiting_at;
 	if (answered || !look->direct || !looks_silent(&hung->hang, look))
 		hung->silent_at = 0;
 	else if (hung->silent_at == 0)
 		hung->silent_at = now;
-	hung->proven = hung->silent_at > 0 && now - hung->silent_at >= hold && now - look->waiting_at >= hold;
+	hung->proven |= hung->silent_at > 0 && now - hung->silent_at >= hold && now - look->waiting_at >= hold;
+	if (hung->number)
+		return SF_HUNG_STAYS;
 
 	/* With no proof from the counters, no thread may have run at all. */
 	bool still = hung->silent_at == 0 && now - SF_MAX(SF_MAX(look->moved_at, look->waiting_at),

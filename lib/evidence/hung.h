@@ -5,6 +5,7 @@
 #include "lib/base/json.h"
 #include "lib/evidence/hangs.h"
 
+#define SF_HANGS_FILE "hangs"
 #define SF_HUNG_JOBS 1024
 #define SF_HUNG_PROCESSES 256
 
@@ -40,7 +41,7 @@ struct sf_hung_look {
 	double waiting_at; /* since when the oldest of them has waited */
 	double moved_at;   /* when any of them was last seen to have run; 0 if none has */
 	bool direct;       /* one waits for the server itself, and not for a lock that another thread holds */
-	bool unsure;       /* a blocked thread's stack could not be read */
+	bool unsure;       /* one of its processes is blocked, and it is not known where */
 	struct sf_server server;
 	enum sf_tristate reachable; /* for NFS with no thread left: whether the server has answered a ping */
 };
@@ -57,6 +58,7 @@ struct sf_line sf_hung_evidence(const struct sf_hung *hung);
 
 /* The findings are kept in the run folder, for root only. */
 void sf_hung_to_json(const struct sf_hung *hung, json_object *object);
+bool sf_hungs_exist(void);
 /* SF_NO if there is none. */
 enum sf_tristate sf_hungs_load(struct sf_hungs *hungs);
 int sf_hungs_save(const struct sf_hungs *hungs, struct sf_err *err);

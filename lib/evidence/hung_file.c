@@ -78,6 +78,11 @@ static void restore(json_object *object, struct sf_hung *hung)
 			SF_SET(SF_LAST(hung->drained).text, "%s", sf_json_text(node, NULL));
 }
 
+bool sf_hungs_exist(void)
+{
+	return sf_file_exists(sf_roots.run, SF_HANGS_FILE);
+}
+
 enum sf_tristate sf_hungs_load(struct sf_hungs *hungs)
 {
 	SF_JSON document = sf_json_load(sf_roots.run, SF_HANGS_FILE, NULL);
@@ -100,11 +105,18 @@ int sf_hungs_save(const struct sf_hungs *hungs, struct sf_err *err)
 {
 	SF_JSON document = sf_json_document();
 	json_object *list = sf_json_add_array(document, "hangs");
+	bool sites = false;
 
 	sf_json_add_text(document, "boot_id", "%s", sf_boot_id().text);
-	SF_EACH(hung, *hungs)
+	SF_EACH(hung, *hungs) {
+		sites |= hung->number && hung->hang.where.public;
 		if (hung->number)
 			store(hung, sf_json_add_object(list, NULL));
+	}
+	if (sites)
+		sf_publish(SF_SITE_HANG_FILE, "", NULL);
+	else
+		sf_file_remove(sf_roots.run, SF_SITE_HANG_FILE);
 	if (!list)
 		return sf_fail(err, "no memory to store the node's hangs");
 	if (!sf_json_length(list)) {

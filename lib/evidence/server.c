@@ -1,9 +1,11 @@
 #include "lib/evidence/server.h"
 
 #include "lib/evidence/clues.h"
+#include "lib/kernel/nfs_ping.h"
 #include "lib/kernel/requests.h"
 
 #define QUIET_SECONDS 1.2
+#define PING_SECONDS 0.3
 #define MOUNTSTATS_BYTES (64 << 20)
 
 /* Returns for how long the count has stood still, or -1 if it has moved within this series. */
@@ -12,6 +14,7 @@ static double seconds_quiet(const struct sf_requests *requests, bool first_of_se
 	bool moved = server->answered_at == 0 || server->answered != requests->answered;
 
 	if (moved) {
+		server->left_waiting = server->answered_at > 0 ? requests->unanswered + 1 : 0;
 		server->answered = requests->answered;
 		server->answered_at = sf_now();
 	}
@@ -56,6 +59,11 @@ static bool read_nfs(const struct sf_where *where, bool first_of_series, struct 
 		return decide(server, SF_SERVER_ANSWERS, "answers this node's requests");
 	if (quiet < QUIET_SECONDS)
 		return false;
+	/* Requests that an outage has lost stay unanswered for good, and a client with nothing to send closes its
+	 * connection. */
+	if ((requests.unanswered ? requests.unanswered < server->left_waiting : !requests.idle_seconds) &&
+	    sf_nfs_ping(where->number, PING_SECONDS) == SF_YES)
+		return decide(server, SF_SERVER_ANSWERS, "answers a ping, and has left no new request unanswered");
 	if (requests.unanswered)
 		return decide_unanswered(server, "answered", requests.unanswered,
 					 SF_MAX(quiet, (double)requests.idle_seconds));

@@ -14,6 +14,7 @@ struct sf_server {
 	/* The count of answers, and since when it has stood so. */
 	int64_t answered;
 	double answered_at;
+	int64_t left_waiting; /* one more than waiting was when an answer was last seen to arrive; or 0 */
 };
 
 /*

@@ -103,7 +103,8 @@ void sf_surroundings_add(struct sf_evidence *evidence, const char *log, double b
 	struct sf_err err;
 
 	evidence->node = read_node();
-	if (sf_hangs_ask_servers(&evidence->hangs, log, SF_MIN(SERVER_SECONDS, deadline - sf_now()), &err) < 0)
+	if (sf_hangs_ask_servers(&evidence->hangs, SF_POOL_WAITS, log, SF_MIN(SERVER_SECONDS, deadline - sf_now()),
+				 &err) < 0)
 		sf_lines_add(&evidence->missing, "whether the server answers: %s", err.text);
 	sf_log_lines_choose(log, sf_evidence_cause(evidence), &evidence->where, began, &evidence->kernel_log);
 	add_xid(evidence, log);

@@ -91,14 +91,24 @@ static void find_server(const struct sf_mount *mount, char server[SF_NAME])
 		sf_format(server, SF_NAME, "%.*s", (int)(path - source), source);
 }
 
-/* Below /net, the automounter mounts from whichever host a user names. */
+/* Below a -hosts map, the automounter mounts from whichever host a user names. /net is the usual place for that. */
+static bool is_from_any_host(const char *mounts, const char *point)
+{
+	struct sf_mount map;
+
+	while (sf_mount_next(&mounts, &map))
+		if (strcmp(map.type, "autofs") == 0 && strcmp(map.source, "-hosts") == 0 &&
+		    sf_starts(point, map.point) && point[strlen(map.point)] == '/')
+			return true;
+	return sf_starts(point, "/net/");
+}
+
 static bool made_by_user(const struct sf_mount *mount)
 {
 	const char *owner = strstr(mount->options, "user_id=");
 
 	return (owner && !sf_starts(owner, "user_id=0")) || sf_starts(mount->point, "/media/") ||
-	       sf_starts(mount->point, "/run/media/") || sf_starts(mount->point, "/run/user/") ||
-	       sf_starts(mount->point, "/net/");
+	       sf_starts(mount->point, "/run/media/") || sf_starts(mount->point, "/run/user/");
 }
 
 /* A job can have mounts of its own, and its own names for the host's. We go by the host's. */
@@ -114,7 +124,7 @@ static void take_mount(struct sf_places *places, struct sf_mount mount, struct s
 		mount = candidate;
 		where->public = true;
 	}
-	where->public = where->public && !made_by_user(&mount);
+	where->public = where->public && !made_by_user(&mount) && !is_from_any_host(our_mounts(places), mount.point);
 	SF_SET(where->mount, "%s", mount.point);
 	SF_SET(where->source, "%s", mount.source);
 	SF_SET(where->type, "%s", mount.type);

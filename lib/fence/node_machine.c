@@ -163,7 +163,7 @@ static void begin_drain(turn *t)
 	memset(fence, 0, offsetof(struct sf_node_fence, overwrite));
 	fence->calls.ration.earned_at = t->now;
 	fence->from_copy = t->fresh = t->jobs_allow_down = t->reboot_recorded = drain->drained = drain->downed = false;
-	drain->lifts_itself = false;
+	drain->lifts_itself = drain->resume_refused = false;
 	drain->reboot = SF_REBOOT_NONE;
 	drain->earlier[0] = drain->previous[0] = drain->reboot_note[0] = '\0';
 	drain->missed_at = 0;

@@ -33,6 +33,8 @@ static struct sf_name incident_obstacle(const turn *t, const struct sf_incident_
 		SF_SET(text.text, "an administrator has taken over incident %s", one->id);
 	else if (!one->hung && !sf_config_reboots_for(t->config, one->cause->name))
 		SF_SET(text.text, "the cause %s is not in RebootCauses", one->cause->name);
+	else if (one->users_place)
+		SF_SET(text.text, "job %lld waits for a mount that a user may have made", (long long)one->job);
 	else if (one->servers == SF_SERVER_SILENT)
 		SF_SET(text.text, "the file server is silent, so the node would hang again");
 	else if (one->servers == SF_SERVER_UNKNOWN)
@@ -377,6 +379,8 @@ static void note_no_reboot(turn *t)
 
 void sf_reboot_take_boot(struct sf_node_drain *drain)
 {
+	/* Nobody has seen the mount answer. */
+	drain->lifts_itself = false;
 	if (drain->reboot == SF_REBOOT_NONE)
 		return;
 	if (drain->reboot == SF_REBOOT_FAILED)

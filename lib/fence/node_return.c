@@ -70,6 +70,7 @@ static void prepare_resume(turn *t)
 
 static void prepare_ok(turn *t)
 {
+	t->fence->drain.resume_refused = resume_is_wanted(t);
 	choose_reason(t);
 	if (resume_is_wanted(t))
 		sf_note_set(&t->fence->closing.note, action_so_far(t), "%s. Not resumed: %s.", done_so_far(t),

@@ -47,7 +47,7 @@ extern const struct sf_node_row sf_node_down_rows[], sf_node_reboot_rows[], sf_n
 
 /* Whether a try at a reboot is due, so that the calls which the node earns should be saved for it. */
 bool sf_reboot_is_wanted(const turn *t);
-/* Brings the drain's reboot up to date with a boot that has come since the drain was copied. */
+/* Brings the drain up to date with a boot that has come since the drain was copied. */
 void sf_reboot_take_boot(struct sf_node_drain *drain);
 /* Notes that Slurm has given up waiting for the reboot, if it was ours. */
 void sf_reboot_take_timeout(struct sf_node_drain *drain);

@@ -56,14 +56,18 @@ void sf_reason_compose(const struct sf_incident_state *incident, const struct sf
 	const char *earlier =
 		drain->earlier[0] || drain->earlier_known || !config->auto_resume ? drain->earlier : "unknown";
 	bool gone = incident->phase >= SF_INCIDENT_TASKS_GONE;
-	char head[80], cleared[96], tail[80];
+	char head[80], cleared[96], tail[96];
 	const char *tag = gone ? "OK" : incident->cause->tag;
 
 	if (incident->hung)
 		SF_SET(head, SF_REASON_HUNG ":%s ", tag);
 	else
 		SF_SET(head, SF_REASON_STUCK ":%s job=%" PRId64 ".%s ", tag, incident->job, incident->step);
-	SF_SET(tail, " report=%s%s", incident->id, *earlier ? "; was: " : "");
+	SF_SET(tail, "%s report=%s%s",
+	       gone                              ? (drain->resume_refused ? SF_REASON_REFUSED : "") :
+	       drain->reboot == SF_REBOOT_FAILED ? SF_REASON_NO_REBOOT :
+						   "",
+	       incident->id, *earlier ? "; was: " : "");
 	if (gone)
 		SF_SET(cleared, "%s %s; cause was %s",
 		       incident->rebooted ? "gone with a reboot within" : "cleared after",

@@ -6,6 +6,8 @@
 
 #define SF_REASON_STUCK "Kill task failed"
 #define SF_REASON_HUNG "Hung mount"
+#define SF_REASON_REFUSED " resume=refused"
+#define SF_REASON_NO_REBOOT " reboot=failed"
 
 /* Whether Slurm itself wrote this reason for a step that would not end. */
 bool sf_reason_is_stock(const char *reason);
@@ -26,7 +28,7 @@ enum sf_reason_kind {
 /* What a reason says. A part that it lacks is empty. */
 struct sf_reason_parts {
 	enum sf_reason_kind kind;
-	bool cleared, reboot_timed_out;
+	bool cleared, resume_refused, reboot_failed;
 	char cause[16]; /* "gpu" where a reason of 0.2.0 does not name the driver */
 	char mount[SF_NAME], server[SF_NAME], report[SF_ID_SIZE];
 	int64_t xid, opened;

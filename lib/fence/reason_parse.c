@@ -22,7 +22,7 @@ static void read_jobs(const char *list, struct sf_reason_parts *parts)
 /* A mount's name can hold spaces, so it runs to the next key. */
 static void read_mount(const char *text, struct sf_reason_parts *parts)
 {
-	static const char *const keys[] = { " server=", " cause=", " xid=", " jobs=", " report=" };
+	static const char *const keys[] = { " server=", " cause=", " xid=", " jobs=", " reboot=", " report=" };
 	const char *at = strstr(text, " on /");
 
 	SF_SET(parts->mount, "%s", at ? at + strlen(" on ") : "");
@@ -59,6 +59,8 @@ static void read_ours(const char *rest, struct sf_reason_parts *parts)
 		*earlier = '\0';
 	copy_word(text, ":", word, sizeof(word));
 	parts->cleared = strcmp(word, "OK") == 0;
+	parts->resume_refused = strstr(text, SF_REASON_REFUSED);
+	parts->reboot_failed |= strstr(text, SF_REASON_NO_REBOOT) != NULL;
 	read_cause(text, word, parts);
 	read_mount(text, parts);
 	copy_word(text, " server=", parts->server, sizeof(parts->server));
@@ -81,7 +83,7 @@ void sf_reason_parse(const char *reason, struct sf_reason_parts *parts)
 	const char *job = strstr(reason, "(JobId=");
 
 	memset(parts, 0, offsetof(struct sf_reason_parts, jobs));
-	parts->reboot_timed_out = strstr(reason, SF_REBOOT_TIMED_OUT);
+	parts->reboot_failed = strstr(reason, SF_REBOOT_TIMED_OUT);
 	if (sf_starts(reason, SF_REASON_STUCK ":") || sf_starts(reason, SF_REASON_HUNG ":")) {
 		parts->kind = sf_starts(reason, SF_REASON_HUNG) ? SF_REASON_KIND_HUNG : SF_REASON_KIND_STUCK;
 		read_ours(strchr(reason, ':'), parts);

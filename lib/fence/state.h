@@ -46,6 +46,7 @@ struct sf_incident_state {
 	const struct sf_cause *cause;
 	char brief[200];
 	enum sf_progress progress;
+	bool users_place;             /* it waits for a mount that root has not made */
 	enum sf_server_state servers; /* the worst of the file servers that it waits for; "answers" if there is none */
 	int64_t captures;
 	double sampled_at, sample_at;
@@ -104,6 +105,7 @@ struct sf_node_drain {
 	bool drained, downed;          /* by us */
 	bool earlier_known;            /* Slurm cannot have overwritten somebody's reason before we read it */
 	bool lifts_itself;             /* it found the node in service, and has been only for hung mounts */
+	bool resume_refused;           /* the incidents have cleared, and something has spoken against RESUME */
 	double missed_at;              /* when a hook ended before the node had been read for it */
 	int64_t ended_job, ended_date; /* a stuck job that slurmctld says has ended */
 	struct sf_note note;

@@ -46,6 +46,8 @@ void sf_incident_sum_up(struct sf_incident *incident)
 	state->hung = incident->trigger == SF_TRIGGER_HUNG;
 	state->cause = sf_evidence_cause(evidence);
 	state->servers = sf_evidence_servers(evidence);
+	state->users_place =
+		!evidence->where.public && (evidence->where.mount[0] || state->cause == sf_cause_named("fuse"));
 	if (!state->hung) {
 		SF_SET(state->brief, "%s", sf_verdict_brief(evidence).text);
 		return;

@@ -74,6 +74,7 @@ static const struct sf_json_field working_fields[] = {
 	FIELD("node_reason", TEXT, drain.reason),
 	FIELD("node_previous_reason", TEXT, drain.previous),
 	FIELD("lifts_itself", BOOL, drain.lifts_itself),
+	FIELD("resume_refused", BOOL, drain.resume_refused),
 	FIELD("hung_number", INT, hang.number),
 	FIELD("logged", BOOL, state.logged),
 	FIELD("told_reboot_failed", BOOL, state.told_reboot_failed),

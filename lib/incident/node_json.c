@@ -31,6 +31,7 @@ static const struct sf_json_field fields[] = {
 	ENUM("action", sf_action_names, drain.note.action),
 	FIELD("action_text", TEXT, drain.note.text),
 	FIELD("lifts_itself", BOOL, drain.lifts_itself),
+	FIELD("resume_refused", BOOL, drain.resume_refused),
 	ENUM("reboot", sf_reboot_names, drain.reboot),
 	FIELD("reboot_text", TEXT, drain.reboot_note),
 	FIELD("reboot_obstructed", BOOL, reboot.obstructed),

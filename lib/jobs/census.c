@@ -129,7 +129,7 @@ static void find_waits(const struct sf_tasks *threads, struct sf_census *census)
 	} seen[32] = { 0 };
 	char wchan[sizeof(census->wchan)];
 
-	census->on_filesystem = census->blocked > 0 || sf_node_has_hang();
+	census->on_filesystem = census->blocked > 0;
 	SF_EACH(thread, *threads) {
 		bool blocked = sf_task_is_blocked(thread);
 
@@ -165,6 +165,7 @@ void sf_census_take(const struct sf_job *job, struct sf_census *census)
 	}
 	sf_census_count(&threads, census);
 	find_waits(&threads, census);
+	census->on_filesystem |= sf_job_may_have_hung_output(job);
 }
 
 static int64_t per(int64_t count, int64_t holders)

@@ -32,9 +32,9 @@ static struct sf_path jobs_dir(void)
 	return dir;
 }
 
-bool sf_node_has_hang(void)
+bool sf_job_may_have_hung_output(const struct sf_job *job)
 {
-	return sf_file_exists(sf_roots.run, SF_HANGS_FILE);
+	return job->findings[SF_FINDING_HUNG].open || sf_file_exists(sf_roots.run, SF_SITE_HANG_FILE);
 }
 
 void sf_job_free(struct sf_job *job)

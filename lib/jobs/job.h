@@ -81,10 +81,10 @@ struct sf_job {
 	struct SF_VEC(struct sf_step) steps;
 };
 
-/* In the run folder for as long as a mount or device of the node hangs. */
-#define SF_HANGS_FILE "hangs"
-/* A message makes slurmstepd write to the job's output, which may be on the mount that hangs. */
-bool sf_node_has_hang(void);
+/* In the run folder for as long as a mount or device of the site's hangs on the node. */
+#define SF_SITE_HANG_FILE "site-hang"
+/* A message makes slurmstepd write to the job's output. Says whether that may be on a mount that is known to hang. */
+bool sf_job_may_have_hung_output(const struct sf_job *job);
 
 void sf_job_free(struct sf_job *job);
 

@@ -18,7 +18,7 @@ static void copy_option(const char *options, const char *key, char *value, size_
 }
 
 /* RFC 5531. A server that does not have this version of NFS says so, and that is an answer too. */
-static bool answers(const struct addrinfo *server, int seconds)
+static bool answers(const struct addrinfo *server, double seconds)
 {
 	enum { LAST_FRAGMENT = 1 << 7, ID = 0x73666e63, CALL = 0, RPC_VERSION = 2, NFS_VERSION = 3, CALL_BYTES = 40 };
 	const uint32_t call[1 + CALL_BYTES / 4] = { htonl((uint32_t)LAST_FRAGMENT << 24 | CALL_BYTES),
@@ -27,7 +27,7 @@ static bool answers(const struct addrinfo *server, int seconds)
 						    htonl(RPC_VERSION),
 						    htonl(NFS_PROGRAM),
 						    htonl(NFS_VERSION) };
-	const struct timeval limit = { .tv_sec = seconds };
+	const struct timeval limit = { (time_t)seconds, (suseconds_t)(seconds * 1e6) % 1000000 };
 	SF_CLOSE int fd = socket(server->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	uint32_t reply[2];
 
@@ -38,7 +38,7 @@ static bool answers(const struct addrinfo *server, int seconds)
 	       recv(fd, reply, sizeof(reply), MSG_WAITALL) == sizeof(reply) && reply[1] == htonl(ID);
 }
 
-static bool ping(const char *options, int seconds)
+static bool ping(const char *options, double seconds)
 {
 	const struct addrinfo numbers_only = { .ai_flags = AI_NUMERICHOST | AI_NUMERICSERV,
 					       .ai_socktype = SOCK_STREAM };
@@ -58,7 +58,7 @@ static bool ping(const char *options, int seconds)
 	return answered;
 }
 
-enum sf_tristate sf_nfs_ping(const char *number, int seconds)
+enum sf_tristate sf_nfs_ping(const char *number, double seconds)
 {
 	SF_FREE struct sf_buf mounts = { 0 };
 	struct sf_mount mount;

@@ -8,6 +8,6 @@
  * Calls NFS's NULL procedure over TCP, at the address and port in the options of the mount with that device number.
  * SF_UNKNOWN if there is no such mount any more. Takes at most twice that many seconds.
  */
-enum sf_tristate sf_nfs_ping(const char *number, int seconds);
+enum sf_tristate sf_nfs_ping(const char *number, double seconds);
 
 #endif

@@ -32,7 +32,7 @@ int sf_slurm_visit_nodes(sf_slurm_visitor *visit, void *data, struct sf_err *err
 	for (const node_info_t *node = answer->node_array; node < answer->node_array + answer->record_count; node++) {
 		struct sf_slurm_record record = record_of(node->name, node->reason, node->node_state);
 
-		record.began = node->reason_time;
+		record.began = record.reason_set = node->reason_time;
 		/* A node that is hidden, or has been deleted, has no name. */
 		if (node->name)
 			visit(&record, data);

@@ -17,6 +17,7 @@ struct sf_slurm_record {
 	bool rebooting;
 	bool absent;          /* powered down, or only planned */
 	int64_t began, ended; /* dates; ended is 0 while it lasts */
+	int64_t reason_set;   /* of a node as it is now; else 0 */
 };
 
 typedef void sf_slurm_visitor(const struct sf_slurm_record *record, void *data);

@@ -33,7 +33,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical, cause: nfs, mount: /home, server: nfs3 }
             exp_annotations:
-              summary: "Jobs on 2 nodes hang on /home. Run 'stepfence cluster', and see outage.md."
+              summary: "Jobs on 2 nodes hang on /home. See outage.md."
       - eval_time: 31m
         alertname: StepfenceJobFinding
         exp_alerts:

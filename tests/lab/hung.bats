@@ -57,6 +57,7 @@ all_nodes_are() { equals "$(g sinfo -h -o %t)" "$1"; }
     stays 15 node_is MIXED
     job_is "$writer" RUNNING
     incidents_are 0
+    lacks chosen g "journalctl -q -o cat -t stepfence | grep hung:"
     lacks /mnt/fuse g "journalctl -q -o cat -t stepfence | grep hung:"
 }
 

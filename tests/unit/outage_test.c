@@ -99,6 +99,17 @@ Test(hung, what_a_user_can_cause_or_the_counters_do_not_prove_is_only_reported)
 	cr_assert_eq(keep_looking(&look, 15), SF_HUNG_ENDS);
 }
 
+Test(hung, proof_that_comes_after_the_finding_counts)
+{
+	struct sf_hung_look look = waiting(SF_SERVER_SILENT);
+
+	suspect("nfs", "nfs");
+	look.direct = false;
+	cr_assert_eq(keep_looking(&look, 2 * HOLD), SF_HUNG_OPENS);
+	look.direct = true;
+	cr_assert(keep_looking(&look, 2 * HOLD) == SF_HUNG_STAYS && sf_hung_is_sites(&hung));
+}
+
 static struct sf_incident incident;
 
 static struct sf_reason_parts parts_of_incident(const char *earlier)
@@ -132,8 +143,23 @@ Test(outage, a_reason_gives_back_what_went_into_it)
 	cr_assert(parts.kind == SF_REASON_KIND_STUCK && parts.opened == 1798168447 && !parts.xid);
 	cr_assert(parts.job_count == 1 && parts.jobs[0] == 812);
 	cr_assert(!strcmp(parts.mount, "/my home") && !strcmp(parts.server, "nfs3"));
+	incident.drain.reboot = SF_REBOOT_FAILED;
+	cr_assert(parts_of_incident("").reboot_failed && !incident.state.users_place);
 	incident.evidence.where.public = false;
+	cr_assert(parts_of_incident("").kind && incident.state.users_place);
 	cr_assert(!parts_of_incident("").mount[0] && !parts_of_incident("").server[0]);
+}
+
+Test(outage, nobody_is_told_to_resume_a_node_that_failed_its_check)
+{
+	struct sf_slurm_record node = {
+		"n1", "Kill task failed:OK job=8.0 cleared after 1h; cause was nvidia resume=refused report=x",
+		.began = 1
+	};
+	SF_FREE struct sf_outages found = { 0 };
+
+	cr_assert(sf_outages_find(&(struct sf_slurm_records){ &node, 1, 1 }, 0, 9, &found));
+	assert_has(sf_outage_advice(found.at).text, "would not resume");
 }
 
 Test(outage, a_reason_that_is_cut_names_no_wrong_job)

@@ -3,6 +3,8 @@
 
 #include "lib/evidence/verdict.h"
 
+#include <netinet/in.h>
+
 TestSuite(server, .init = scratch_begin, .fini = scratch_end);
 
 static const struct sf_where home = { .mount = "/my home", .type = "nfs4", .server = "nfs3" };
@@ -51,6 +53,49 @@ Test(server, an_answer_before_this_series_of_readings_proves_nothing)
 	cr_assert_not(sf_server_read(&home, "", true, &server));
 	put_mountstats("\txprt:\tudp 1 0 79 49 0\n");
 	cr_assert(sf_server_read(&home, "", false, &server) && server.state == SF_SERVER_ANSWERS);
+}
+
+/* Answers one ping on the loopback, and puts that port among the mount's options. */
+static void serve_one_ping(void)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	SF_CLOSE int listener = socket(AF_INET, SOCK_STREAM, 0);
+	char call[44];
+
+	cr_assert(bind(listener, (struct sockaddr *)&address, sizeof(address)) == 0 && listen(listener, 1) == 0);
+	getsockname(listener, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) });
+	put("proc/self/mountinfo", "5 1 0:45 / /home rw - nfs nfs3:/home rw,vers=3,proto=tcp,port=%d,addr=127.0.0.1\n",
+	    ntohs(address.sin_port));
+	if (fork() != 0)
+		return;
+	alarm(20);
+
+	int client = accept(listener, NULL, NULL);
+
+	_exit(read(client, call, sizeof(call)) != sizeof(call) || write(client, call, 8) != 8);
+}
+
+static enum sf_server_state state_after(const char *transport, struct sf_server *server)
+{
+	struct sf_where where = home;
+
+	SF_SET(where.number, "0:45");
+	put_mountstats(transport);
+	sf_server_read(&where, "", true, server);
+	server->answered_at -= 2;
+	cr_assert(sf_server_read(&where, "", false, server));
+	return server->state;
+}
+
+Test(server, nfs_is_back_once_it_has_answered_and_takes_a_ping)
+{
+	struct sf_server server = { 0 };
+
+	serve_one_ping();
+	cr_assert_eq(state_after("\txprt:\ttcp 1 0 1 0 9 79 48 0\n", &server), SF_SERVER_SILENT);
+	cr_assert_eq(state_after("\txprt:\ttcp 1 0 1 0 9 90 60 0\n", &server), SF_SERVER_ANSWERS);
+	/* The stand-in has gone. */
+	cr_assert_eq(state_after("\txprt:\ttcp 1 0 1 0 9 90 60 0\n", &server), SF_SERVER_SILENT);
 }
 
 Test(server, a_disk_is_silent_only_with_requests_in_flight)

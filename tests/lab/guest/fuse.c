@@ -71,7 +71,7 @@ int main(int argc, char **argv)
 	device = open("/dev/fuse", O_RDWR);
 	snprintf(options, sizeof(options), "fd=%d,rootmode=40000,user_id=%s,group_id=0,allow_other", device,
 		 argc > 1 ? argv[1] : "0");
-	if (mount("lab", "/mnt/fuse", "fuse.lab", 0, options) < 0 || daemon(0, 0) < 0) {
+	if (mount(argc > 1 ? "//chosen/name" : "lab", "/mnt/fuse", "fuse.lab", 0, options) < 0 || daemon(0, 0) < 0) {
 		perror("lab-fuse");
 		return 1;
 	}
