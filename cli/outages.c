@@ -62,7 +62,10 @@ static enum sf_stage stage_of(const struct sf_slurm_record *record, const struct
 		return SF_STAGE_FENCED;
 	if (parts->cleared)
 		return parts->resume_refused ? SF_STAGE_REFUSED : SF_STAGE_CLEARED;
-	return parts->reboot_failed ? SF_STAGE_REBOOT_FAILED : record->rebooting ? SF_STAGE_REBOOTING : SF_STAGE_FENCED;
+	/* An administrator's second attempt keeps our reason, and Slurm adds to it. */
+	if (parts->reboot_failed && !(record->rebooting && strstr(record->reason, " : reboot issued")))
+		return SF_STAGE_REBOOT_FAILED;
+	return record->rebooting ? SF_STAGE_REBOOTING : SF_STAGE_FENCED;
 }
 
 bool sf_outages_find(struct sf_slurm_records *records, int64_t since, int64_t now, struct sf_outages *outages)

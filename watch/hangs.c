@@ -146,11 +146,15 @@ static void open_incidents(struct sf_hung *hung, const struct sf_config *config)
 /* Returns whether to keep it. */
 static bool judge(struct sf_hung *hung, const struct sf_waiters *waiters, const struct sf_config *config)
 {
+	static double quiet_until;
+	struct sf_err err;
 	struct sf_hang asked = hung->hang;
 	struct sf_hung_look look = { .reachable = SF_UNKNOWN };
 
-	if (sf_hangs_ask_servers(&(struct sf_hangs){ &asked, 1, 1 }, SF_POOL_HUNG, "", SERVER_SECONDS, NULL) < 0)
+	if (sf_hangs_ask_servers(&(struct sf_hangs){ &asked, 1, 1 }, SF_POOL_HUNG, "", SERVER_SECONDS, &err) < 0) {
+		sf_log_rarely(&quiet_until, "cannot tell whether a mount or device answers: %s", err.text);
 		return true;
+	}
 	look.server = asked.server;
 	sf_waiters_look(waiters, hung, &look);
 	if (hung->proven && !look.threads)

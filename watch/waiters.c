@@ -9,6 +9,8 @@
 #define WAITS_SECONDS 15
 #define FIRST_RETRY 5.0
 #define LONGEST_RETRY 300.0
+/* After these, a thread that has no place is no reason to keep a finding. */
+#define MOST_FAILURES 4
 /* So that users cannot keep a mount of the site's from being followed. */
 #define MOST_OF_USERS 4
 /* A wait that a timer interrupts, as Lustre's do, wakes up at most this often in a second. */
@@ -34,6 +36,7 @@ static void take_up(struct sf_waiter *waiter, const struct sf_waiter *before)
 	waiter->moved_at = wakeups ? waiter->seen_at : before->moved_at;
 	waiter->placed = before->placed && !wakeups;
 	waiter->key = before->key;
+	waiter->cause = before->cause;
 	waiter->direct = before->direct;
 	waiter->io_bytes = before->io_bytes;
 	waiter->failures = before->failures;
@@ -100,11 +103,21 @@ static void place(struct sf_waiter *waiter, const struct sf_thread *thread, stru
 	struct sf_hang hang = { .where = *sf_wait_place(thread->wait) };
 	struct sf_stack stack;
 
+	if (thread->read == SF_STACK_READ) {
+		sf_stack_parse(thread->stack, &stack);
+		sf_diagnose(&stack, thread->wchan, &hang.diagnosis);
+		sf_wait_correct(thread->wait, &hang.diagnosis);
+		/* It has gone on to another wait, such as that of a suspended job. */
+		if (hang.diagnosis.cause != waiter->cause)
+			waiter->key = 0;
+		waiter->cause = hang.diagnosis.cause;
+	}
 	/* A child may have run out of time, or the kernel may not yet have logged which server is silent. */
 	if (thread->read != SF_STACK_READ || !sf_where_is_known(&hang.where)) {
 		waiter->place_at = sf_now() + sf_back_off(FIRST_RETRY, waiter->failures++, LONGEST_RETRY);
 		return;
 	}
+	waiter->failures = 0;
 	/* A slow thread can wake as rarely as a timer would wake it. */
 	if (waiter->key && thread->io_bytes != waiter->io_bytes)
 		waiter->waiting_at = waiter->seen_at;
@@ -114,9 +127,6 @@ static void place(struct sf_waiter *waiter, const struct sf_thread *thread, stru
 	/* The program has asked for a lock on a file, and may rightly wait for hours. */
 	if (sf_mentions(thread->stack, "setlk|flock|_file_lock"))
 		return;
-	sf_stack_parse(thread->stack, &stack);
-	sf_diagnose(&stack, thread->wchan, &hang.diagnosis);
-	sf_wait_correct(thread->wait, &hang.diagnosis);
 	hang.where.file[0] = '\0';
 	waiter->key = sf_hung_key(&hang);
 	/* A user can keep a lock of the kernel's held, by faulting on memory of their own FUSE mount. */
@@ -153,7 +163,8 @@ void sf_waiters_look(const struct sf_waiters *waiters, const struct sf_hung *hun
 	uint64_t key = sf_hung_key(&hung->hang);
 
 	SF_EACH(waiter, *waiters) {
-		look->unsure |= !waiter->placed && SF_FIND(hung->processes, &waiter->pid, sf_pid_order);
+		look->unsure |= !waiter->placed && waiter->failures < MOST_FAILURES &&
+				SF_FIND(hung->processes, &waiter->pid, sf_pid_order);
 		if (waiter->key != key)
 			continue;
 		look->waiting_at = look->threads++ ? SF_MIN(look->waiting_at, waiter->waiting_at) : waiter->waiting_at;

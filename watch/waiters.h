@@ -15,7 +15,8 @@ struct sf_waiter {
 	bool placed;  /* the next two are up to date */
 	uint64_t key; /* of its mount or device, or 0 */
 	bool direct;
-	int64_t failures; /* to find its place */
+	const struct sf_cause *cause; /* at the last reading of its stack */
+	int64_t failures;             /* to find its place */
 	double place_at;
 };
 

@@ -1,5 +1,10 @@
 #include "lib/evidence/hangs.h"
 
+#include "lib/base/lock.h"
+#include "lib/evidence/hung.h"
+
+#include <errno.h>
+
 #define PAUSE 0.25
 
 static bool differ(const char *one, const char *other)
@@ -55,6 +60,7 @@ struct asking {
 	const struct sf_hangs *hangs;
 	const char *log;
 	double deadline;
+	bool one_at_a_time;
 	struct sf_server servers[SF_MOST_HANGS];
 };
 
@@ -70,7 +76,10 @@ static int ask(void *data, struct sf_err *err)
 	size_t count = SF_MIN(asking->hangs->n, SF_MOST_HANGS), left = count;
 	bool decided[SF_MOST_HANGS] = { false };
 
-	(void)err;
+	/* A read that never ends then costs one slot of the pool, and the other hangs are still asked about. */
+	if (asking->one_at_a_time && sf_lock(SF_LOCK_SERVER, (uint32_t)sf_hung_key(asking->hangs->at), 0, NULL) < 0 &&
+	    errno == EAGAIN)
+		return sf_fail(err, "an earlier reading has not ended");
 	for (bool first = true; left && sf_now() < asking->deadline; first = false) {
 		sf_sleep(first ? 0 : PAUSE);
 		for (size_t i = 0; i < count; i++) {
@@ -88,7 +97,10 @@ static int ask(void *data, struct sf_err *err)
 
 int sf_hangs_ask_servers(struct sf_hangs *hangs, enum sf_pool pool, const char *log, double seconds, struct sf_err *err)
 {
-	struct asking asking = { .hangs = hangs, .log = log, .deadline = sf_now() + seconds - 2 * PAUSE };
+	struct asking asking = { .hangs = hangs,
+				 .log = log,
+				 .deadline = sf_now() + seconds - 2 * PAUSE,
+				 .one_at_a_time = pool == SF_POOL_HUNG };
 	size_t count = SF_MIN(hangs->n, SF_MOST_HANGS);
 	bool any = false;
 

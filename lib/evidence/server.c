@@ -14,7 +14,8 @@ static double seconds_quiet(const struct sf_requests *requests, bool first_of_se
 	bool moved = server->answered_at == 0 || server->answered != requests->answered;
 
 	if (moved) {
-		server->left_waiting = server->answered_at > 0 ? requests->unanswered + 1 : 0;
+		if (server->left_waiting < 0 || server->left_waiting > requests->unanswered)
+			server->left_waiting = requests->unanswered + 1;
 		server->answered = requests->answered;
 		server->answered_at = sf_now();
 	}
@@ -59,11 +60,24 @@ static bool read_nfs(const struct sf_where *where, bool first_of_series, struct 
 		return decide(server, SF_SERVER_ANSWERS, "answers this node's requests");
 	if (quiet < QUIET_SECONDS)
 		return false;
-	/* Requests that an outage has lost stay unanswered for good, and a client with nothing to send closes its
-	 * connection. */
-	if ((requests.unanswered ? requests.unanswered < server->left_waiting : !requests.idle_seconds) &&
-	    sf_nfs_ping(where->number, PING_SECONDS) == SF_YES)
-		return decide(server, SF_SERVER_ANSWERS, "answers a ping, and has left no new request unanswered");
+	/*
+	 * Requests that an outage has lost stay unanswered for good, and a client with nothing to send closes its
+	 * connection. Neither is excused unless a ping has shown the outage: a server that answered pings throughout
+	 * may be sitting on those requests.
+	 */
+	bool excused = requests.unanswered ? requests.unanswered < server->left_waiting :
+					     !requests.idle_seconds && server->left_waiting;
+	bool turns_quiet = (requests.unanswered || !requests.idle_seconds) && server->left_waiting >= 0 &&
+			   server->pinged_at < server->answered_at;
+	enum sf_tristate ping = excused || turns_quiet ? sf_nfs_ping(where->number, PING_SECONDS) : SF_UNKNOWN;
+
+	if (excused && ping == SF_YES)
+		return decide(server, SF_SERVER_ANSWERS,
+			      "answers a ping again, and has left no new request unanswered");
+	if (turns_quiet)
+		server->pinged_at = sf_now();
+	if (ping == SF_NO)
+		server->left_waiting = -1;
 	if (requests.unanswered)
 		return decide_unanswered(server, "answered", requests.unanswered,
 					 SF_MAX(quiet, (double)requests.idle_seconds));

@@ -14,7 +14,9 @@ struct sf_server {
 	/* The count of answers, and since when it has stood so. */
 	int64_t answered;
 	double answered_at;
-	int64_t left_waiting; /* one more than waiting was when an answer was last seen to arrive; or 0 */
+	/* -1 once a ping has failed, and one more than the requests that this outage lost once an answer has come. */
+	int64_t left_waiting;
+	double pinged_at; /* when the count came to stand still; not stored */
 };
 
 /*

@@ -227,13 +227,21 @@ static bool is_suspect(const struct sf_mount *mount, const char *log)
 	return text[0] && is_silent(log, text);
 }
 
+static bool is_public(struct sf_places *places, struct sf_mount mount)
+{
+	struct sf_where where = { 0 };
+
+	take_mount(places, mount, &where);
+	return where.public;
+}
+
 /* If the thread can see only one filesystem of the kind, or only one that is in trouble, that is the one. */
 static bool by_elimination(struct sf_places *places, const struct sf_cause *cause, const char *mounts, const char *log,
 			   struct sf_where *where)
 {
 	struct sf_mount mount, first = { .id = -1 };
 	char server[SF_NAME], common[SF_NAME] = "";
-	bool one_mount = true, one_server = true;
+	bool one_mount = true, one_server = true, all_public = true;
 
 	while (sf_mount_next(&mounts, &mount)) {
 		if (!sf_matches(cause->filesystems, mount.type) || (log && !is_suspect(&mount, log)))
@@ -245,11 +253,14 @@ static bool by_elimination(struct sf_places *places, const struct sf_cause *caus
 		}
 		one_mount = one_mount && strcmp(mount.device, first.device) == 0;
 		one_server = one_server && strcmp(server, common) == 0;
+		all_public = all_public && one_server && is_public(places, mount);
 	}
-	if (first.id >= 0 && one_mount)
+	if (first.id >= 0 && one_mount) {
 		take_mount(places, first, where);
-	else if (first.id >= 0 && one_server)
+	} else if (first.id >= 0 && one_server) {
 		SF_SET(where->server, "%s", common);
+		where->public = all_public && common[0];
+	}
 	return where->mount[0];
 }
 

@@ -59,12 +59,15 @@ void sf_reason_compose(const struct sf_incident_state *incident, const struct sf
 	char head[80], cleared[96], tail[96];
 	const char *tag = gone ? "OK" : incident->cause->tag;
 
+	/* After a reboot, nobody has seen the mount answer. */
+	bool refused = drain->resume_refused || (incident->hung && incident->rebooted);
+
 	if (incident->hung)
 		SF_SET(head, SF_REASON_HUNG ":%s ", tag);
 	else
 		SF_SET(head, SF_REASON_STUCK ":%s job=%" PRId64 ".%s ", tag, incident->job, incident->step);
 	SF_SET(tail, "%s report=%s%s",
-	       gone                              ? (drain->resume_refused ? SF_REASON_REFUSED : "") :
+	       gone                              ? (refused ? SF_REASON_REFUSED : "") :
 	       drain->reboot == SF_REBOOT_FAILED ? SF_REASON_NO_REBOOT :
 						   "",
 	       incident->id, *earlier ? "; was: " : "");

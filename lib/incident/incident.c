@@ -37,6 +37,11 @@ void sf_incident_begin(struct sf_incident *incident, const struct sf_stuck_step 
 	incident->uid = -1;
 }
 
+static bool may_be_users(const struct sf_where *where, const struct sf_cause *cause)
+{
+	return !where->public && (where->mount[0] || cause == sf_cause_named("fuse"));
+}
+
 void sf_incident_sum_up(struct sf_incident *incident)
 {
 	const struct sf_evidence *evidence = &incident->evidence;
@@ -46,8 +51,9 @@ void sf_incident_sum_up(struct sf_incident *incident)
 	state->hung = incident->trigger == SF_TRIGGER_HUNG;
 	state->cause = sf_evidence_cause(evidence);
 	state->servers = sf_evidence_servers(evidence);
-	state->users_place =
-		!evidence->where.public && (evidence->where.mount[0] || state->cause == sf_cause_named("fuse"));
+	state->users_place = may_be_users(&evidence->where, state->cause);
+	SF_EACH(hang, evidence->hangs)
+		state->users_place |= may_be_users(&hang->where, hang->diagnosis.cause);
 	if (!state->hung) {
 		SF_SET(state->brief, "%s", sf_verdict_brief(evidence).text);
 		return;

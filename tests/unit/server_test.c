@@ -87,12 +87,38 @@ static enum sf_server_state state_after(const char *transport, struct sf_server 
 	return server->state;
 }
 
-Test(server, nfs_is_back_once_it_has_answered_and_takes_a_ping)
+/* It stays bound, so that nothing else can listen there. */
+static int closed_port(void)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	int holder = socket(AF_INET, SOCK_STREAM, 0);
+
+	cr_assert(bind(holder, (struct sockaddr *)&address, sizeof(address)) == 0);
+	getsockname(holder, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) });
+	return ntohs(address.sin_port);
+}
+
+Test(server, nfs_that_takes_pings_and_sits_on_requests_stays_silent)
 {
 	struct sf_server server = { 0 };
 
 	serve_one_ping();
 	cr_assert_eq(state_after("\txprt:\ttcp 1 0 1 0 9 79 48 0\n", &server), SF_SERVER_SILENT);
+	/* A lease has been renewed. */
+	serve_one_ping();
+	cr_assert_eq(state_after("\txprt:\ttcp 1 0 1 0 9 80 49 0\n", &server), SF_SERVER_SILENT);
+	serve_one_ping();
+	cr_assert_eq(state_after("\txprt:\ttcp 1 0 1 0 0 80 80 0\n", &server), SF_SERVER_UNKNOWN);
+}
+
+Test(server, nfs_is_back_once_it_has_answered_and_takes_a_ping)
+{
+	struct sf_server server = { 0 };
+
+	put("proc/self/mountinfo", "5 1 0:45 / /home rw - nfs nfs3:/home rw,vers=3,proto=tcp,port=%d,addr=127.0.0.1\n",
+	    closed_port());
+	cr_assert_eq(state_after("\txprt:\ttcp 1 0 1 0 9 79 48 0\n", &server), SF_SERVER_SILENT);
+	serve_one_ping();
 	cr_assert_eq(state_after("\txprt:\ttcp 1 0 1 0 9 90 60 0\n", &server), SF_SERVER_ANSWERS);
 	/* The stand-in has gone. */
 	cr_assert_eq(state_after("\txprt:\ttcp 1 0 1 0 9 90 60 0\n", &server), SF_SERVER_SILENT);
