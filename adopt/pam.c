@@ -4,6 +4,7 @@
  */
 #include "lib/base/log.h"
 #include "lib/jobs/cap.h"
+#include "lib/jobs/refusal.h"
 #include "lib/jobs/sessions.h"
 
 #include <errno.h>
@@ -11,6 +12,16 @@
 #include <security/pam_ext.h>
 #include <security/pam_modules.h>
 #include <security/pam_modutil.h>
+
+#define LOCK_SECONDS 0.5
+
+static int count_refusal(struct sf_job *job, void *data, struct sf_err *err)
+{
+	(void)err;
+	if (job->id)
+		sf_refusal_count_login(job, *(const int64_t *)data, sf_cap_sessions(&job->limits, job->cpus));
+	return 0;
+}
 
 /* Returns a job that is full if all of the user's jobs are, since we cannot know which one Slurm will choose. */
 static bool all_jobs_full(uid_t uid, struct sf_job *full, int64_t *sessions)
@@ -50,6 +61,7 @@ int pam_sm_acct_mgmt(pam_handle_t *pam, int flags, int argc, const char **argv)
 		return PAM_IGNORE;
 	sf_log(LOG_NOTICE, "pam: refused a login of uid %u: job %u has %s", job.uid, job.id,
 	       sf_counted(sessions, "ssh session").text);
+	sf_job_update(sf_job_entry(job.id, job.node).text, LOCK_SECONDS, count_refusal, &sessions, NULL);
 	if (!((unsigned)flags & PAM_SILENT))
 		pam_error(pam,
 			  "stepfence: job %u already has %s on %s, and the limit is %s. Close one first, or start "

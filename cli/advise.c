@@ -1,7 +1,7 @@
 /* stepfence advise */
 #include "cli/cli.h"
 
-#include "cli/history.h"
+#include "cli/cap_advice.h"
 
 #define LEAST_EXITS 100
 #define MOST_SHOWN 10
@@ -25,10 +25,14 @@ static void print_cap(json_object *advice)
 		printf("No cap is advised. %s\n", sf_json_text(advice, "cap_note"));
 		return;
 	}
-	printf("The lowest cap that would have refused at most %g%% of them, for stepfence.conf:\n"
-	       "  PidsBase=%lld\n  PidsPerCPU=%lld\nIt leaves no headroom, and would have hit %s%s\n",
+	printf("The lowest cap that would have refused at most %g%% of them, for stepfence.conf:\n  PidsBase=%lld\n  PidsPerCPU=%lld\n",
 	       sf_json_real(advice, "share_percent"), (long long)sf_json_int(cap, "PidsBase"),
-	       (long long)sf_json_int(cap, "PidsPerCPU"), sf_counted(hit, "job").text, hit ? ":" : ".");
+	       (long long)sf_json_int(cap, "PidsPerCPU"));
+	SF_JSON_EACH(line, sf_json_get(cap, "partitions"))
+		printf("  PartitionName=%s PidsBase=%lld PidsPerCPU=%lld  # from %s\n",
+		       sf_json_text(line, "PartitionName"), (long long)sf_json_int(line, "PidsBase"),
+		       (long long)sf_json_int(line, "PidsPerCPU"), sf_counted(sf_json_int(line, "jobs"), "job").text);
+	printf("It leaves no headroom, and would have hit %s%s\n", sf_counted(hit, "job").text, hit ? ":" : ".");
 	SF_JSON_EACH(job, sf_json_get(cap, "jobs_hit"))
 		if (job_index < MOST_SHOWN)
 			printf("  job %lld, uid %lld: %s on %s%s\n", (long long)sf_json_int(job, "job_id"),
@@ -56,7 +60,7 @@ static void print(json_object *advice)
 static int run(const struct sf_call *call)
 {
 	SF_JSON advice = sf_json_document();
-	SF_AUTO(sf_history_free) struct sf_history history = { 0 };
+	SF_AUTO(sf_history_free) struct sf_history history = { .skipped = sf_json_add_array(advice, "skipped") };
 	struct sf_config config;
 	struct sf_err err;
 	double percent = 0.1;
@@ -64,18 +68,18 @@ static int run(const struct sf_call *call)
 	if (!sf_call_percent(call, "share", 50, &percent))
 		return SF_EXIT_USAGE;
 	sf_config_load(&config, NULL);
-	if (!call->count && sf_file_exists(config.report_dir, NULL) &&
-	    sf_history_read(config.report_dir, &history, &err) < 0)
+
+	char *const own[] = { config.report_dir };
+
+	if (sf_history_read(call->count ? call->operands : own, call->count ? call->count : sf_file_exists(*own, NULL),
+			    &history, &err) < 0)
 		return sf_call_fail("%s", err.text);
-	for (int i = 0; i < call->count; i++)
-		if (sf_history_read(call->operands[i], &history, &err) < 0)
-			return sf_call_fail("%s", err.text);
 	if (history.damaged)
 		sf_call_fail("skipped %s", sf_counted(history.damaged, "damaged record").text);
 	sf_json_add_real(advice, "share_percent", percent);
 	sf_json_add_int(advice, "damaged_records", history.damaged);
-	sf_history_advise_cap(&history, percent, advice);
-	sf_history_count_exits(&history);
+	if (sf_advise_cap(&history, percent, advice, &err) < 0)
+		return sf_call_fail("%s", err.text);
 	advise_timeout(&history, advice);
 	if (call->json)
 		puts(sf_json_pretty(advice));
@@ -87,8 +91,9 @@ static int run(const struct sf_call *call)
 const struct sf_command sf_command_advise = {
 	.name = "advise",
 	.operands = "[DIR...]",
-	.summary = "Advise a cap and an UnkillableStepTimeout from the site's own records.\n"
-		   "Reads the job records and incidents in each DIR, or in this node's ReportDir.",
+	.summary =
+		"Advise a cap and an UnkillableStepTimeout from the site's own records.\n"
+		"Reads the job records and incidents in each DIR, or in this node's ReportDir. A file of records will do too.",
 	.most = -1,
 	.run = run,
 	.options = { { "share", "PERCENT", "of jobs that the cap may refuse (0.1)" } },

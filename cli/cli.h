@@ -12,12 +12,17 @@ extern const struct sf_command sf_command_advise, sf_command_capture, sf_command
 /* Receives a loaded incident, and its folder. */
 typedef void sf_incident_visitor(const struct sf_incident *incident, const char *dir, void *data);
 
+/* Receives a file of job records. Fails to end the walk. */
+typedef int sf_records_visitor(const char *path, void *data, struct sf_err *err);
+
 /*
- * Visits the incidents in dir and below it. A damaged one is named on stderr, added to skipped, and left out.
- * Fails only if dir itself cannot be read.
+ * These visit what is in dir and below it, through links too, and each folder once. What cannot be read is named on
+ * stderr, added to skipped, and left out. They fail only if dir itself cannot be read, or memory runs out.
  */
-int sf_incidents_walk(const char *dir, sf_incident_visitor *visit, void *data, json_object *skipped,
+int sf_incidents_walk(const char *dir, sf_incident_visitor *visitor, void *data, json_object *skipped,
 		      struct sf_err *err);
+/* The files whose names end in .jsonl. It leaves it to the walk for incidents to name the folders that it skips. */
+int sf_records_walk(const char *dir, sf_records_visitor *visitor, void *data, json_object *skipped, struct sf_err *err);
 
 /* The few fields that stand for an incident in a list. */
 struct sf_outline {

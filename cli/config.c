@@ -1,8 +1,22 @@
 /* stepfence config */
 #include "cli/cli.h"
 
-static const char *const sources[] = { "default", "file", "plugstack.conf" };
+#include "lib/base/lock.h"
+#include "lib/jobs/who.h"
+
+#define LOOK_UP_SECONDS 30
+
+static const char *const sources[] = { "default", "file", "plugstack.conf", "mistake" };
+/* In the order of enum sf_selector. */
+static const char *const options[SF_SELECTORS] = { "partition", "qos", "account", "group", "user", "node" };
 static json_object *problems;
+static struct sf_path lines[SF_CONFIG_KEYS]; /* that set each key last */
+
+static void take(const struct sf_key *key, const char *line)
+{
+	SF_SET(lines[key - sf_keys].text, "%s", line);
+	sf_plain(lines[key - sf_keys].text);
+}
 
 static void complain(const char *text)
 {
@@ -10,7 +24,7 @@ static void complain(const char *text)
 	fprintf(stderr, "%s\n", text);
 }
 
-static void print_setting(const struct sf_config *config, const struct sf_key *key)
+static void print_setting(const struct sf_config *config, const struct sf_key *key, bool with_lines)
 {
 	enum sf_source source = config->source[key - sf_keys];
 	char value[SF_PATH], setting[SF_PATH + SF_NAME];
@@ -22,6 +36,10 @@ static void print_setting(const struct sf_config *config, const struct sf_key *k
 	SF_SET(setting, "%s=%s%s%s", key->name, quote, value, quote);
 	if (!value[0])
 		printf("%-32s # unset: %s\n", setting, key->unset_means);
+	else if (source == SF_FROM_MISTAKE)
+		printf("%-32s # because of a mistake in the settings\n", setting);
+	else if (source == SF_FROM_FILE && with_lines)
+		printf("%-32s # from %s\n", setting, lines[key - sf_keys].text);
 	else if (source == SF_FROM_FILE)
 		printf("%s\n", setting);
 	else
@@ -43,33 +61,90 @@ static void store_setting(const struct sf_config *config, const struct sf_key *k
 	else
 		sf_json_add_text(settings, key->name, "%s", value);
 	sf_json_add_text(sf_json_get(document, "sources"), key->name, "%s", sources[config->source[key - sf_keys]]);
+	if (config->source[key - sf_keys] == SF_FROM_FILE)
+		sf_json_add_text(sf_json_get(document, "lines"), key->name, "%s", lines[key - sf_keys].text);
+}
+
+/* Returns whether any option describes a job or a node. */
+static bool describe(const struct sf_call *call, struct sf_who *who)
+{
+	bool any = false;
+
+	for (enum sf_selector selector = 0; selector < SF_SELECTORS; selector++) {
+		const char *given = sf_call_option(call, options[selector]);
+		SF_FREE char *groups = given && selector == SF_SELECTOR_GROUP ? strdup(given) : NULL;
+
+		any |= given != NULL;
+		for (char *rest = groups, *group; (group = strsep(&rest, ","));)
+			sf_who_add(who, selector, group);
+		/* The name service may know a user or a group by a second name or number. */
+		if (given && selector == SF_SELECTOR_USER)
+			sf_who_add(who, selector, given);
+		else if (!groups)
+			sf_who_set(who, selector, given);
+	}
+	return any;
+}
+
+static void print_notes(const struct sf_config *config, bool described)
+{
+	SF_FREE struct sf_buf missing = { 0 };
+
+	if ((size_t)config->problems > sf_json_length(problems))
+		fprintf(stderr, "and %zu more\n", (size_t)config->problems - sf_json_length(problems));
+	if (config->problems)
+		sf_call_fail("THE SETTINGS HAVE A MISTAKE: " SF_SOFTENED);
+	if (config->warning.text[0])
+		sf_call_fail("warning: %s", config->warning.text);
+	for (enum sf_selector selector = 0; selector < SF_SELECTORS; selector++)
+		if (config->undecided >> selector & 1)
+			sf_buf_printf(&missing, "%s--%s", missing.length ? ", " : "", options[selector]);
+	if (missing.length)
+		sf_call_fail("some lines apply only to certain jobs, and are left out here; to see them, %s %s",
+			     described ? "add" : "give --job, or", missing.data);
 }
 
 static int run(const struct sf_call *call)
 {
 	SF_JSON document = sf_json_document();
+	SF_AUTO(sf_who_free) struct sf_who who = { 0 };
+	const struct sf_config_query query = { .who = &who, .complain = complain, .take = take };
 	struct sf_config config;
+	struct sf_err err;
+	int64_t job = 0;
 
+	if (!sf_call_number(call, "job", 1, UINT32_MAX, &job))
+		return SF_EXIT_USAGE;
+
+	bool described = describe(call, &who) || job, piped = call->count && strcmp(call->operands[0], "-") == 0;
+
+	if (call->count)
+		sf_roots.config = piped ? "/dev/stdin" : call->operands[0];
+	if (piped && (job || who.names[SF_SELECTOR_USER].length || who.names[SF_SELECTOR_GROUP].length))
+		return sf_call_misuse(call, "--job, --user and --group read the file twice, so it cannot be stdin");
+	sf_lock_create_nothing();
+	if (described && !piped && sf_who_look_up((uint32_t)job, LOOK_UP_SECONDS, &who, &config, &err) < 0)
+		return sf_call_fail("%s", err.text);
 	sf_json_add_object(document, "settings");
 	sf_json_add_object(document, "sources");
+	sf_json_add_object(document, "lines");
 	problems = sf_json_add_array(document, "problems");
 	if (call->count) {
 		sf_config_defaults(&config);
-		sf_config_read(&config, strcmp(call->operands[0], "-") == 0 ? "/dev/stdin" : call->operands[0], true,
-			       complain);
+		sf_config_read(&config, sf_roots.config, true, &query);
+		sf_config_soften(&config);
 	} else {
-		sf_config_load(&config, complain);
+		sf_config_load(&config, &query);
 	}
-	if ((size_t)config.problems > sf_json_length(problems))
-		fprintf(stderr, "and %zu more\n", (size_t)config.problems - sf_json_length(problems));
 	for (const struct sf_key *key = sf_keys; key->name; key++) {
 		if (call->json)
 			store_setting(&config, key, document);
 		else
-			print_setting(&config, key);
+			print_setting(&config, key, described);
 	}
 	if (call->json)
 		puts(sf_json_pretty(document));
+	print_notes(&config, described);
 	return config.problems ? SF_EXIT_FAILURE : SF_EXIT_OK;
 }
 
@@ -77,7 +152,15 @@ const struct sf_command sf_command_config = {
 	.name = "config",
 	.operands = "[FILE]",
 	.summary = "Show the settings in force, and name any bad line.\n"
-		   "With FILE, check that file alone. Exits 1 if a line is bad.",
+		   "With FILE, check that file and those that it includes. Exits 1 if a line is bad.\n"
+		   "With any of the options, show what such a job would get, and from which lines.",
 	.most = 1,
 	.run = run,
+	.options = { { "job", "ID", "take the job's partition, QOS, account and user from slurmctld" },
+		     { "partition", "NAME", "the job's partition" },
+		     { "qos", "NAME", "its QOS" },
+		     { "account", "NAME", "its account" },
+		     { "user", "NAME", "its user" },
+		     { "group", "LIST", "its groups; without this, those of its user" },
+		     { "node", "NAME", "the node; without this, this one" } },
 };

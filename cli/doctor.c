@@ -89,19 +89,21 @@ static int run(const struct sf_call *call)
 {
 	SF_JSON document = sf_json_document();
 	json_object *results = sf_json_add_array(document, "checks");
-	struct sf_config config = { 0 };
-	struct sf_slurm_site site;
-	struct sf_checkup blank = { .config = &config, .site = &site };
+	struct sf_config *config = sf_shared_new(sizeof(*config));
+	struct sf_slurm_site site = { 0 };
+	struct sf_checkup blank = { .config = config, .site = &site };
 	struct sf_err err;
 
 	if (geteuid() != 0)
 		return sf_call_fail("doctor has to run as root, on a compute node");
+	if (!config)
+		return sf_call_fail("no memory");
 	sf_lock_create_nothing();
-	sf_config_load_with_deadline(&config, false);
+	sf_config_load_with_deadline(config, false);
 
 	struct sf_checkup reading = blank;
 
-	if (sf_slurm_site(&(struct sf_slurm){ .config = &config, .deadline = sf_now() + CHECK_SECONDS }, &site, &err) ==
+	if (sf_slurm_site(&(struct sf_slurm){ .config = config, .deadline = sf_now() + CHECK_SECONDS }, &site, &err) ==
 	    0)
 		sf_grade(&reading, SF_PASS, NULL, "read %s", site.path);
 	else

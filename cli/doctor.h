@@ -8,7 +8,7 @@
 enum sf_grade { SF_PASS, SF_WARN, SF_FAIL };
 
 struct sf_checkup {
-	const struct sf_config *config;
+	struct sf_config *config; /* shared with the children; the first check loads it */
 	const struct sf_slurm_site *site;
 	/* The result: */
 	enum sf_grade grade;
@@ -22,6 +22,9 @@ void sf_grade(struct sf_checkup *checkup, enum sf_grade grade, const char *fix, 
 
 /* Loads one of the site's files. One that is missing is empty. */
 void sf_checkup_load(struct sf_checkup *checkup, const char *dir, const char *name, struct sf_buf *text);
+
+/* Loads the settings as they will be once slurmd has read plugstack.conf again. */
+void sf_checkup_load_config(struct sf_checkup *checkup, struct sf_config *config);
 
 typedef void sf_check(struct sf_checkup *checkup);
 

@@ -16,27 +16,24 @@
 
 #define LEAST_FREE_MB 64
 
-static char first_complaint[SF_PATH];
-
-static void remember(const char *text)
-{
-	if (!first_complaint[0])
-		SF_SET(first_complaint, "%s", text);
-}
-
 void sf_check_config(struct sf_checkup *checkup)
 {
 	struct sf_config config;
 	struct sf_err err;
 
-	sf_config_load(&config, remember);
+	sf_checkup_load_config(checkup, &config);
+	*checkup->config = config;
 	if (config.problems)
-		sf_grade(checkup, SF_FAIL, "'stepfence config' lists every bad line", "%s", first_complaint);
+		sf_grade(checkup, SF_FAIL, "'stepfence config' lists every bad line", "%s; " SF_SOFTENED,
+			 config.first_problem.text);
+	else if (config.warning.text[0])
+		sf_grade(checkup, SF_WARN, NULL, "%s", config.warning.text);
 	else if (sf_file_exists(sf_roots.config, NULL) && sf_path_trusted(sf_roots.config, &err) < 0)
 		sf_grade(checkup, SF_WARN, "chown root, and chmod go-w, that path", "root obeys stepfence.conf, but %s",
 			 err.text);
 	else
-		sf_grade(checkup, SF_PASS, NULL, "CapMode=%s", sf_cap_modes[config.limits.mode]);
+		sf_grade(checkup, SF_PASS, NULL, "CapMode=%s%s", sf_cap_modes[config.limits.mode],
+			 config.selectors & SF_JOB_SELECTORS ? ", for the jobs that no line selects" : "");
 }
 
 void sf_check_programs(struct sf_checkup *checkup)
@@ -88,7 +85,7 @@ void sf_check_pids(struct sf_checkup *checkup)
 	char dir[SF_PATH] = "/sys/fs/cgroup", pattern[SF_PATH], controllers[256];
 	glob_t scopes;
 
-	if (checkup->config->limits.mode == SF_CAP_OFF) {
+	if (checkup->config->limits.mode == SF_CAP_OFF && !(checkup->config->selectors & SF_JOB_SELECTORS)) {
 		sf_grade(checkup, SF_PASS, NULL, "not needed with CapMode=off");
 		return;
 	}

@@ -15,7 +15,7 @@
 #define MOST_INCLUDES 64
 
 struct plugstack_line {
-	char file[SF_PATH], plugin[SF_PATH];
+	char file[SF_PATH], plugin[SF_PATH], keys[4096];
 	bool required;
 };
 
@@ -53,13 +53,29 @@ static bool find_line(struct sf_checkup *checkup, struct plugstack_line *found)
 			enum sf_line_kind kind = sf_plugstack_line(line, found->plugin);
 
 			found->required = kind == SF_LINE_REQUIRED;
-			if (kind == SF_LINE_INCLUDE)
+			if (kind == SF_LINE_INCLUDE) {
 				add_matches(found->plugin, found->file, &files);
-			else if (kind != SF_LINE_OTHER && strstr(found->plugin, "stepfence.so"))
+			} else if (kind != SF_LINE_OTHER && strstr(found->plugin, "stepfence.so")) {
+				SF_SET(found->keys, "%s", strstr(line, found->plugin) + strlen(found->plugin));
 				return true;
+			}
 		}
 	}
 	return false;
+}
+
+void sf_checkup_load_config(struct sf_checkup *checkup, struct sf_config *config)
+{
+	struct plugstack_line line;
+	bool listed = checkup->site->path[0] && find_line(checkup, &line);
+
+	/* The check of plugstack.conf tells of a file that cannot be read. */
+	sf_config_load_with(config,
+			    listed                                             ? line.keys :
+			    checkup->site->path[0] && !checkup->unread.text[0] ? "" :
+										 NULL,
+			    NULL);
+	checkup->unread.text[0] = '\0';
 }
 
 void sf_check_plugstack(struct sf_checkup *checkup)

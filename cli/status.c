@@ -6,9 +6,12 @@
 #include "lib/evidence/verdict.h"
 #include "lib/jobs/census.h"
 #include "lib/jobs/finding.h"
+#include "lib/jobs/strays.h"
 #include "lib/kernel/load.h"
 
 #include <errno.h>
+
+#define MOST_STRAYS_SHOWN 20
 
 static void add_gap(struct sf_names *gaps, const char *text)
 {
@@ -48,6 +51,7 @@ struct status {
 	struct SF_VEC(struct job_status) jobs;
 	struct sf_outlines incidents;
 	struct sf_hungs hangs;
+	struct sf_strays strays;
 	struct sf_lines notes;
 };
 
@@ -92,6 +96,11 @@ static void read_status(struct status *status)
 	}
 	SF_EACH(gap, gaps)
 		sf_lines_add(&status->notes, "%s", gap->text);
+	sf_lock_create_nothing();
+	if (sf_strays_find(&status->strays, &err) < 0)
+		sf_lines_add(&status->notes, "strays are not listed: %s", err.text);
+	else if (status->strays.more)
+		sf_lines_add(&status->notes, "only the first %s strays are listed", sf_count(SF_MOST_STRAYS).text);
 	if (geteuid() != 0)
 		return;
 	sf_hungs_load(&status->hangs);
@@ -114,6 +123,36 @@ static void store_job(const struct job_status *shown, json_object *object)
 			sf_finding_store(&shown->job, kind, sf_json_add_object(findings, NULL));
 }
 
+static void store_strays(const struct sf_strays *strays, json_object *array)
+{
+	for (const struct sf_stray *stray = strays->at; stray < strays->at + strays->n; stray++) {
+		json_object *object = sf_json_add_object(array, NULL);
+
+		sf_json_add_int(object, "pid", stray->pid);
+		sf_json_add_text(object, "name", "%s", stray->name);
+		sf_json_add_int(object, "uid", stray->uid);
+		sf_json_add_known(object, "job_id", stray->job);
+		sf_json_add_int(object, "started", stray->started);
+	}
+}
+
+static void print_strays(const struct sf_strays *strays)
+{
+	if (strays->n)
+		putchar('\n');
+	for (const struct sf_stray *stray = strays->at; stray < strays->at + SF_MIN(strays->n, MOST_STRAYS_SHOWN);
+	     stray++) {
+		char origin[48] = "a login or a job that is not known";
+
+		if (stray->job >= 0)
+			SF_SET(origin, "job %lld", (long long)stray->job);
+		sf_print_line("stray: %s (pid %d, uid %u) has run since %s, and has outlived %s", stray->name,
+			      stray->pid, stray->uid, sf_utc(stray->started, SF_DATE).text, origin);
+	}
+	if (strays->n > MOST_STRAYS_SHOWN)
+		sf_print_line("stray: and %zu more, which --json lists", strays->n - MOST_STRAYS_SHOWN);
+}
+
 static void print_json(const struct status *status)
 {
 	SF_JSON document = sf_json_document();
@@ -122,6 +161,7 @@ static void print_json(const struct status *status)
 	SF_EACH(shown, status->jobs)
 		store_job(shown, sf_json_add_object(jobs, NULL));
 	sf_outlines_store(&status->incidents, sf_json_add_array(document, "incidents"));
+	store_strays(&status->strays, sf_json_add_array(document, "strays"));
 
 	json_object *hangs = sf_json_add_array(document, "hangs"), *notes = sf_json_add_array(document, "notes");
 
@@ -184,6 +224,7 @@ static void print_text(const struct status *status)
 		putchar('\n');
 		sf_print_line("incident %s, %s: %s", incident->id, incident->action, incident->verdict.text);
 	}
+	print_strays(&status->strays);
 	SF_EACH(note, status->notes)
 		sf_print_line("note: %s", note->text);
 }
@@ -204,7 +245,7 @@ static int run(const struct sf_call *call)
 const struct sf_command sf_command_status = {
 	.name = "status",
 	.operands = "",
-	.summary = "Show this node's jobs, their findings, and its open incidents.\n"
+	.summary = "Show this node's jobs, their findings, stray processes, and its open incidents.\n"
 		   "An ordinary user sees only their own jobs. A cap in parentheses is observed, not enforced.",
 	.run = run,
 };

@@ -13,7 +13,7 @@ static void add_entry(const struct sf_incident *incident, const char *dir, void 
 
 	(void)dir;
 	if (!entry)
-		return;
+		exit(sf_call_fail("no memory for the incidents"));
 	SF_SET(entry->cause, "%s", incident->state.cause->name);
 	SF_SET(entry->place, "%s", where->server[0] ? where->server : where->mount[0] ? where->mount : where->device);
 	SF_SET(entry->id, "%s", incident->state.id);

@@ -38,6 +38,14 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
 	return ESPANK_SUCCESS;
 }
 
+int slurm_spank_task_init(spank_t spank, int argc, char **argv)
+{
+	(void)argc;
+	(void)argv;
+	sf_step_task_starts(spank);
+	return ESPANK_SUCCESS;
+}
+
 int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
 {
 	(void)argc;

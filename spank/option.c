@@ -32,6 +32,11 @@ void sf_option_register(spank_t spank)
 		.cb = take,
 	};
 
+	/* A job's environment carries its option, for its steps. A job that it submits must not inherit that. */
+	if (spank_context() == S_CTX_ALLOCATOR) {
+		unsetenv("_SLURM_SPANK_OPTION_stepfence_max_pids");
+		unsetenv("SLURM_SPANK__SLURM_SPANK_OPTION_stepfence_max_pids");
+	}
 	if (spank_option_register(spank, &option) != ESPANK_SUCCESS)
 		sf_log(LOG_WARNING, "cannot register --max-pids");
 }

@@ -12,7 +12,7 @@ void sf_slurmd_start(int argc, char **argv)
 	struct sf_err err;
 	char pid[24];
 
-	sf_settings_load(&config, argc, argv);
+	sf_settings_load(&config, NULL, argc, argv);
 	SF_SET(pid, "%d\n", getpid());
 	if (sf_publish("slurmd", pid, &err) < 0)
 		sf_log(LOG_ERR, "%s; jobs will run without a cap", err.text);

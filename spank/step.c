@@ -3,8 +3,10 @@
 
 #include "lib/base/lock.h"
 #include "lib/base/log.h"
+#include "lib/jobs/other_limits.h"
 #include "lib/jobs/pids.h"
 #include "lib/jobs/refusal.h"
+#include "lib/jobs/who.h"
 #include "lib/slurm/stepd.h"
 
 #include <errno.h>
@@ -21,6 +23,8 @@
 static struct {
 	bool registered, counted, late;
 	struct sf_job job; /* as we know it from Slurm; without steps */
+	struct sf_config config;
+	char request_words[200]; /* for the first task to say, or empty */
 	struct sf_name entry;
 	struct sf_host host;
 	uint32_t id, tasks, forked, ended;
@@ -43,7 +47,7 @@ static void update(sf_job_change *change, void *data, double wait, const char *c
 static int describe(spank_t spank, struct sf_job *job, struct sf_err *err)
 {
 	const char *node = getenv("SLURMD_NODENAME");
-	char *cores = NULL;
+	char *cores = NULL, limit[24];
 	uint16_t cpus = 0;
 	uint32_t requeues = 0;
 
@@ -62,7 +66,21 @@ static int describe(spank_t spank, struct sf_job *job, struct sf_err *err)
 	/* A step can overcommit, so its own count serves only when the cores are unknown. */
 	job->step_cpus = job->cores > 0 ? 1 : SF_MAX(cpus, 1);
 	job->started = time(NULL);
+	/* The submitter's ulimit -u, which Slurm passes on. It serves only for a message to that same user. */
+	if (spank_getenv(spank, "SLURM_RLIMIT_NPROC", limit, sizeof(limit)) != ESPANK_SUCCESS ||
+	    !sf_parse_count(limit + (limit[0] == 'U'), SF_PIDS_LIMIT, &job->process_limit))
+		job->process_limit = 0;
 	return sf_cgroup_locate(getpid(), &job->place, err);
+}
+
+static void word_request(struct sf_job *job, int64_t asked)
+{
+	if (asked <= job->cap || job->told_request || job->limits.mode == SF_CAP_OFF || job->quiet)
+		return;
+	job->told_request = true;
+	SF_SET(self.request_words,
+	       "stepfence: --max-pids=%lld is more than this site allows, so job %u's limit on %s is %s processes and threads.\n",
+	       (long long)asked, job->id, job->node, sf_count(job->cap).text);
 }
 
 static int join(struct sf_job *job, void *data, struct sf_err *err)
@@ -71,7 +89,10 @@ static int join(struct sf_job *job, void *data, struct sf_err *err)
 	if (!job->id)
 		*job = self.job;
 	job->place = self.job.place;
-	job->limits = self.job.limits;
+	sf_job_take_settings(job, &self.config);
+	if (!job->partition[0] || (self.id == SF_STEP_BATCH && self.job.partition[0]))
+		memcpy(job->partition, self.job.partition, sizeof(job->partition));
+	job->process_limit = self.job.process_limit ? self.job.process_limit : job->process_limit;
 	job->cores = SF_MAX(job->cores, self.job.cores);
 	job->requeues = SF_MAX(job->requeues, self.job.requeues);
 	if (self.job.node_count > job->node_count) {
@@ -92,7 +113,9 @@ static int join(struct sf_job *job, void *data, struct sf_err *err)
 	int status = job->limits.mode == SF_CAP_OFF ? 0 : sf_pids_prepare(job, step, err);
 
 	self.counted = step->counted;
-	return sf_pids_balance(job, &self.host, err) < 0 ? -1 : status;
+	status = sf_pids_balance(job, &self.host, err) < 0 ? -1 : status;
+	word_request(job, step->asked);
+	return status;
 }
 
 /*
@@ -101,16 +124,16 @@ static int join(struct sf_job *job, void *data, struct sf_err *err)
  */
 void sf_step_start(spank_t spank, int argc, char **argv)
 {
-	struct sf_config config;
 	struct sf_err err;
 
-	sf_settings_load(&config, argc, argv);
-	self.job.limits = config.limits;
 	self.stepd = sf_stepd_is_init() ? SF_STEPD_UNKNOWN : getpid();
 	if (describe(spank, &self.job, &err) < 0) {
 		sf_log(LOG_ERR, "%s; job %u runs without a cap", err.text, self.job.id);
+		sf_settings_load(&self.config, NULL, argc, argv);
 		return;
 	}
+	sf_settings_load_for_job(spank, &self.job, &self.config, argc, argv);
+	sf_job_take_settings(&self.job, &self.config);
 	self.entry = sf_job_entry(self.job.id, self.job.node);
 	sf_publish("node", self.job.node, NULL);
 	sf_host_read(&self.host);
@@ -128,6 +151,15 @@ void sf_step_start(spank_t spank, int argc, char **argv)
 		copy.id = 0;
 	join(&copy, NULL, NULL);
 	self.late = true;
+}
+
+void sf_step_task_starts(spank_t spank)
+{
+	uint32_t rank = 1;
+
+	spank_get_item(spank, S_TASK_GLOBAL_ID, &rank);
+	if (self.counted)
+		sf_task_prepare(&self.job, rank == 0 ? self.request_words : "");
 }
 
 static void find_v1_dir(pid_t task, const char *controller, char dir[SF_PATH])
@@ -171,6 +203,13 @@ void sf_step_task_forked(spank_t spank)
 		update(count_tasks, &task, self.late ? LATE_LOCK_SECONDS : LOCK_SECONDS, "may pass its cap");
 }
 
+/* For a step's end, when the node's count from its start may be days old. */
+static int balance(struct sf_job *job, struct sf_err *err)
+{
+	self.host.in_use = sf_host_threads();
+	return sf_pids_balance(job, &self.host, err);
+}
+
 static bool has_untold(const struct sf_job *job)
 {
 	for (size_t kind = 0; kind < SF_FINDING_KINDS; kind++)
@@ -183,16 +222,18 @@ static bool has_untold(const struct sf_job *job)
 static int last_words(struct sf_job *job, void *data, struct sf_err *err)
 {
 	struct sf_step *step = sf_job_step(job, self.id);
-	int status = sf_pids_balance(job, &self.host, err);
+	int status = balance(job, err);
 	struct sf_census census;
 
 	if (step && step->told_to_end == 0)
 		step->told_to_end = sf_now();
 	/* Slurm now kills what is left, one id at a time, and a fork bomb would fill each gap as it opens. */
-	if (step && job->refusals) {
+	if (step && step->holds) {
 		step->closed = true;
 		status = sf_pids_balance(job, &self.host, err);
 	}
+	if (job->id)
+		sf_other_limits_check(job, &self.host);
 	if (!job->id || (!sf_refusal_is_new(job) && !has_untold(job)))
 		return status;
 	sf_census_take(job, &census);
@@ -236,7 +277,7 @@ static int leave(struct sf_job *job, void *data, struct sf_err *err)
 	if (watched && self.id == SF_STEP_EXTERN)
 		return 0;
 
-	int status = sf_pids_balance(job, &self.host, err);
+	int status = balance(job, err);
 
 	sf_pids_retire(job);
 	/* The watcher writes the job's record and then removes the entry. */

@@ -77,6 +77,8 @@ int main(int argc, char **argv)
 		sf_log(LOG_ERR, "job %u will not end, and the hook leaves it to Slurm: %s", job, err.text);
 		return 0;
 	}
+	/* For NodeName=, where no plugin has said which node this is. */
+	sf_publish("node", step.node, NULL);
 	sf_config_load_with_deadline(&config, true);
 	sf_drive_from_hook(&step, &config, deadline);
 	return 0;

@@ -99,6 +99,21 @@ static void judge_cap(const struct sf_job *job, struct sf_track *track, const st
 	} else if (sf_now() - track->refused_at > (double)config->finding_hold) {
 		news->turns[SF_FINDING_CAP] = SF_SHUT;
 	}
+	if (job->holds * 2 < job->checked_peak &&
+	    sf_date() - job->findings[SF_FINDING_LIMIT].opened > config->finding_hold)
+		news->turns[SF_FINDING_LIMIT] = SF_SHUT;
+}
+
+/* pam_stepfence opens the finding itself when it refuses a login, and that one stays open for FindingHold. */
+static void judge_adoption(struct sf_track *track, const struct sf_look *look, struct sf_news *news)
+{
+	judge(track, SF_FINDING_ADOPTION, sf_is_adoption, look, news);
+	if (look->job->login_refusals != track->login_refusals)
+		track->login_refused_at = sf_now();
+	track->login_refusals = look->job->login_refusals;
+	if (track->login_refusals && news->turns[SF_FINDING_ADOPTION] == SF_SHUT &&
+	    sf_now() - track->login_refused_at <= (double)look->config->finding_hold)
+		news->turns[SF_FINDING_ADOPTION] = SF_STAY;
 }
 
 static void count_sessions(struct sf_job *job, struct sf_track *track)
@@ -169,12 +184,18 @@ void sf_examine(const struct sf_watcher *watcher, struct sf_job *job, struct sf_
 		track->refusals = job->refusals + job->extern_refusals;
 		return;
 	}
-	if (look.faults_per_second >= 1) {
+
+	/* A job that is short of memory for its page tables and stacks waits in reclaim, and has no major faults. */
+	bool pressed = look.faults_per_second >= 1 ||
+		       sf_pressure(job->place.job, "memory") >= (double)look.config->memory_pressure;
+
+	if (pressed) {
 		look.memory = sf_cgroup_memory(sf_job_counters(job));
 		look.node_memory = sf_node_memory();
 	}
-	judge(track, SF_FINDING_MEMORY, look.faults_per_second >= 1 ? sf_is_thrashing : NULL, &look, news);
-	judge(track, SF_FINDING_ADOPTION, sf_is_adoption, &look, news);
+	judge(track, SF_FINDING_MEMORY, pressed ? sf_is_thrashing : NULL, &look, news);
+	judge_adoption(track, &look, news);
+	sf_examine_idle(&look, track, news);
 	judge_accounting(job, track, &look, news);
 	judge_cap(job, track, &watcher->config, news);
 

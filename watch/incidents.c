@@ -19,6 +19,9 @@ bool sf_watch_incidents(const struct sf_config *config)
 		return true;
 	sf_store_list_steps(&entries);
 	sf_store_list_incidents(&entries);
+	/* After a reboot, no step has yet said which node this is, and NodeName= needs that. */
+	if (entries.n && !sf_file_exists(sf_roots.run, "node"))
+		sf_publish("node", entries.at->node, NULL);
 	if (entries.n)
 		sf_follower_start(&follower, config);
 	return entries.n;

@@ -2,22 +2,32 @@
 #include "watch/track.h"
 
 #include "lib/base/log.h"
+#include "lib/jobs/cap.h"
+#include "lib/jobs/other_limits.h"
 #include "lib/jobs/pids.h"
 #include "lib/jobs/refusal.h"
+#include "lib/jobs/strays.h"
+#include "lib/jobs/who.h"
 #include "watch/metrics.h"
 #include "watch/records.h"
+#include "watch/reserve.h"
 
 #include <errno.h>
 #include <time.h>
 
-/* While several steps share a cap and the job is growing, a short pause keeps the overshoot small. */
-#define RACING_PAUSE 0.1
+/* While steps share a cap, or jobs the node's room, and one is growing, a short pause keeps the overshoot small. */
+#define RACING_PAUSE 0.02
 #define RACING_GROWTH 4
+#define RACING_SECONDS 2
+/* Rounds take at most one part in this many of a core. */
+#define ROUND_SHARE 3
+/* With fewer busy steps, a race at worst doubles the cap, and nearly every MPI job has two. */
+#define RACING_STEPS 3
 #define LOCK_SECONDS 0.02
 
 struct visit {
-	const struct sf_watcher *watcher;
-	bool full, racing;
+	struct sf_watcher *watcher; /* a copy, which gets the job's own settings */
+	bool full, grew;
 	struct sf_job copy;
 	struct sf_news news;
 };
@@ -81,9 +91,11 @@ static int keep_cap(struct sf_job *job, void *data, struct sf_err *err)
 		sf_pids_follow_adoptions(job);
 		status = sf_pids_balance(job, &visit->watcher->host, err);
 	}
-	if (visit->full)
+	if (visit->full) {
+		sf_other_limits_check(job, &visit->watcher->host);
 		sf_pids_retire(job);
-	visit->racing |= sf_cgroup_is_unified(&job->place) && job->steps.n > 1 && job->holds - held >= RACING_GROWTH;
+	}
+	visit->grew = job->holds - held >= RACING_GROWTH;
 	memcpy(&visit->copy, job, offsetof(struct sf_job, steps));
 	SF_EACH(step, job->steps) {
 		struct sf_step *copy = SF_PUSH(visit->copy.steps);
@@ -95,8 +107,8 @@ static int keep_cap(struct sf_job *job, void *data, struct sf_err *err)
 	return status;
 }
 
-static void enter_turn(const struct sf_config *config, struct sf_job *job, enum sf_finding_kind kind, enum sf_turn turn,
-		       const struct sf_finding *words)
+bool sf_watch_enter_turn(struct sf_job *job, enum sf_finding_kind kind, enum sf_turn turn,
+			 const struct sf_finding *words)
 {
 	struct sf_finding *finding = &job->findings[kind];
 
@@ -105,7 +117,7 @@ static void enter_turn(const struct sf_config *config, struct sf_job *job, enum 
 		sf_log(LOG_INFO, "job %u on %s: %s has ended", job->id, job->node, sf_finding_names[kind]);
 	}
 	if (turn != SF_OPEN || finding->open)
-		return;
+		return false;
 
 	/* One that comes back shows its new evidence, and is not announced again. */
 	struct sf_finding before = *finding;
@@ -117,8 +129,7 @@ static void enter_turn(const struct sf_config *config, struct sf_job *job, enum 
 	finding->tries = before.tries;
 	finding->retry_at = before.retry_at;
 	finding->untold = before.opened ? before.untold : words->message[0] && sf_job_speaks(job);
-	if (kind == SF_FINDING_STALL)
-		sf_watch_explain_stall(config, job);
+	return true;
 }
 
 static int enter_news(struct sf_job *job, void *data, struct sf_err *err)
@@ -137,20 +148,27 @@ static int enter_news(struct sf_job *job, void *data, struct sf_err *err)
 
 		if (step && step->stepd == seen->stepd) {
 			step->raised = seen->raised;
+			step->closed |= seen->closed;
 			step->told_to_end = step->told_to_end > 0 ? step->told_to_end : seen->told_to_end;
 		}
 	}
 	if (news->walked && news->census.threads * 2 >= job->peak)
 		SF_SET(job->shape, "%s", sf_workers_shape(&news->census.largest).text);
 	for (enum sf_finding_kind kind = 0; kind < SF_FINDING_KINDS; kind++)
-		enter_turn(&visit->watcher->config, job, kind, news->turns[kind], &news->words[kind]);
+		if (sf_watch_enter_turn(job, kind, news->turns[kind], &news->words[kind]) && kind == SF_FINDING_STALL)
+			sf_watch_explain_stall(&visit->watcher->config, job);
 	if (news->walked && sf_refusal_is_new(job))
 		sf_refusal_open(job, &news->census, visit->watcher->host.cpus);
-	sf_watch_announce(visit->watcher, job, news->walked && !news->census.on_filesystem && job->steps.n);
+	sf_watch_announce(visit->watcher, job,
+			  visit->watcher->config.tell_users && news->walked && !news->census.on_filesystem &&
+				  job->steps.n);
 	if (job->steps.n || sf_proc_alive(job->epilog) || sf_refusal_is_new(job))
 		return 0;
-	if (job->place.version)
+	if (job->place.version) {
 		sf_records_add(job);
+		sf_strays_note_job_end(job);
+	}
+	sf_who_remove(sf_job_entry(job->id, job->node).text);
 	job->id = 0;
 	return 0;
 }
@@ -163,7 +181,10 @@ static int tend(const struct sf_name *entry, struct visit *visit, struct sf_metr
 
 	if (!job->id)
 		return status;
+	sf_job_apply_settings(job, &visit->watcher->config);
 	if (track && job->steps.n) {
+		sf_examine_undecided(visit->watcher, job, track);
+		sf_examine_leftovers(job, track);
 		sf_examine(visit->watcher, job, track, &visit->news);
 		sf_examine_stuck(visit->watcher, job, track, &visit->news);
 		sf_metrics_add_job(metrics, job);
@@ -177,30 +198,72 @@ static int tend(const struct sf_name *entry, struct visit *visit, struct sf_metr
 	return sf_job_update(entry->text, 10 * LOCK_SECONDS, enter_news, visit, err) < 0 ? -1 : status;
 }
 
-double sf_watch_jobs(struct sf_watcher *watcher, bool full, size_t *jobs)
+/* What a round has seen of the jobs that could pass a limit together before the next. */
+struct race {
+	int64_t growing; /* jobs */
+	int64_t wanted;  /* how many more PIDs the jobs' caps allow them */
+	bool steps_share, steps_grew;
+	struct sf_holdings holdings;
+};
+
+static void note_job(const struct sf_name *entry, const struct visit *visit, struct race *race)
+{
+	const struct sf_job *job = &visit->copy;
+	bool enforced = job->limits.mode == SF_CAP_ENFORCE, shares = enforced && sf_cgroup_is_unified(&job->place);
+	int busy_steps = 0;
+
+	if (!job->steps.n)
+		return;
+	SF_EACH(step, job->steps)
+		busy_steps += step->holds > (step->id == SF_STEP_EXTERN);
+	race->growing += visit->grew;
+	race->wanted += enforced ? SF_MAX(job->cap - job->holds, 0) : 0;
+	race->steps_share |= shares && busy_steps >= RACING_STEPS;
+	race->steps_grew |= shares && job->steps.n > 1 && visit->grew;
+	if (visit->full && SF_GROW(race->holdings))
+		SF_LAST(race->holdings) = (struct sf_holding){ *entry,     job->id,
+							       job->holds, job->node_refusals,
+							       enforced,   job->findings[SF_FINDING_NODE].open };
+}
+
+struct sf_pace sf_watch_jobs(struct sf_watcher *watcher, bool full, size_t *jobs)
 {
 	static double hurry_until, quiet_until;
 	SF_FREE struct sf_names entries = { 0 };
 	SF_AUTO(sf_metrics_free) struct sf_metrics metrics = { .wanted = full && watcher->config.metrics_file[0] };
+	struct race race = { 0 };
+	double start = sf_own_cpu();
 	struct sf_err err;
 
 	sf_job_list(&entries);
+	watcher->host.jobs = (int64_t)(*jobs = entries.n);
+	watcher->host.in_use = entries.n ? sf_host_threads() : 0;
 	if (full && entries.n)
 		watcher->load = sf_node_load();
 	SF_EACH(entry, entries) {
-		struct visit visit = { .watcher = watcher, .full = full };
+		struct sf_watcher own = *watcher;
+		struct visit visit = { .watcher = &own, .full = full };
 
 		if (tend(entry, &visit, &metrics, &err) < 0 && errno != EAGAIN)
 			sf_log_rarely(&quiet_until, "%s", err.text);
-		if (visit.racing)
-			hurry_until = sf_now() + 2;
+		note_job(entry, &visit, &race);
 		sf_job_free(&visit.copy);
 	}
 	if (full) {
 		forget_unseen();
+		sf_reserve_judge(watcher, &race.holdings);
 		sf_metrics_write(&metrics, &watcher->config);
 		sf_records_flush(&watcher->config);
 	}
-	*jobs = entries.n;
-	return sf_now() < hurry_until ? RACING_PAUSE : 1;
+	free(race.holdings.at);
+
+	bool jobs_share = race.wanted > SF_MAX(sf_node_room(&watcher->host), 0);
+
+	if (race.steps_grew || (jobs_share && race.growing))
+		hurry_until = sf_now() + RACING_SECONDS;
+	watcher->host.growing_jobs = sf_now() < hurry_until ? SF_MAX(race.growing, watcher->host.growing_jobs) : 0;
+
+	double shortest = SF_MIN(SF_MAX(RACING_PAUSE, (sf_own_cpu() - start) * (ROUND_SHARE - 1)), 1);
+
+	return (struct sf_pace){ sf_now() < hurry_until ? shortest : 1, race.steps_share || jobs_share ? shortest : 1 };
 }

@@ -11,6 +11,7 @@ void sf_track_drop_answer(struct sf_track *track)
 void sf_track_free(struct sf_track *track)
 {
 	sf_track_drop_answer(track);
+	sf_idle_watch_free(track);
 	free(track->steps.at);
 	memset(track, 0, sizeof(*track));
 }

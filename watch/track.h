@@ -17,9 +17,10 @@ struct sf_step_track {
 	struct sf_stepd_usage usage;
 	double window_polling; /* usage.polling when the accounting window began */
 	double killed_since, suspect_since, count_at, socket_at;
-	bool awaited; /* a client was connected to slurmstepd at the last look at its socket */
-	bool ending;  /* the thread that was sampled last is on its way out */
-	bool traced;  /* only a tracer holds its tasks */
+	bool awaited;    /* a client was connected to slurmstepd at the last look at its socket */
+	bool ending;     /* the thread that was sampled last is on its way out */
+	bool traced;     /* only a tracer holds its tasks */
+	bool leaderless; /* at the last look, it had processes and none of its own tasks */
 	unsigned signs;
 };
 
@@ -35,6 +36,12 @@ struct sf_track {
 	bool walked_idle;
 	double refused_at;
 	int64_t refusals;
+	double login_refused_at;
+	int64_t login_refusals;
+	double idle_look_at;
+	struct sf_idle_watch *idle;
+	double look_up_at; /* for a job whose selectors are undecided */
+	int64_t look_ups;
 	double ask_at, ended_at;
 	int64_t questions;        /* to slurmctld so far */
 	struct sf_answer *answer; /* shared with the child that asks slurmctld */
@@ -50,6 +57,7 @@ struct sf_news {
 };
 
 void sf_track_free(struct sf_track *track);
+void sf_idle_watch_free(struct sf_track *track);
 void sf_track_drop_answer(struct sf_track *track);
 /* Forgets the steps that the job no longer has. */
 void sf_track_drop_old_steps(struct sf_track *track, const struct sf_job *job);
@@ -60,5 +68,14 @@ struct sf_step_track *sf_track_step(struct sf_track *track, const struct sf_step
 void sf_examine(const struct sf_watcher *watcher, struct sf_job *job, struct sf_track *track, struct sf_news *news);
 void sf_examine_stuck(const struct sf_watcher *watcher, struct sf_job *job, struct sf_track *track,
 		      struct sf_news *news);
+
+void sf_examine_leftovers(struct sf_job *job, struct sf_track *track);
+void sf_examine_idle(const struct sf_look *counters, struct sf_track *track, struct sf_news *news);
+/* Tries again to find out which lines apply to a job that only observes its cap for want of that. */
+void sf_examine_undecided(const struct sf_watcher *watcher, const struct sf_job *job, struct sf_track *track);
+
+/* Call with the job's lock held. Returns whether the finding has opened. */
+bool sf_watch_enter_turn(struct sf_job *job, enum sf_finding_kind kind, enum sf_turn turn,
+			 const struct sf_finding *words);
 
 #endif

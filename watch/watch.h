@@ -30,8 +30,14 @@ struct sf_watcher {
 	pid_t slurmd;
 };
 
-/* Looks after every job; with full, does more than keep the caps. Returns how soon it wants to be called again. */
-double sf_watch_jobs(struct sf_watcher *watcher, bool full, size_t *jobs);
+/* Seconds until the next round. */
+struct sf_pace {
+	double pause;
+	double glance; /* how often to read the node's count of threads meanwhile, and begin early if it has jumped */
+};
+
+/* Looks after every job; with full, does more than keep the caps. */
+struct sf_pace sf_watch_jobs(struct sf_watcher *watcher, bool full, size_t *jobs);
 /* After a full look at the jobs: starts the process that finds hung mounts, if the node's counters give reason to. */
 void sf_watch_hangs(const struct sf_watcher *watcher, size_t jobs);
 /* Finds epilogs that run long. */

@@ -8,6 +8,7 @@
 #include "lib/incident/archive.h"
 #include "lib/incident/store.h"
 #include "lib/jobs/spawn.h"
+#include "lib/jobs/who.h"
 #include "lib/kernel/topology.h"
 
 #include <poll.h>
@@ -18,6 +19,9 @@
 #define RECOVERY_SECONDS 5
 #define HOOK_SECONDS 20
 #define PULSE_SECONDS 20
+#define SWEEP_SECONDS 3600
+/* Of the node's count of threads, between two rounds. */
+#define JUMP 16
 /* Enough for slurmd to restart. */
 #define LINGER_SECONDS 30
 
@@ -56,6 +60,16 @@ static bool parent_lives(int pulse, double seconds)
 	return poll(&broken, 1, (int)(SF_MAX(seconds, 0.01) * 1000)) <= 0;
 }
 
+static bool await_round(int pulse, struct sf_pace pace, int64_t threads)
+{
+	double end = sf_now() + pace.pause;
+
+	while (parent_lives(pulse, SF_MIN(pace.glance, end - sf_now())))
+		if (sf_now() + 0.01 >= end || sf_host_threads() - threads >= JUMP)
+			return true;
+	return false;
+}
+
 static bool is_due(double *when, double interval)
 {
 	if (sf_now() < *when)
@@ -79,6 +93,17 @@ static void refresh(struct sf_watcher *watcher, struct sf_slurm_site *site, size
 			       &(struct site_reading){ &watcher->config, site }, NULL);
 }
 
+static void reload(struct sf_config *config)
+{
+	const struct sf_err before = config->first_problem;
+
+	sf_config_load_with_deadline(config, false);
+	if (config->problems && strcmp(before.text, config->first_problem.text) != 0)
+		sf_config_log_complaint(config->first_problem.text);
+	else if (!config->problems && before.text[0])
+		sf_log(LOG_NOTICE, "the settings are correct again, and apply to each step that starts from now on");
+}
+
 /* A hook that found the run folder full has left its incident in ReportDir alone. Returns whether one may yet. */
 static bool await_room(const struct sf_config *config)
 {
@@ -100,7 +125,8 @@ void sf_watch_work(int pulse, bool detached)
 {
 	struct sf_slurm_site *site = sf_shared_new(sizeof(*site));
 	struct sf_watcher watcher = { .site = site };
-	double config_due = sf_now() + CONFIG_SECONDS, look_due = 0, pulse_due = 0, needed_until = sf_now() + 2;
+	double config_due = sf_now() + CONFIG_SECONDS, look_due = 0, pulse_due = 0, sweep_due = 0,
+	       needed_until = sf_now() + 2;
 	size_t jobs = 0;
 	struct sf_err err;
 
@@ -110,10 +136,13 @@ void sf_watch_work(int pulse, bool detached)
 		sf_log(LOG_ERR, "%s", err.text);
 	sf_config_load_with_deadline(&watcher.config, true);
 	sf_archive_recover(&watcher.config, 0);
-	sf_job_sweep();
-	for (double pause = 0; parent_lives(pulse, pause);) {
+	for (struct sf_pace pace = { 0, 0 }; await_round(pulse, pace, watcher.host.in_use);) {
+		if (is_due(&sweep_due, SWEEP_SECONDS)) {
+			sf_job_sweep();
+			sf_who_sweep();
+		}
 		if (is_due(&config_due, CONFIG_SECONDS))
-			sf_config_load_with_deadline(&watcher.config, false);
+			reload(&watcher.config);
 
 		bool full = is_due(&look_due, (double)watcher.config.watch_interval - 0.05);
 		bool no_room = await_room(&watcher.config);
@@ -126,7 +155,7 @@ void sf_watch_work(int pulse, bool detached)
 			break;
 		if (full)
 			sf_watch_epilogs(&watcher);
-		pause = sf_watch_jobs(&watcher, full, &jobs);
+		pace = sf_watch_jobs(&watcher, full, &jobs);
 		if (full)
 			sf_watch_hangs(&watcher, jobs);
 

@@ -27,6 +27,8 @@ static const struct {
 	[SF_POOL_DEVICE] = { 3, "asking devices" },
 	[SF_POOL_WAITS] = { 16, "looking for files and servers" },
 	[SF_POOL_HUNG] = { 4, "watching hung mounts" },
+	[SF_POOL_NAMES] = { 16, "looking up users and groups" },
+	[SF_POOL_IDLE] = { 4, "looking at idle jobs" },
 };
 
 struct outcome {

@@ -159,11 +159,21 @@ json_object *sf_json_parse(const char *bytes, size_t length, const char *origin,
 		return NULL;
 	}
 
+	errno = 0;
+
 	json_object *document = json_tokener_parse_ex(tokener, bytes + mark, (int)(length - mark));
 	enum json_tokener_error code = json_tokener_get_error(tokener);
 	int64_t format = sf_json_int(document, "format");
 
+	bool starved = errno == ENOMEM;
+
 	json_tokener_free(tokener);
+	if (starved) {
+		json_object_put(document);
+		errno = ENOMEM;
+		sf_fail(err, "no memory to read %s", origin);
+		return NULL;
+	}
 	if (format == SF_FORMAT)
 		return document;
 	if (code != json_tokener_success)

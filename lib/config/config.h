@@ -2,16 +2,18 @@
 #ifndef SF_CONFIG_H
 #define SF_CONFIG_H
 
+#include "lib/config/selector.h"
 #include "lib/kernel/host.h"
 
 #define SF_CONFIG_BYTES 65536
+#define SF_CONFIG_FILES 64
 #define SF_CONFIG_KEYS 64
 #define SF_UNSET (-1)
 
 enum sf_cap_mode { SF_CAP_ENFORCE, SF_CAP_OBSERVE, SF_CAP_OFF };
 enum sf_node_action { SF_NODE_ACTION_AUTO, SF_NODE_ACTION_DRAIN, SF_NODE_ACTION_NONE };
 enum sf_hung_action { SF_HUNG_ACTION_REPORT, SF_HUNG_ACTION_DRAIN };
-enum sf_source { SF_FROM_DEFAULT, SF_FROM_FILE, SF_FROM_PLUGSTACK };
+enum sf_source { SF_FROM_DEFAULT, SF_FROM_FILE, SF_FROM_PLUGSTACK, SF_FROM_MISTAKE };
 
 extern const char *const sf_cap_modes[];
 /* The causes that RebootCauses may name: all for which a node can be downed. */
@@ -26,7 +28,7 @@ struct sf_limits {
  * path is empty. */
 struct sf_config {
 	struct sf_limits limits;
-	int64_t watch_interval, finding_hold;
+	int64_t watch_interval, finding_hold, idle_hold, tell_users;
 	int64_t fanout_ratio, fanout_min, stall_min, stall_cpu, memory_pressure, memory_faults;
 	int64_t adopt_threads, adopt_cpu, accounting_cpu, records_mb, report_mb;
 	int64_t node_action, sysrq_w, read_kernel, stuck_grace, epilog_grace, auto_resume, recheck_interval;
@@ -35,7 +37,13 @@ struct sf_config {
 	char report_dir[SF_PATH], metrics_file[SF_PATH], slurm_conf[SF_PATH];
 	uint8_t source[SF_CONFIG_KEYS];
 	int problems;
-	bool unreadable; /* the file is there, but could not be read */
+	bool unreadable;    /* a file is there, but could not be read */
+	unsigned selectors; /* a bit for each that the files use */
+	unsigned
+		undecided; /* and for each that kept a line from applying only because too little is known of the job */
+	uint64_t selected_keys; /* a bit for each key that a line with a job's selector has set */
+	struct sf_err first_problem;
+	struct sf_err warning; /* about a file that is correct, and probably not what was meant */
 };
 
 enum sf_key_type { SF_KEY_COUNT, SF_KEY_DURATION, SF_KEY_CHOICE, SF_KEY_SWITCH, SF_KEY_LIST, SF_KEY_PATH };
@@ -48,7 +56,12 @@ struct sf_key {
 	const char *unset_means; /* for those keys */
 	int64_t min, max;
 	const char *const *choices;
+	/* 0 for a key of the whole node. For a key that a job may have its own value of, where the job stores that. */
+	int slot;
 };
+
+#define SF_SLOT_LIMITS (-1)
+#define SF_SLOTS 16 /* the others count from 1, and never change, because running jobs keep them across an upgrade */
 
 /* Ends with a NULL name. */
 extern const struct sf_key sf_keys[];
@@ -57,10 +70,24 @@ extern const struct sf_key sf_keys[];
 typedef void sf_config_complaint(const char *text);
 void sf_config_log_complaint(const char *text);
 
+/* Whose settings are wanted, and whom to tell about them. Any part, or the whole, may be NULL. */
+struct sf_config_query {
+	const struct sf_who *who; /* without a node's name in it, this node's is used */
+	sf_config_complaint *complain;
+	void (*take)(const struct sf_key *key, const char *line); /* gets "FILE:LINE" for each setting that applies */
+	struct sf_buf *group_names; /* gets those that Group= names, each with a comma after it */
+};
+
 void sf_config_defaults(struct sf_config *config);
+/* NULL if there is no such key. */
+const struct sf_key *sf_config_key(const char *name);
 /* Sets one key from text. On failure the key is as it was. */
 int sf_config_set(struct sf_config *config, const char *name, const char *value, enum sf_source source,
 		  struct sf_err *err);
+/* After a mistake: the cap only observes, and the node is at most drained. Does nothing if there were no problems. */
+void sf_config_soften(struct sf_config *config);
+/* Completes a sentence about that. */
+#define SF_SOFTENED "until that is corrected, no cap is enforced, no node is downed or rebooted, and AutoResume is off"
 /* The key's value as sf_config_set reads it; empty if unset. */
 void sf_config_show(const struct sf_config *config, const struct sf_key *key, char *out, size_t size);
 int64_t sf_config_number(const struct sf_config *config, const struct sf_key *key);
@@ -68,14 +95,15 @@ bool sf_config_reboots_for(const struct sf_config *config, const char *cause);
 /* Reads 90, 90s, 5m or 1h. */
 bool sf_parse_duration(const char *text, int64_t max, int64_t *seconds);
 
-/* Applies Key=Value text. origin names it in complaints. */
+/* Applies Key=Value text. origin names it in complaints, and is where the files that it includes are looked for. */
 void sf_config_parse(struct sf_config *config, const char *bytes, size_t length, const char *origin,
-		     enum sf_source source, sf_config_complaint *complain);
+		     enum sf_source source, const struct sf_config_query *query);
 /* Applies a file. One that is missing is a problem only if required. */
-void sf_config_read(struct sf_config *config, const char *path, bool required, sf_config_complaint *complain);
-/* Applies the plugstack.conf line that the plugin last published. */
-void sf_config_read_published(struct sf_config *config, sf_config_complaint *complain);
-/* All three layers. */
-void sf_config_load(struct sf_config *config, sf_config_complaint *complain);
+void sf_config_read(struct sf_config *config, const char *path, bool required, const struct sf_config_query *query);
+/* Applies the keys of the plugstack.conf line; for NULL, of the line that the plugin last published. */
+void sf_config_read_plugstack(struct sf_config *config, const char *line, const struct sf_config_query *query);
+/* All three layers, and then sf_config_soften. */
+void sf_config_load_with(struct sf_config *config, const char *plugstack_line, const struct sf_config_query *query);
+void sf_config_load(struct sf_config *config, const struct sf_config_query *query);
 
 #endif

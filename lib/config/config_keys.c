@@ -20,25 +20,28 @@ const char *const sf_reboot_causes[] = { "other",     "lustre", "nfs",         "
 static const char *const switches[] = { "no", "yes", "false", "true", "off", "on", "0", "1", NULL };
 
 const struct sf_key sf_keys[] = {
-	{ "CapMode", SF_KEY_CHOICE, AT(limits.mode), "enforce", .choices = sf_cap_modes },
-	{ "PidsBase", SF_KEY_COUNT, AT(limits.base), "4096", .max = SF_PIDS_LIMIT },
-	{ "PidsPerCPU", SF_KEY_COUNT, AT(limits.per_cpu), "512", .max = SF_PIDS_LIMIT },
+	{ "CapMode", SF_KEY_CHOICE, AT(limits.mode), "enforce", .choices = sf_cap_modes, .slot = SF_SLOT_LIMITS },
+	{ "PidsBase", SF_KEY_COUNT, AT(limits.base), "4096", .max = SF_PIDS_LIMIT, .slot = SF_SLOT_LIMITS },
+	{ "PidsPerCPU", SF_KEY_COUNT, AT(limits.per_cpu), "512", .max = SF_PIDS_LIMIT, .slot = SF_SLOT_LIMITS },
 	{ "PidsUserMax", SF_KEY_COUNT, AT(limits.user_max), NULL, "--max-pids may only lower the cap", .min = 1,
-	  .max = SF_PIDS_LIMIT },
-	{ "ExternPidsMax", SF_KEY_COUNT, AT(limits.extern_max), NULL, "the job's cap", .min = 1, .max = SF_PIDS_LIMIT },
+	  .max = SF_PIDS_LIMIT, .slot = SF_SLOT_LIMITS },
+	{ "ExternPidsMax", SF_KEY_COUNT, AT(limits.extern_max), NULL, "the job's cap", .min = 1, .max = SF_PIDS_LIMIT,
+	  .slot = SF_SLOT_LIMITS },
 	{ "AdoptSessionsMax", SF_KEY_COUNT, AT(limits.sessions_max), NULL, "64 + 4 per CPU", .min = 1,
-	  .max = SF_PIDS_LIMIT },
+	  .max = SF_PIDS_LIMIT, .slot = SF_SLOT_LIMITS },
 	{ "WatchInterval", SF_KEY_DURATION, AT(watch_interval), "5s", .min = 1, .max = 3600 },
 	{ "FindingHold", SF_KEY_DURATION, AT(finding_hold), "2m", .max = WEEK },
-	{ "FanoutRatio", SF_KEY_COUNT, AT(fanout_ratio), "3", .min = 1, .max = SF_PIDS_LIMIT },
-	{ "FanoutMin", SF_KEY_COUNT, AT(fanout_min), "16", .min = 1, .max = SF_PIDS_LIMIT },
-	{ "StallMin", SF_KEY_COUNT, AT(stall_min), "8", .min = 1, .max = SF_PIDS_LIMIT },
-	{ "StallCPUPercent", SF_KEY_COUNT, AT(stall_cpu), "10", .max = 100 },
-	{ "MemoryPressurePercent", SF_KEY_COUNT, AT(memory_pressure), "20", .min = 1, .max = 100 },
-	{ "MemoryFaultsPerSecond", SF_KEY_COUNT, AT(memory_faults), "100", .min = 1, .max = INT32_MAX },
-	{ "AdoptThreads", SF_KEY_COUNT, AT(adopt_threads), "100", .min = 1, .max = SF_PIDS_LIMIT },
-	{ "AdoptCPUPercent", SF_KEY_COUNT, AT(adopt_cpu), "50", .min = 1, .max = 10000 },
-	{ "AccountingCPUPercent", SF_KEY_COUNT, AT(accounting_cpu), "10", .min = 1, .max = 100 },
+	{ "IdleHold", SF_KEY_DURATION, AT(idle_hold), "30m", .min = 1, .max = 4L * WEEK, .slot = 10 },
+	{ "TellUsers", SF_KEY_SWITCH, AT(tell_users), "yes", .choices = switches, .slot = 11 },
+	{ "FanoutRatio", SF_KEY_COUNT, AT(fanout_ratio), "3", .min = 1, .max = SF_PIDS_LIMIT, .slot = 1 },
+	{ "FanoutMin", SF_KEY_COUNT, AT(fanout_min), "16", .min = 1, .max = SF_PIDS_LIMIT, .slot = 2 },
+	{ "StallMin", SF_KEY_COUNT, AT(stall_min), "8", .min = 1, .max = SF_PIDS_LIMIT, .slot = 3 },
+	{ "StallCPUPercent", SF_KEY_COUNT, AT(stall_cpu), "10", .max = 100, .slot = 4 },
+	{ "MemoryPressurePercent", SF_KEY_COUNT, AT(memory_pressure), "20", .min = 1, .max = 100, .slot = 5 },
+	{ "MemoryFaultsPerSecond", SF_KEY_COUNT, AT(memory_faults), "100", .min = 1, .max = INT32_MAX, .slot = 6 },
+	{ "AdoptThreads", SF_KEY_COUNT, AT(adopt_threads), "100", .min = 1, .max = SF_PIDS_LIMIT, .slot = 7 },
+	{ "AdoptCPUPercent", SF_KEY_COUNT, AT(adopt_cpu), "50", .min = 1, .max = 10000, .slot = 8 },
+	{ "AccountingCPUPercent", SF_KEY_COUNT, AT(accounting_cpu), "10", .min = 1, .max = 100, .slot = 9 },
 	{ "NodeAction", SF_KEY_CHOICE, AT(node_action), "auto", .choices = node_actions },
 	{ "HungAction", SF_KEY_CHOICE, AT(hung_action), "report", .choices = hung_actions },
 	{ "SysrqW", SF_KEY_SWITCH, AT(sysrq_w), "yes", .choices = switches },
@@ -220,18 +223,36 @@ void sf_config_defaults(struct sf_config *config)
 		store(config, key, key->initial, NULL);
 }
 
+const struct sf_key *sf_config_key(const char *name)
+{
+	for (const struct sf_key *key = sf_keys; key->name; key++)
+		if (strcasecmp(name, key->name) == 0)
+			return key;
+	return NULL;
+}
+
 int sf_config_set(struct sf_config *config, const char *name, const char *value, enum sf_source source,
 		  struct sf_err *err)
 {
-	for (const struct sf_key *key = sf_keys; key->name; key++) {
-		if (strcasecmp(name, key->name) != 0)
-			continue;
-		if (store(config, key, value, err) < 0)
-			return -1;
-		config->source[key - sf_keys] = (uint8_t)source;
-		return 0;
-	}
-	return sf_fail(err, "unknown key \"%.40s\"", name);
+	const struct sf_key *key = sf_config_key(name);
+
+	if (!key)
+		return sf_fail(err, "unknown key \"%.40s\"", name);
+	if (store(config, key, value, err) < 0)
+		return -1;
+	config->source[key - sf_keys] = (uint8_t)source;
+	return 0;
+}
+
+/* A reboot needs NodeAction=auto. AutoResume goes because the mistake may be in ResumeCheckProgram. */
+void sf_config_soften(struct sf_config *config)
+{
+	if (config->problems && config->limits.mode == SF_CAP_ENFORCE)
+		sf_config_set(config, "CapMode", "observe", SF_FROM_MISTAKE, NULL);
+	if (config->problems && config->node_action == SF_NODE_ACTION_AUTO)
+		sf_config_set(config, "NodeAction", "drain", SF_FROM_MISTAKE, NULL);
+	if (config->problems && config->auto_resume)
+		sf_config_set(config, "AutoResume", "no", SF_FROM_MISTAKE, NULL);
 }
 
 int64_t sf_config_number(const struct sf_config *config, const struct sf_key *key)

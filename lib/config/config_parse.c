@@ -1,187 +1,285 @@
-/* From a file as people type it to keys and values. */
+/* Applying the lines of the files, and of plugstack.conf, that are meant for this job and node. */
 #include "lib/config/config.h"
 
 #include "lib/base/file.h"
 #include "lib/base/log.h"
+#include "lib/config/config_text.h"
 
-#include <ctype.h>
 #include <errno.h>
+#include <sys/stat.h>
 
 #define MAX_COMPLAINTS 50
 
-struct parser {
+/* One reading of a file and of all that it includes. */
+struct reading {
 	struct sf_config *config;
-	const char *origin;
+	struct sf_config_query query;
 	enum sf_source source;
-	sf_config_complaint *complain;
+	int files;
+	uint64_t selected_keys; /* that any line with a selector sets, whether or not it applies */
+	struct sf_who here;
+};
+
+struct place {
+	const char *origin;
 	int line;
+	const struct place *includer;
+	struct stat file;
 };
 
 void sf_config_log_complaint(const char *text)
 {
-	sf_log(LOG_ERR, "%s; that setting is ignored", text);
+	sf_log(LOG_ERR, "%s; " SF_SOFTENED, text);
 }
 
-static void report(const struct parser *parser, const char *cause)
+static struct sf_path name_of(const struct reading *reading, const struct place *place)
 {
-	char text[SF_PATH + sizeof(struct sf_err)];
+	struct sf_path name;
 
-	if (!parser->origin)
-		SF_SET(text, "%s", cause);
-	else if (parser->source == SF_FROM_FILE)
-		SF_SET(text, "%s:%d: %s", parser->origin, parser->line, cause);
+	if (reading->source == SF_FROM_FILE)
+		SF_SET(name.text, "%s:%d", place->origin, place->line);
 	else
-		SF_SET(text, "%s: %s", parser->origin, cause);
-	if (++parser->config->problems <= MAX_COMPLAINTS && parser->complain)
-		parser->complain(sf_plain(text));
+		SF_SET(name.text, "%s", place->origin);
+	return name;
 }
 
-static void from_utf16(const unsigned char *bytes, size_t length, bool big_endian, struct sf_buf *out)
+/* place is NULL for a cause that names its own file. */
+static void report(const struct reading *reading, const struct place *place, const char *cause, const char *consequence)
 {
-	for (size_t i = 0; i + 1 < length; i += 2) {
-		unsigned code = (unsigned)bytes[i + !big_endian] << 8 | bytes[i + big_endian];
-		const char two[] = { (char)(0xc0 | code >> 6), (char)(0x80 | (code & 0x3f)) };
-		const char three[] = { (char)(0xe0 | code >> 12), (char)(0x80 | (code >> 6 & 0x3f)), two[1] };
+	char text[SF_PATH + 2 * sizeof(struct sf_err)];
 
-		if (code < 0x80)
-			sf_buf_add(out, &(char){ (char)code }, 1);
-		else
-			sf_buf_add(out, code < 0x800 ? two : three, code < 0x800 ? 2 : 3);
+	SF_SET(text, "%s%s%s%s", place ? name_of(reading, place).text : "", place ? ": " : "", cause, consequence);
+	sf_plain(text);
+	if (!reading->config->problems++)
+		SF_SET(reading->config->first_problem.text, "%s", text);
+	if (reading->config->problems <= MAX_COMPLAINTS && reading->query.complain)
+		reading->query.complain(text);
+}
+
+/* The plugin publishes the node's name when a step starts. */
+static const struct sf_who *who_for(struct reading *reading, enum sf_selector selector)
+{
+	const struct sf_who *who = reading->query.who;
+	char name[SF_NAME] = "";
+
+	if (who && (selector != SF_SELECTOR_NODE || who->complete & SF_SELECTS(NODE)))
+		return who;
+	if (selector == SF_SELECTOR_NODE && !reading->here.complete) {
+		if (sf_file_read(sf_roots.run, "node", name, sizeof(name)) <= 0 &&
+		    gethostname(name, sizeof(name) - 1) == 0)
+			*strchrnul(name, '.') = '\0';
+		sf_who_set(&reading->here, SF_SELECTOR_NODE, name);
 	}
+	return &reading->here;
 }
 
-/* Undoes what editors and web pages do to plain text. */
-static void normalise(const char *bytes, size_t length, struct sf_buf *out)
+/* What a line's selectors, and its mistakes, say about whether to apply it. */
+struct verdict {
+	unsigned selectors, undecided;
+	bool mismatch, dropped;
+	int settings;
+};
+
+static int judge_selector(struct reading *reading, const struct sf_setting *setting, struct verdict *verdict,
+			  struct sf_err *err)
 {
-	static const struct {
-		const char *from, *to;
-	} forms[] = {
-		{ "\r\n", "\n" },         { "\r", "\n" },           { "\t", " " },
-		{ "\xef\xbb\xbf", "" },   { "\xe2\x80\x8b", "" },   { "\xc2\xa0", " " },
-		{ "\xe2\x80\x9c", "\"" }, { "\xe2\x80\x9d", "\"" }, { "\xe2\x80\x98", "'" },
-		{ "\xe2\x80\x99", "'" },  { "\x1a", "" },
-	};
-	SF_FREE struct sf_buf decoded = { 0 };
+	enum sf_selector selector = sf_selector_named(setting->name);
 
-	if (length >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0)) {
-		from_utf16((const unsigned char *)bytes, length, bytes[0] == '\xfe', &decoded);
-		bytes = sf_buf_text(&decoded);
-		length = decoded.length;
-	}
-	for (size_t at = 0; at < length;) {
-		size_t i = 0, size = 0;
+	verdict->selectors |= 1U << selector;
+	if (reading->source != SF_FROM_FILE)
+		return sf_fail(err, "%s can stand only in stepfence.conf", setting->name);
+	if (verdict->settings)
+		return sf_fail(err, "%s must come before the line's settings", setting->name);
+	if (sf_selector_check(selector, setting->value, err) < 0)
+		return -1;
+	if (selector == SF_SELECTOR_GROUP && reading->query.group_names)
+		sf_buf_printf(reading->query.group_names, "%s,", setting->value);
 
-		for (; i < SF_LEN(forms); i++) {
-			size = strlen(forms[i].from);
-			if (size <= length - at && memcmp(bytes + at, forms[i].from, size) == 0)
-				break;
-		}
-		if (i < SF_LEN(forms))
-			sf_buf_add(out, forms[i].to, strlen(forms[i].to));
-		else
-			sf_buf_add(out, bytes[at] ? bytes + at : "\x01", 1);
-		at += i < SF_LEN(forms) ? size : 1;
-	}
+	enum sf_tristate matches = sf_selector_matches(selector, setting->value, who_for(reading, selector));
+
+	verdict->mismatch |= matches == SF_NO;
+	verdict->undecided |= matches == SF_UNKNOWN ? 1U << selector : 0;
+	return 0;
 }
 
-static const char *skip_spaces(const char *at)
+static int check_setting(const struct sf_setting *setting, const struct verdict *verdict, struct sf_err *err)
 {
-	return at + strspn(at, " ");
+	const struct sf_key *key = sf_config_key(setting->name);
+	struct sf_config scratch;
+
+	if (key && !key->slot && (verdict->selectors & SF_JOB_SELECTORS))
+		return sf_fail(err, "%s is a setting of the whole node, so only NodeName can select for it", key->name);
+	return sf_config_set(&scratch, setting->name, setting->value, SF_FROM_FILE, err);
 }
 
-static bool starts_setting(const char *at)
+/* An unknown key among the first of a line might be a misspelt selector, and a line without it might reach more jobs.
+ */
+static struct verdict judge_line(struct reading *reading, const struct place *place, const char *line)
 {
-	return isalpha((unsigned char)*at) && *skip_spaces(at + strcspn(at, " =#")) == '=';
-}
-
-/* A bare value runs to the next setting or comment, so that "5 m" and "4 096" are judged whole. */
-static const char *bare_value_end(const char *at, bool spaced)
-{
-	const char *end = at;
-
-	for (; *at && *at != '#' && strcmp(at, "\\") != 0 && !(spaced && starts_setting(at)); spaced = true) {
-		end = at + strcspn(at, " #");
-		at = skip_spaces(end);
-	}
-	return end;
-}
-
-/* Applies the setting at the start of the text, and returns what follows it. */
-static const char *parse_setting(struct parser *parser, const char *at)
-{
-	char name[64], value[SF_PATH];
-	size_t length = strcspn(at, " =#");
+	struct verdict verdict = { 0 };
+	struct sf_setting setting;
 	struct sf_err err;
 
-	SF_SET(name, "%.*s", (int)length, at);
-	at = skip_spaces(at + length);
-	if (*at != '=') {
-		sf_fail(&err, "expected Key=Value, but \"%.40s\" has no \"=\" after it", name);
-		report(parser, err.text);
-		return bare_value_end(at, true);
-	}
+	for (enum sf_tristate read; (read = sf_config_next_setting(&line, &setting, &err)) != SF_NO;
+	     free(setting.value)) {
+		bool selects = sf_selector_named(setting.name) < SF_SELECTORS, known = sf_config_key(setting.name);
+		bool good = read == SF_YES && (selects ? judge_selector(reading, &setting, &verdict, &err) :
+							 check_setting(&setting, &verdict, &err)) == 0;
+		/* plugstack.conf has one line for all keys, and no selectors. */
+		bool drops = !good && reading->source == SF_FROM_FILE &&
+			     (selects || (!known && (!verdict.settings || verdict.selectors)));
 
-	const char *start = skip_spaces(at + 1), *end;
-	bool quoted = *start == '"' || *start == '\'';
+		if (!good)
+			report(reading, place, err.text, drops ? ", so this line applies to no job" : "");
+		verdict.dropped |= drops;
+		verdict.settings += known;
+	}
+	return verdict;
+}
 
-	end = quoted ? strchr(start + 1, *start) : bare_value_end(start, start != at + 1);
-	if (!end) {
-		sf_fail(&err, "the value of %.40s has no closing quote", name);
-		report(parser, err.text);
-		return "";
+static void apply(struct reading *reading, const struct place *place, const struct sf_setting *setting,
+		  const struct verdict *verdict)
+{
+	struct sf_config *config = reading->config;
+	const struct sf_key *key = sf_config_key(setting->name);
+	uint64_t bit = key ? (uint64_t)1 << (key - sf_keys) : 0;
+	bool for_jobs = verdict->selectors & SF_JOB_SELECTORS;
+
+	if (!verdict->selectors && (reading->selected_keys & bit))
+		sf_fail(&config->warning,
+			"%s: %s here overrides the lines with selectors above it; put general settings first",
+			name_of(reading, place).text, key->name);
+	reading->selected_keys |= verdict->selectors ? bit : 0;
+	if (!key || verdict->mismatch || verdict->undecided || (for_jobs && !key->slot) ||
+	    sf_config_set(config, setting->name, setting->value, reading->source, NULL) < 0)
+		return;
+	config->selected_keys = for_jobs ? config->selected_keys | bit : config->selected_keys & ~bit;
+	if (reading->query.take)
+		reading->query.take(key, name_of(reading, place).text);
+}
+
+static void take_line(struct reading *reading, const struct place *place, const char *line)
+{
+	struct verdict verdict = judge_line(reading, place, line);
+	struct sf_setting setting;
+
+	if (verdict.dropped)
+		return;
+	if (reading->source != SF_FROM_FILE)
+		verdict.selectors = 0;
+	reading->config->selectors |= verdict.selectors;
+	reading->config->undecided |= verdict.mismatch ? 0 : verdict.undecided;
+	for (enum sf_tristate read; (read = sf_config_next_setting(&line, &setting, NULL)) != SF_NO;
+	     free(setting.value))
+		if (read == SF_YES)
+			apply(reading, place, &setting, &verdict);
+}
+
+/* Fills included, and loads the file's text. A relative path starts at the folder of the file that includes it. */
+static int open_include(struct reading *reading, struct place *included, const char *path, char full[SF_PATH],
+			struct sf_buf *text, struct sf_err *err)
+{
+	const char *origin = included->includer->origin, *slash = strrchr(origin, '/');
+
+	if (reading->source != SF_FROM_FILE)
+		return sf_fail(err, "Include can stand only in stepfence.conf");
+	if (!*path ||
+	    !sf_format(full, SF_PATH, "%.*s%s", *path == '/' || !slash ? 0 : (int)(slash - origin) + 1, origin, path))
+		return sf_fail(err, "Include needs one path, of fewer than %d bytes", SF_PATH);
+	if (++reading->files > SF_CONFIG_FILES)
+		return sf_fail(err, "more than %d files are included", SF_CONFIG_FILES);
+	if (stat(full, &included->file) < 0)
+		return sf_fail(err, "cannot read %s: %m%s", full,
+			       strpbrk(path, "*%") ? "; Include takes no patterns" : "");
+	if (!S_ISREG(included->file.st_mode))
+		return sf_fail(err, "%s is not a plain file", full);
+	for (const struct place *outer = included->includer; outer; outer = outer->includer)
+		if (outer->file.st_ino == included->file.st_ino && outer->file.st_dev == included->file.st_dev)
+			return sf_fail(err, "%s includes itself", full);
+	return sf_file_load(full, NULL, SF_CONFIG_BYTES, text, err);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): at most SF_CONFIG_FILES deep */
+static void take_text(struct reading *reading, struct place *place, const char *bytes, size_t length)
+{
+	SF_FREE struct sf_buf text = { 0 };
+	char path[SF_PATH], full[SF_PATH];
+	struct sf_err err;
+
+	sf_config_normalise(bytes, length, &text);
+	if (text.failed)
+		report(reading, place, "no memory to read the file", "");
+	for (char *rest = text.data; rest;) {
+		int first = place->line + 1, last = place->line;
+		const char *line = sf_config_next_line(&rest, &last);
+		struct place included = { .origin = full, .includer = place };
+		SF_FREE struct sf_buf more = { 0 };
+
+		place->line = first;
+		if (!sf_config_is_include(line, path))
+			take_line(reading, place, line);
+		else if (open_include(reading, &included, path, full, &more, &err) < 0)
+			report(reading, place, err.text, "");
+		else
+			take_text(reading, &included, more.data, more.length);
+		place->line = last;
 	}
-	at = end + quoted;
-	start = skip_spaces(start + quoted);
-	while (end > start && (end[-1] == ' ' || (!quoted && (end[-1] == ',' || end[-1] == ';'))))
-		end--;
-	SF_SET(value, "%.*s", (int)SF_MAX(end - start, 0), start);
-	if (!quoted && value[0] == '/' && strchr(value, ' ')) {
-		sf_fail(&err, "%.40s takes one path and no arguments; put a path with spaces in quotes", name);
-		report(parser, err.text);
-	} else if (sf_config_set(parser->config, name, value, parser->source, &err) < 0) {
-		report(parser, err.text);
-	}
-	return at;
+}
+
+static struct reading reading_for(struct sf_config *config, enum sf_source source, const struct sf_config_query *query)
+{
+	return (struct reading){ config, query ? *query : (struct sf_config_query){ 0 }, .source = source };
 }
 
 void sf_config_parse(struct sf_config *config, const char *bytes, size_t length, const char *origin,
-		     enum sf_source source, sf_config_complaint *complain)
+		     enum sf_source source, const struct sf_config_query *query)
 {
-	struct parser parser = { config, origin, source, complain, 0 };
-	SF_FREE struct sf_buf text = { 0 };
+	struct reading reading = reading_for(config, source, query);
+	struct place place = { .origin = origin };
 
-	normalise(bytes, length, &text);
-	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
-		parser.line++;
-		for (const char *at = line; at += strspn(at, " ,;\\"), *at && *at != '#';)
-			at = parse_setting(&parser, at);
-	}
+	if (source == SF_FROM_FILE)
+		stat(origin, &place.file);
+	take_text(&reading, &place, bytes, length);
+	sf_who_free(&reading.here);
 }
 
-void sf_config_read(struct sf_config *config, const char *path, bool required, sf_config_complaint *complain)
+void sf_config_read(struct sf_config *config, const char *path, bool required, const struct sf_config_query *query)
 {
+	const struct reading reading = reading_for(config, SF_FROM_FILE, query);
 	SF_FREE struct sf_buf text = { 0 };
 	struct sf_err err;
+	struct stat link;
 
 	if (sf_file_load(path, NULL, SF_CONFIG_BYTES, &text, &err) == 0) {
-		sf_config_parse(config, text.data, text.length, path, SF_FROM_FILE, complain);
-	} else if (required || errno != ENOENT) {
+		sf_config_parse(config, text.data, text.length, path, SF_FROM_FILE, query);
+		return;
+	}
+	/* A link that leads nowhere stands for a file on a filesystem that is not mounted yet. */
+	if (required || errno != ENOENT || lstat(path, &link) == 0) {
 		config->unreadable = true;
-		report(&(struct parser){ .config = config, .complain = complain }, err.text);
+		report(&reading, NULL, err.text, "");
 	}
 }
 
-void sf_config_read_published(struct sf_config *config, sf_config_complaint *complain)
+void sf_config_read_plugstack(struct sf_config *config, const char *line, const struct sf_config_query *query)
 {
-	SF_FREE struct sf_buf text = { 0 };
+	SF_FREE struct sf_buf published = { 0 };
 
-	if (sf_file_load(sf_roots.run, "plugstack", SF_CONFIG_BYTES, &text, NULL) == 0)
-		sf_config_parse(config, text.data, text.length, "plugstack.conf", SF_FROM_PLUGSTACK, complain);
+	if (!line && sf_file_load(sf_roots.run, "plugstack", SF_CONFIG_BYTES, &published, NULL) == 0)
+		line = sf_buf_text(&published);
+	if (line)
+		sf_config_parse(config, line, strlen(line), "plugstack.conf", SF_FROM_PLUGSTACK, query);
 }
 
-void sf_config_load(struct sf_config *config, sf_config_complaint *complain)
+void sf_config_load_with(struct sf_config *config, const char *plugstack_line, const struct sf_config_query *query)
 {
 	sf_config_defaults(config);
-	sf_config_read(config, sf_roots.config, false, complain);
-	sf_config_read_published(config, complain);
+	sf_config_read(config, sf_roots.config, false, query);
+	sf_config_read_plugstack(config, plugstack_line, query);
+	sf_config_soften(config);
+}
+
+void sf_config_load(struct sf_config *config, const struct sf_config_query *query)
+{
+	sf_config_load_with(config, NULL, query);
 }

@@ -14,8 +14,9 @@ static int load(void *data, struct sf_err *err)
 {
 	struct loading *loading = data;
 
-	sf_config_load(&loading->config, loading->loud ? sf_config_log_complaint : NULL);
-	return loading->config.unreadable ? sf_fail(err, "it cannot be read") : 0;
+	sf_config_load(&loading->config,
+		       &(struct sf_config_query){ .complain = loading->loud ? sf_config_log_complaint : NULL });
+	return loading->config.unreadable ? sf_fail(err, "%s", loading->config.first_problem.text) : 0;
 }
 
 void sf_config_load_with_deadline(struct sf_config *config, bool loud)
@@ -25,10 +26,15 @@ void sf_config_load_with_deadline(struct sf_config *config, bool loud)
 
 	if (sf_child_run(SF_POOL_CONFIG, CONFIG_SECONDS, load, &loading, sizeof(loading), &err) == 0) {
 		*config = loading.config;
-	} else if (!config->watch_interval) {
-		sf_log(LOG_ERR, "%s: %s; using the defaults, and never downing the node", sf_roots.config, err.text);
-		sf_config_defaults(config);
-		config->node_action = SF_NODE_ACTION_DRAIN;
-		sf_config_read_published(config, NULL);
+		return;
 	}
+	if (!config->watch_interval) {
+		sf_config_defaults(config);
+		sf_config_read_plugstack(config, NULL, NULL);
+	}
+	if (loud && !loading.config.unreadable)
+		sf_config_log_complaint(err.text);
+	config->problems = 1;
+	config->first_problem = err;
+	sf_config_soften(config);
 }

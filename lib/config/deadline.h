@@ -5,8 +5,8 @@
 #include "lib/config/config.h"
 
 /*
- * Loads the settings within a deadline, since the file may be on a hung filesystem. If it cannot be read, and *config
- * is zeroed, the defaults apply but for NodeAction=drain; otherwise *config stays. Bad lines are logged if loud.
+ * Loads the settings within a deadline, since the file may be on a hung filesystem. If it cannot be read, *config
+ * keeps its values, or gets the defaults if it is zeroed, and is softened. Bad lines are logged if loud.
  */
 void sf_config_load_with_deadline(struct sf_config *config, bool loud);
 

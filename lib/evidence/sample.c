@@ -196,7 +196,7 @@ double sf_sample_began(const struct sf_sample *sample)
 		    !sf_task_is_kernel_thread(&thread->task) && thread->task.started &&
 		    (!first || thread->task.started < first))
 			first = thread->task.started;
-	return (double)first / (double)sysconf(_SC_CLK_TCK);
+	return sf_task_started_at(&(struct sf_task){ .started = first });
 }
 
 const struct sf_thread *sf_sample_find(const struct sf_sample *sample, pid_t tid)

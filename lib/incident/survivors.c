@@ -36,17 +36,12 @@ static bool has_cgroup(const struct sf_incident *incident, const struct sf_incid
 	return incident->place.version && step->trigger != SF_TRIGGER_EPILOG;
 }
 
-static double started_at(const struct sf_task *task)
-{
-	return (double)task->started / (double)sysconf(_SC_CLK_TCK);
-}
-
 /* 0 if the process has gone. */
 static double start_of(pid_t process)
 {
 	struct sf_task task;
 
-	return sf_task_stat(process, &task) ? started_at(&task) : 0;
+	return sf_task_stat(process, &task) ? sf_task_started_at(&task) : 0;
 }
 
 /* When the oldest of the job's slurmstepds that is not in the incident began, or infinity. */
@@ -77,7 +72,7 @@ void sf_survivors_set_later_run_apart(const struct sf_incident *incident, struct
 	double later_run = later_run_began(incident);
 
 	SF_EACH(thread, sample->threads)
-		if (thread->role <= SF_ROLE_DAEMON && started_at(&thread->task) >= later_run)
+		if (thread->role <= SF_ROLE_DAEMON && sf_task_started_at(&thread->task) >= later_run)
 			thread->role = SF_ROLE_BYSTANDER;
 }
 
@@ -126,8 +121,9 @@ static void drop_strangers(const struct sf_incident *incident, const struct sf_p
 	size_t kept = 0;
 
 	SF_EACH(thread, sample->threads)
-		if (started_at(&thread->task) <= incident->captured_at ||
-		    (SF_FIND(*in_cgroups, &thread->task.pid, sf_pid_order) && started_at(&thread->task) < later_run))
+		if (sf_task_started_at(&thread->task) <= incident->captured_at ||
+		    (SF_FIND(*in_cgroups, &thread->task.pid, sf_pid_order) &&
+		     sf_task_started_at(&thread->task) < later_run))
 			sample->threads.at[kept++] = *thread;
 	sample->threads.n = kept;
 }

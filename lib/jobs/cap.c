@@ -1,5 +1,11 @@
 #include "lib/jobs/cap.h"
 
+/* Of the node's PIDs. The daemons' part is inside the reserve, and small jobs may use the rest of it. */
+#define RESERVE_PERCENT 25
+#define DAEMONS_PERCENT 10
+#define FEWEST_SHARES 4
+#define ALWAYS_ALLOWED 64
+
 int64_t sf_cap_for(const struct sf_limits *limits, int64_t cpus, int64_t asked, int64_t ceiling)
 {
 	int64_t cap = limits->base + limits->per_cpu * cpus;
@@ -14,25 +20,51 @@ int64_t sf_cap_sessions(const struct sf_limits *limits, int64_t cpus)
 	return limits->sessions_max == SF_UNSET ? 64 + 4 * cpus : limits->sessions_max;
 }
 
-void sf_cap_share(int64_t cap, int64_t ceiling, struct sf_share *steps, size_t n)
+void sf_cap_share(int64_t cap, struct sf_share *steps, size_t n)
 {
 	int64_t total = 0;
-	size_t largest = 0;
 
-	for (size_t i = 0; i < n; i++) {
+	for (size_t i = 0; i < n; i++)
 		total += steps[i].holds;
-		if (steps[i].holds > steps[largest].holds)
-			largest = i;
-	}
-	for (size_t i = 0; i < n; i++) {
-		struct sf_share *step = &steps[i];
-		int64_t room = ceiling - total;
-		int64_t safe = room / (int64_t)n + (i == largest ? room % (int64_t)n : 0);
-
-		step->limit = total > cap ? step->holds * cap / total : step->holds + SF_MIN(cap - total, safe);
+	for (struct sf_share *step = steps; step < steps + n; step++) {
+		step->limit = total > cap ? step->holds * cap / total : step->holds + cap - total;
 		if (step->own_max != SF_UNSET)
 			step->limit = SF_MIN(step->limit, step->own_max);
 	}
+}
+
+static int64_t reserve(const struct sf_host *host)
+{
+	return host->most * RESERVE_PERCENT / 100;
+}
+
+int64_t sf_node_room(const struct sf_host *host)
+{
+	return host->most - reserve(host) - host->in_use;
+}
+
+int64_t sf_node_fair_share(const struct sf_host *host)
+{
+	return (host->most - reserve(host)) / SF_MAX(host->jobs, FEWEST_SHARES);
+}
+
+/*
+ * Outside the reserve, the jobs that are growing share what is left. Inside it, only jobs below a level may grow. That
+ * level falls from a fair share to nothing as the reserve is used up, so the largest holders stop first.
+ */
+int64_t sf_node_allowance(const struct sf_host *host, int64_t holds)
+{
+	if (!host->most)
+		return SF_PIDS_LIMIT;
+
+	int64_t room = sf_node_room(host),
+		for_small_jobs = SF_MAX(reserve(host) - host->most * DAEMONS_PERCENT / 100, 1);
+	int64_t left = SF_MAX(for_small_jobs + SF_MIN(room, 0), 0),
+		level = sf_node_fair_share(host) * left / for_small_jobs;
+	int64_t as_any_job = holds + SF_MAX(room, 0) / SF_MAX(host->growing_jobs, 1);
+	int64_t as_small_job = SF_MIN(level, holds + left / SF_MAX(host->jobs, FEWEST_SHARES));
+
+	return SF_MAX(SF_MAX(as_any_job, as_small_job), ALWAYS_ALLOWED);
 }
 
 bool sf_cap_was_full(int64_t cap, int64_t limit, int64_t others_hold)

@@ -15,10 +15,17 @@ struct sf_share {
 };
 
 /*
- * Gives each step a limit, where no one cgroup holds them all. Any one step may take all that the job
- * has left, unless the limits together would then pass the ceiling. A job that is over its cap can only shrink.
+ * Gives each step a limit, where no one cgroup holds them all. Any one step may take all that the job has left, so
+ * that a job under its cap is never refused. A job that is over its cap can only shrink.
  */
-void sf_cap_share(int64_t cap, int64_t ceiling, struct sf_share *steps, size_t n);
+void sf_cap_share(int64_t cap, struct sf_share *steps, size_t n);
+
+/* What is left of the node's PIDs before its reserve begins. Negative once some of the reserve is in use. */
+int64_t sf_node_room(const struct sf_host *host);
+/* The most that a job which holds that many may hold, as far as the node goes. Never below what it holds. */
+int64_t sf_node_allowance(const struct sf_host *host, int64_t holds);
+/* An equal part of all that is outside the reserve. */
+int64_t sf_node_fair_share(const struct sf_host *host);
 
 /* Whether a step that was refused at limit had filled the job, given what the other steps hold now. */
 bool sf_cap_was_full(int64_t cap, int64_t limit, int64_t others_hold);

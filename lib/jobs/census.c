@@ -150,6 +150,25 @@ static void find_waits(const struct sf_tasks *threads, struct sf_census *census)
 	}
 }
 
+static void find_zombies(const struct sf_tasks *threads, struct sf_census *census)
+{
+	struct sf_task child;
+
+	SF_EACH(parent, *threads) {
+		SF_FREE struct sf_pids children = { 0 };
+		int64_t zombies = 0;
+
+		if (parent->tid == parent->pid)
+			sf_proc_children(parent->pid, &children);
+		SF_EACH(pid, children)
+			zombies += sf_task_status(*pid, &child) && child.state == 'Z' && child.threads <= 1;
+		if (zombies > census->zombies) {
+			census->zombies = zombies;
+			census->zombie_parent = *parent;
+		}
+	}
+}
+
 void sf_census_take(const struct sf_job *job, struct sf_census *census)
 {
 	SF_FREE struct sf_pids tids = { 0 };
@@ -166,6 +185,8 @@ void sf_census_take(const struct sf_job *job, struct sf_census *census)
 	sf_census_count(&threads, census);
 	find_waits(&threads, census);
 	census->on_filesystem |= sf_job_may_have_hung_output(job);
+	if (job->holds > census->threads)
+		find_zombies(&threads, census);
 }
 
 static int64_t per(int64_t count, int64_t holders)

@@ -17,6 +17,8 @@ struct sf_census {
 	int64_t workers; /* threads that run or are blocked, and the processes that take turns with them in a pool */
 	char wchan[64];  /* where most of the blocked wait */
 	int64_t wchan_count;
+	int64_t zombies; /* of the parent that has most; they hold PIDs, and are in no cgroup's list */
+	struct sf_task zombie_parent;
 	bool on_filesystem; /* some task may be waiting for one, or one hangs on this node */
 };
 

@@ -5,6 +5,7 @@ void sf_job_store(const struct sf_job *job, json_object *object)
 	sf_json_add_int(object, "job_id", job->id);
 	sf_json_add_text(object, "node", "%s", job->node);
 	sf_json_add_int(object, "uid", job->uid);
+	sf_json_add_text(object, "partition", "%s", job->partition);
 	sf_json_add_int(object, "cpus", job->cpus);
 	sf_json_add_text(object, "cap_mode", "%s", sf_cap_modes[job->limits.mode]);
 	sf_json_add_int(object, "pids", job->holds);

@@ -21,8 +21,8 @@
 #define ENTRY_BYTES (16 << 20)
 #define SPEAKERS 4
 
-const char *const sf_finding_names[SF_FINDING_KINDS] = { "cap",      "fanout",     "stall", "memory",
-							 "adoption", "accounting", "stuck", "hung" };
+const char *const sf_finding_names[SF_FINDING_KINDS] = { "cap",   "fanout", "stall", "memory", "adoption", "accounting",
+							 "stuck", "hung",   "idle",  "node",   "limit" };
 
 static struct sf_path jobs_dir(void)
 {
@@ -232,7 +232,8 @@ bool sf_job_is_suspended(const struct sf_job *job)
 
 bool sf_job_speaks(const struct sf_job *job)
 {
-	return job->node_count <= SPEAKERS || job->node_index % ((job->node_count + SPEAKERS - 1) / SPEAKERS) == 0;
+	return !job->quiet &&
+	       (job->node_count <= SPEAKERS || job->node_index % ((job->node_count + SPEAKERS - 1) / SPEAKERS) == 0);
 }
 
 int64_t sf_job_of(pid_t tid)

@@ -19,6 +19,9 @@ enum sf_finding_kind {
 	SF_FINDING_STUCK,
 	/* Layout 1 has no room for these, so they are stored in a second file. */
 	SF_FINDING_HUNG,
+	SF_FINDING_IDLE,
+	SF_FINDING_NODE,
+	SF_FINDING_LIMIT,
 	SF_FINDING_KINDS
 };
 
@@ -77,7 +80,18 @@ struct sf_job {
 	bool lowered;         /* by --max-pids */
 	uint8_t requeues;     /* as the batch step is told; at most 255 */
 	bool has_second_file;
-	char spare[245];
+	bool quiet;        /* TellUsers=no */
+	bool undecided;    /* a line with selectors may apply to it, and it only observes its cap until that is known */
+	bool told_request; /* that --max-pids asked for more than the site allows */
+	bool held_by_node; /* the node's reserve, and not its cap, is what limits it */
+	int64_t node_refusals, outer_refusals; /* at the node's reserve, and at the limit of a cgroup above the job's */
+	int64_t login_refusals;                /* by pam_stepfence */
+	int64_t checked_peak;                  /* the peak when the limits that are not ours were last looked at */
+	int64_t process_limit;                 /* ulimit -u, as last seen; or 0 */
+	uint32_t own_slots;                    /* a bit for each setting that a line with selectors has given it */
+	int32_t own_settings[SF_SLOTS];
+	char partition[48]; /* for its record only; it may come from the job's environment */
+	char spare[84];
 	struct SF_VEC(struct sf_step) steps;
 };
 
@@ -113,7 +127,7 @@ struct sf_counters sf_job_counters(const struct sf_job *job);
 struct sf_step *sf_job_step(const struct sf_job *job, uint32_t id);
 /* On v1, all tasks of such a job are in state D. */
 bool sf_job_is_suspended(const struct sf_job *job);
-/* Whether this is one of the few nodes of the job that send its owner messages. */
+/* Whether its owner is told of findings, and this is one of the few nodes of the job that do so. */
 bool sf_job_speaks(const struct sf_job *job);
 
 #endif

@@ -1,11 +1,10 @@
 #include "lib/jobs/pids.h"
 
 #include "lib/jobs/cap.h"
-#include "lib/kernel/pids_controller.h"
 
 #include <inttypes.h>
 
-static struct sf_pids_tree tree_of(const struct sf_job *job)
+struct sf_pids_tree sf_pids_tree_of(const struct sf_job *job)
 {
 	struct sf_pids_tree tree = { .place = &job->place, .own_dir = job->pids_dir };
 
@@ -15,7 +14,7 @@ static struct sf_pids_tree tree_of(const struct sf_job *job)
 
 int sf_pids_prepare(struct sf_job *job, struct sf_step *step, struct sf_err *err)
 {
-	struct sf_pids_tree tree = tree_of(job);
+	struct sf_pids_tree tree = sf_pids_tree_of(job);
 	bool further = false;
 
 	SF_EACH(other, job->steps)
@@ -33,7 +32,7 @@ int sf_pids_prepare(struct sf_job *job, struct sf_step *step, struct sf_err *err
 
 int sf_pids_attach(const struct sf_job *job, uint32_t step, pid_t pid, struct sf_err *err)
 {
-	struct sf_pids_tree tree = tree_of(job);
+	struct sf_pids_tree tree = sf_pids_tree_of(job);
 
 	return sf_pids_tree_attach(&tree, step, pid, err);
 }
@@ -41,7 +40,7 @@ int sf_pids_attach(const struct sf_job *job, uint32_t step, pid_t pid, struct sf
 void sf_pids_follow_adoptions(const struct sf_job *job)
 {
 	const struct sf_step *step = sf_job_step(job, SF_STEP_EXTERN);
-	struct sf_pids_tree tree = tree_of(job);
+	struct sf_pids_tree tree = sf_pids_tree_of(job);
 
 	if (step && step->counted)
 		sf_pids_tree_attach_all(&tree, step->id);
@@ -60,6 +59,24 @@ static int64_t count(const struct sf_job *job, const struct sf_step *step, const
 	return (int64_t)tids.n;
 }
 
+/* What our own limit leaves the step, as it was last set. */
+static int64_t own_room(const struct sf_job *job, const struct sf_step *step)
+{
+	int64_t whole = job->pids_dir[0] ? sf_file_number(job->pids_dir, "pids.max") : -1;
+	int64_t room = step->limit >= 0 ? step->limit - step->holds : SF_PIDS_LIMIT;
+
+	return whole >= 0 ? SF_MIN(room, whole - job->holds) : room;
+}
+
+/* Before Linux 6.11 a refusal is counted where the fork was, whichever cgroup's limit caused it. */
+static bool outer_limit_is_tighter(const struct sf_job *job, const struct sf_pids_tree *tree,
+				   const struct sf_step *step)
+{
+	struct sf_outer_limit outer = sf_pids_outer_limit(tree);
+
+	return outer.most && outer.room < own_room(job, step);
+}
+
 static void note_refusals(struct sf_job *job, const struct sf_pids_tree *tree, struct sf_step *step, const char *dir)
 {
 	bool near_limit = step->limit >= 0 && step->holds + step->holds / 10 >= step->limit;
@@ -70,8 +87,14 @@ static void note_refusals(struct sf_job *job, const struct sf_pids_tree *tree, s
 	if (more <= 0)
 		return;
 	step->refusals = refusals;
-	if (step->id == SF_STEP_EXTERN && step->limit == job->limits.extern_max && step->limit != SF_UNSET &&
-	    job->holds < job->cap) {
+	if (step->closed)
+		return;
+	if (outer_limit_is_tighter(job, tree, step)) {
+		job->outer_refusals += more;
+	} else if (job->held_by_node) {
+		job->node_refusals += more;
+	} else if (step->id == SF_STEP_EXTERN && step->limit == job->limits.extern_max && step->limit != SF_UNSET &&
+		   job->holds < job->cap) {
 		job->extern_refusals += more;
 	} else if (!sf_cgroup_is_unified(&job->place) ||
 		   (step->limit >= 0 && sf_cap_was_full(job->cap, step->limit, job->holds - step->holds))) {
@@ -90,8 +113,7 @@ static int set_limit(const char *dir, int64_t limit, struct sf_err *err)
 	return sf_file_set(dir, "pids.max", text, err) < 0 && sf_file_exists(dir, NULL) ? -1 : 0;
 }
 
-/* The newest step that carries --max-pids speaks for the job. */
-static int64_t asked_for(const struct sf_job *job)
+int64_t sf_pids_asked(const struct sf_job *job)
 {
 	int64_t asked = 0;
 
@@ -101,7 +123,7 @@ static int64_t asked_for(const struct sf_job *job)
 	return asked;
 }
 
-static int set_step_limits(struct sf_job *job, const struct sf_path *dirs, int64_t ceiling, struct sf_err *err)
+static int set_step_limits(struct sf_job *job, const struct sf_path *dirs, int64_t allowed, struct sf_err *err)
 {
 	SF_FREE struct sf_share *shares = calloc(job->steps.n + 1, sizeof(*shares));
 	bool enforce = job->limits.mode == SF_CAP_ENFORCE;
@@ -118,7 +140,7 @@ static int set_step_limits(struct sf_job *job, const struct sf_path *dirs, int64
 		shares[i].limit = shares[i].own_max;
 	}
 	if (enforce && sf_cgroup_is_unified(&job->place))
-		sf_cap_share(job->cap, ceiling, shares, job->steps.n);
+		sf_cap_share(allowed, shares, job->steps.n);
 	for (size_t i = 0; i < job->steps.n; i++) {
 		struct sf_step *step = &job->steps.at[i];
 
@@ -139,7 +161,7 @@ int sf_pids_balance(struct sf_job *job, const struct sf_host *host, struct sf_er
 		return 0;
 
 	SF_FREE struct sf_path *dirs = calloc(job->steps.n, sizeof(*dirs));
-	struct sf_pids_tree tree = tree_of(job);
+	struct sf_pids_tree tree = sf_pids_tree_of(job);
 
 	if (!dirs)
 		return sf_fail(err, "no memory to share out the cap");
@@ -154,20 +176,22 @@ int sf_pids_balance(struct sf_job *job, const struct sf_host *host, struct sf_er
 			note_refusals(job, &tree, &job->steps.at[i], dirs[i].text);
 
 	job->cpus = SF_MAX(job->cores * host->threads_per_core, job->step_cpus);
-	job->cap = sf_cap_for(&job->limits, job->cpus, asked_for(job), host->ceiling);
+	job->cap = sf_cap_for(&job->limits, job->cpus, sf_pids_asked(job), host->ceiling);
 	job->lowered = job->cap < sf_cap_for(&job->limits, job->cpus, 0, host->ceiling);
 
-	int64_t whole = job->limits.mode == SF_CAP_ENFORCE ? job->cap : SF_UNSET;
+	int64_t allowed = SF_MIN(job->cap, sf_node_allowance(host, job->holds));
+	int64_t whole = job->limits.mode == SF_CAP_ENFORCE ? allowed : SF_UNSET;
 
+	job->held_by_node = allowed < job->cap;
 	if (job->pids_dir[0] && sf_file_number(job->pids_dir, "pids.max") != whole &&
 	    set_limit(job->pids_dir, whole, err) < 0)
 		return -1;
-	return set_step_limits(job, dirs, host->ceiling, err);
+	return set_step_limits(job, dirs, allowed, err);
 }
 
 void sf_pids_retire(struct sf_job *job)
 {
-	struct sf_pids_tree tree = tree_of(job);
+	struct sf_pids_tree tree = sf_pids_tree_of(job);
 	size_t kept = 0;
 
 	SF_EACH(step, job->steps) {

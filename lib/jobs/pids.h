@@ -4,6 +4,9 @@
 
 #include "lib/jobs/job.h"
 #include "lib/kernel/host.h"
+#include "lib/kernel/pids_controller.h"
+
+struct sf_pids_tree sf_pids_tree_of(const struct sf_job *job);
 
 /* Gives the step a cgroup that counts its tasks. */
 int sf_pids_prepare(struct sf_job *job, struct sf_step *step, struct sf_err *err);
@@ -12,6 +15,8 @@ int sf_pids_attach(const struct sf_job *job, uint32_t step, pid_t pid, struct sf
 /* Counts the tasks that Slurm has adopted into the extern step since the last call. */
 void sf_pids_follow_adoptions(const struct sf_job *job);
 
+/* The --max-pids of the newest step that has one, or 0. */
+int64_t sf_pids_asked(const struct sf_job *job);
 /* Reads the counters into the job, works out its cap, and sets the limits. */
 int sf_pids_balance(struct sf_job *job, const struct sf_host *host, struct sf_err *err);
 /* After a balance: forgets the steps that have ended and hold no task, and removes what we made for them. */

@@ -9,4 +9,19 @@ bool sf_refusal_is_new(const struct sf_job *job);
 /* Opens the finding and words the message to the user. */
 void sf_refusal_open(struct sf_job *job, const struct sf_census *census, int64_t host_cpus);
 
+/* Counts a login that pam_stepfence has refused, and opens the adoption finding. */
+void sf_refusal_count_login(struct sf_job *job, int64_t sessions, int64_t most);
+
+#define SF_REFUSED_WORDS \
+	"New ones are refused (\"Resource temporarily unavailable\"); nothing was killed, and more memory will not help."
+
+/* Who holds a job's PIDs when it meets a limit. */
+struct sf_holders {
+	char brief[256], advice[256]; /* for the administrator */
+	char words[320];              /* for the owner */
+};
+
+/* Also sets the job's shape. */
+struct sf_holders sf_holders_of(struct sf_job *job, const struct sf_census *census, int64_t limit, int64_t host_cpus);
+
 #endif

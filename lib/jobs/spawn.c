@@ -1,6 +1,7 @@
 #include "lib/jobs/spawn.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -28,6 +29,22 @@ int sf_spawn_watcher(struct sf_err *err)
 	while (waitpid(middle, NULL, 0) < 0 && errno == EINTR)
 		;
 	return 0;
+}
+
+void sf_spawn_look_up(const char *entry, double seconds)
+{
+	char *const arguments[] = { PROGRAM, "watch", "--look-up", (char *)entry, NULL };
+	pid_t pid = fork();
+
+	if (pid == 0) {
+		execve(PROGRAM, arguments, (char *const[]){ NULL });
+		_exit(127);
+	}
+	for (double deadline = sf_now() + seconds; pid > 0 && waitpid(pid, NULL, WNOHANG) == 0; sf_sleep(0.001)) {
+		/* slurmstepd collects any child that ends later. */
+		if (sf_now() > deadline && kill(pid, SIGKILL) == 0)
+			return;
+	}
 }
 
 bool sf_spawn_is_outdated(void)

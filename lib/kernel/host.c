@@ -14,8 +14,17 @@ void sf_host_read(struct sf_host *host)
 	host->cpus = sf_field_number(text, "cpus ");
 	host->threads_per_core = sf_field_number(text, "threads_per_core ");
 	host->threads_per_core = SF_MAX(host->threads_per_core, 1);
-	host->ceiling =
-		SF_MIN(pid_max > 0 ? pid_max : SF_PIDS_LIMIT, threads_max > 0 ? threads_max : SF_PIDS_LIMIT) / 2;
+	host->most = SF_MIN(pid_max > 0 ? pid_max : SF_PIDS_LIMIT, threads_max > 0 ? threads_max : SF_PIDS_LIMIT);
+	host->ceiling = host->most / 2;
+	host->in_use = sf_host_threads();
+}
+
+int64_t sf_host_threads(void)
+{
+	char text[128];
+	const char *slash = sf_file_read(sf_roots.proc, "loadavg", text, sizeof(text)) > 0 ? strchr(text, '/') : NULL;
+
+	return slash ? strtoll(slash + 1, NULL, 10) : 0;
 }
 
 int sf_host_publish(int64_t cpus, int64_t threads_per_core, struct sf_err *err)

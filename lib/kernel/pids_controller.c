@@ -104,3 +104,24 @@ int64_t sf_pids_tree_refusals(const struct sf_pids_tree *tree, const char *count
 	}
 	return SF_MAX(own, below);
 }
+
+struct sf_outer_limit sf_pids_outer_limit(const struct sf_pids_tree *tree)
+{
+	struct sf_outer_limit tightest = { 0 };
+	char dir[SF_PATH];
+
+	/* On v2 we never limit the job's own folder, but a prolog may. */
+	SF_SET(dir, "%s/", tree->place->version == 2 ? tree->place->job : tree->own_dir);
+	if (tree->place->version != 2)
+		*strrchr(dir, '/') = '\0';
+	for (char *slash; (slash = strrchr(dir, '/')) && (*slash = '\0', sf_file_exists(dir, "cgroup.procs"));) {
+		int64_t most = sf_file_number(dir, "pids.max"),
+			room = most < 0 ? 0 : most - sf_file_number(dir, "pids.current");
+
+		if (most <= 0 || (tightest.most && room >= tightest.room))
+			continue;
+		tightest = (struct sf_outer_limit){ most, room, "" };
+		SF_SET(tightest.name, "%s", basename(dir));
+	}
+	return tightest;
+}

@@ -26,6 +26,15 @@ struct sf_path sf_pids_tree_counter(const struct sf_pids_tree *tree, uint32_t st
 int sf_pids_tree_attach(const struct sf_pids_tree *tree, uint32_t step, pid_t pid, struct sf_err *err);
 void sf_pids_tree_attach_all(const struct sf_pids_tree *tree, uint32_t step);
 
+/* The limit of a cgroup above the job's, such as systemd's TasksMax. */
+struct sf_outer_limit {
+	int64_t most, room; /* most is 0 if there is none */
+	char name[SF_NAME]; /* of that cgroup */
+};
+
+/* Finds the one with the least room. */
+struct sf_outer_limit sf_pids_outer_limit(const struct sf_pids_tree *tree);
+
 /* The forks that a counter has refused. With thorough, also looks in the folders below it. */
 int64_t sf_pids_tree_refusals(const struct sf_pids_tree *tree, const char *counter, bool thorough);
 

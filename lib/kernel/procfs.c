@@ -6,9 +6,10 @@
 
 #define KERNEL_THREAD_FLAG 0x00200000 /* PF_KTHREAD */
 #define KTHREADD 2
+#define CHILDREN_BYTES (64 << 20)
 
 /* Field numbers as in proc(5). */
-enum { PARENT = 4, FLAGS = 9, USER_TIME = 14, SYSTEM_TIME, THREADS = 20, START_TIME = 22 };
+enum { PARENT = 4, TERMINAL = 7, FLAGS = 9, USER_TIME = 14, SYSTEM_TIME, THREADS = 20, START_TIME = 22 };
 
 static void set_name(struct sf_task *task, const char *name, size_t length)
 {
@@ -42,6 +43,7 @@ bool sf_task_parse_stat(const char *text, struct sf_task *task)
 		.threads = (int32_t)fields[THREADS],
 		.started = (int64_t)fields[START_TIME],
 		.cpu_ticks = (int64_t)(fields[USER_TIME] + fields[SYSTEM_TIME]),
+		.has_terminal = fields[TERMINAL],
 		.kernel_thread = fields[FLAGS] & KERNEL_THREAD_FLAG,
 	};
 	task->pid = task->tid;
@@ -122,6 +124,11 @@ bool sf_node_has_lustre(void)
 	return has;
 }
 
+double sf_task_started_at(const struct sf_task *task)
+{
+	return (double)task->started / (double)sysconf(_SC_CLK_TCK);
+}
+
 bool sf_task_is_kernel_thread(const struct sf_task *task)
 {
 	return task->parent == KTHREADD || task->pid == KTHREADD;
@@ -178,13 +185,15 @@ int sf_proc_threads(pid_t pid, struct sf_pids *tids)
 void sf_proc_children(pid_t parent, struct sf_pids *children)
 {
 	SF_FREE struct sf_pids tids = { 0 };
-	char name[64], text[4096];
+	char name[64];
 
 	sf_proc_threads(parent, &tids);
 	SF_EACH(tid, tids) {
-		SF_SET(name, "task/%d/children", *tid);
-		sf_task_read(parent, name, text, sizeof(text));
-		for (char *at = text; *at >= '0' && *at <= '9'; at += *at == ' ')
+		SF_FREE struct sf_buf text = { 0 };
+
+		SF_SET(name, "%d/task/%d/children", parent, *tid);
+		sf_file_load(sf_roots.proc, name, CHILDREN_BYTES, &text, NULL);
+		for (char *at = text.data; at && *at >= '0' && *at <= '9'; at += *at == ' ')
 			sf_pids_add(children, (pid_t)strtol(at, &at, 10));
 	}
 }

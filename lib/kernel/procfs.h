@@ -19,7 +19,7 @@ struct sf_task {
 	int64_t switches, resident_kb;
 	/* From stat only: */
 	int64_t started, cpu_ticks;
-	bool kernel_thread;
+	bool kernel_thread, has_terminal;
 };
 
 bool sf_task_parse_stat(const char *text, struct sf_task *task);
@@ -31,6 +31,8 @@ bool sf_task_status(pid_t tid, struct sf_task *task);
 bool sf_task_stat(pid_t tid, struct sf_task *task);
 ssize_t sf_task_read(pid_t tid, const char *name, char *text, size_t size);
 
+/* In seconds since boot. */
+double sf_task_started_at(const struct sf_task *task);
 /* From what status shows. */
 bool sf_task_is_kernel_thread(const struct sf_task *task);
 /*

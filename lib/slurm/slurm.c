@@ -16,6 +16,7 @@ struct call {
 		struct sf_slurm_site site;
 		struct sf_slurm_node node;
 		struct sf_slurm_job job;
+		struct sf_slurm_owner owner;
 		struct sf_slurm_jobs jobs;
 	};
 };
@@ -193,6 +194,27 @@ static int read_job(void *data, struct sf_err *err)
 	return answer->record_count ? 0 : sf_fail(err, "slurmctld sent no record of job %u", call->id);
 }
 
+static int read_owner(void *data, struct sf_err *err)
+{
+	struct call *call = data;
+	job_info_msg_t *answer = NULL;
+
+	if (sf_slurm_start(call->slurm->config, err) < 0)
+		return -1;
+	if (slurm_load_job(&answer, call->id, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
+		return sf_libslurm_refused("read the job from slurmctld", err);
+	for (const slurm_job_info_t *job = answer->job_array; job < answer->job_array + answer->record_count; job++) {
+		if (job->job_id != call->id)
+			continue;
+		call->owner.uid = job->user_id;
+		SF_SET(call->owner.partition, "%s", or_empty(job->partition));
+		SF_SET(call->owner.account, "%s", or_empty(job->account));
+		SF_SET(call->owner.qos, "%s", or_empty(job->qos));
+		return 0;
+	}
+	return sf_fail(err, "slurmctld sent no record of job %u", call->id);
+}
+
 static int read_jobs(void *data, struct sf_err *err)
 {
 	struct call *call = data;
@@ -254,6 +276,11 @@ int sf_slurm_change(const struct sf_slurm *slurm, enum sf_slurm_change change, c
 int sf_slurm_job(const struct sf_slurm *slurm, uint32_t id, struct sf_slurm_job *job, struct sf_err *err)
 {
 	return run(read_job, &(struct call){ .slurm = slurm, .id = id, .job = { 0 } }, job, sizeof(*job), err);
+}
+
+int sf_slurm_owner(const struct sf_slurm *slurm, uint32_t id, struct sf_slurm_owner *owner, struct sf_err *err)
+{
+	return run(read_owner, &(struct call){ .slurm = slurm, .id = id, .owner = { 0 } }, owner, sizeof(*owner), err);
 }
 
 int sf_slurm_jobs(const struct sf_slurm *slurm, struct sf_slurm_jobs *jobs, struct sf_err *err)

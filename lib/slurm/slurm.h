@@ -51,6 +51,11 @@ struct sf_slurm_jobs {
 	struct sf_slurm_job at[1024];
 };
 
+struct sf_slurm_owner {
+	uid_t uid;
+	char partition[SF_PATH], account[SF_PATH], qos[SF_PATH];
+};
+
 enum sf_slurm_change { SF_SLURM_DRAIN, SF_SLURM_DOWN, SF_SLURM_REASON, SF_SLURM_RESUME };
 
 /* The release that we were built for, such as "24.11.5". These sort as text, as far as the series. */
@@ -67,6 +72,7 @@ int sf_slurm_reboot(const struct sf_slurm *slurm, struct sf_err *err);
 int sf_slurm_find_scontrol(char path[SF_PATH], struct sf_err *err);
 /* A job that the controller has forgotten is neither here nor completing. */
 int sf_slurm_job(const struct sf_slurm *slurm, uint32_t id, struct sf_slurm_job *job, struct sf_err *err);
+int sf_slurm_owner(const struct sf_slurm *slurm, uint32_t id, struct sf_slurm_owner *owner, struct sf_err *err);
 /* The jobs that are here or completing here. Loads the whole job table, which is costly for the controller. */
 int sf_slurm_jobs(const struct sf_slurm *slurm, struct sf_slurm_jobs *jobs, struct sf_err *err);
 /* Sends text to the job's srun or salloc, or else to its batch output. */

@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
 load helpers
 
-# records COUNT: jobs of 1 to 50 CPUs that hold 20 + 11 per CPU, but for every hundredth, which runs away.
+# records COUNT: jobs of 1 to 50 CPUs that hold 300 + 11 per CPU, but for every hundredth, which runs away.
 records() {
     mkdir -p site/n1/jobs
     jq -nc --argjson count "$1" 'range(1; $count + 1) | (. % 50 + 1) as $cpus | {format: 1, job_id: ., uid: 7, cpus: $cpus,
-        pids_peak: (if . % 100 == 0 then 90000 else 20 + 11 * $cpus end), exit_seconds: (if . == 5 then 200 elif . == 6 then 9000 else 1 end)}' \
+        pids_peak: (if . % 100 == 0 then 90000 else 300 + 11 * $cpus end), exit_seconds: (if . == 5 then 200 elif . == 6 then 9000 else 1 end)}' \
         >site/n1/jobs/n1.jsonl
 }
 
@@ -14,7 +14,7 @@ records() {
     echo '{"format": 1, "job_' >>site/n1/jobs/n1.jsonl
     advice=$(stepfence advise --json --share 1 site)
     equals "$(jq -c '[.jobs, .damaged_records, .cap.PidsBase, .cap.PidsPerCPU, ([.cap.jobs_hit[].job_id] | sort), .UnkillableStepTimeout]' <<<"$advice")" \
-        '[300,1,20,11,[100,200,300],300]'
+        '[300,1,300,11,[100,200,300],300]'
     contains "$(stepfence advise --share 1% site)" 'job 100, uid 7: 90,000 on 1 CPU'
 }
 
@@ -46,4 +46,34 @@ records() {
     contains "$(stepfence advise --share 1 site/old.jsonl)" "Today's cap has refused more than 1%"
     jq -c '.site_refusals = 0' site/old.jsonl >site/new.jsonl
     contains "$(stepfence advise --share 1 site/new.jsonl)" PidsPerCPU=11
+}
+
+@test "a few very large jobs get a line for their partition, which config accepts, and the others a base to live in" {
+    jq -nc 'range(1; 5001) | {format: 1, job_id: ., uid: 7, cpus: (. % 8 + 1)} |
+        if .job_id % 50 == 0 then .partition = "big" | .pids_peak = 850 * .cpus else .partition = "all" | .pids_peak = 3 + .cpus end' >jobs.jsonl
+    stepfence advise jobs.jsonl | grep '^  P' >advised.conf
+    cap_of() { stepfence config --json --partition "$1" advised.conf | jq '.settings | .PidsBase + 7 * .PidsPerCPU'; }
+    between "$(cap_of all)" 256 300
+    between "$(cap_of big)" 5950 6200
+}
+
+@test "without the memory for its records, advise says so and advises nothing" {
+    [[ $BUILD != *sanit* ]] || skip 'the sanitizers need more address space than any such limit'
+    awk 'BEGIN { for (i = 1; i <= 400000; i++) printf "{\"format\":1,\"job_id\":%d,\"cpus\":1,\"pids_peak\":%d}\n", i, i % 999 }' >jobs.jsonl
+    outcomes=$(for limit in 12000 14000 17000 22000 30000 60000; do
+        (ulimit -v "$limit" && stepfence advise --json jobs.jsonl 2>&1 || true) | grep -oE -m1 '"jobs": [0-9]+|memory|shared libraries'
+    done | sort -u | grep -v 'shared libraries' | xargs)
+    equals "$outcomes" 'jobs: 400000 memory'
+}
+
+@test "records in odd places are read, and what is no file is named as skipped" {
+    records 300
+    mkdir -p real site/old.jsonl.d site/n1/20261225T031407-5
+    echo '{"format":1,"cpus":1,"pids_peak":5,"job_id":901}' >site/old.jsonl.d/a.jsonl
+    printf '\0\0\0{"format":1,"cpus":1,"pids_peak":5,"job_id":902}\n' >real/b.jsonl
+    ln -s ../real site/linked
+    ln -s ../site real/circle
+    mkfifo site/n1/20261225T031407-5/incident.json site/pipe.jsonl
+    equals "$(timeout 20 stepfence advise --json site | jq -c '[.jobs, (.skipped | length)]')" '[302,2]'
+    contains "$(timeout 20 stepfence summary site 2>&1)" 20261225T031407-5
 }

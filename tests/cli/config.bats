@@ -30,3 +30,20 @@ load helpers
     run -1 stepfence config /dev/zero
     contains "$output" 'larger than the limit of 65,536 bytes'
 }
+
+@test "config shows what a job would get, and from which lines" {
+    printf 'PidsBase=100\nInclude more\n' >site
+    printf 'PartitionName=gpu,big PidsBase=900\nNodeName=n[01-20] User=root PidsPerCPU=3\n' >more
+    shown=$(stepfence config --partition big --user root --node n07 site)
+    matches "$shown" 'PidsBase=900 +# from more:1'
+    matches "$shown" 'PidsPerCPU=3 +# from more:2'
+    matches "$(stepfence config --partition all --user root --node n21 site)" 'PidsBase=100 +# from site:1'
+    contains "$(stepfence config site 2>&1)" 'some lines apply only to certain jobs'
+}
+
+@test "config says loudly that a mistake has made the settings gentle" {
+    printf 'CapMode=obsrve\nNodeAction=drian\nPartitonName=gpu PidsBase=9\n' >bad
+    run -1 stepfence config --partition gpu bad
+    contains "$output" 'THE SETTINGS HAVE A MISTAKE'
+    equals "$(stepfence config --json --partition gpu bad | jq -c '.settings | [.CapMode, .NodeAction, .PidsBase]')" '["observe","drain",4096]'
+}

@@ -1,5 +1,5 @@
 /* libFuzzer targets for our parsers. scripts/fuzz builds this once, and FUZZ_TARGET picks the parser. */
-#include "cli/history.h"
+#include "cli/cap_advice.h"
 #include "cli/site_lines.h"
 #include "jobacct_helper/daemons.h"
 #include "jobacct_helper/jobacct.h"
@@ -30,16 +30,6 @@ static void require_plain(const struct sf_buf *text)
 	for (size_t i = 0; i < text->length; i++)
 		if (text->data[i] != '\n' && (text->data[i] < ' ' || text->data[i] > '~'))
 			abort();
-}
-
-static void fuzz_config(char *text, size_t length)
-{
-	struct sf_config config;
-
-	sf_config_defaults(&config);
-	sf_config_parse(&config, text, length, "fuzz", SF_FROM_FILE, NULL);
-	if (config.watch_interval < 1 || config.limits.base > SF_PIDS_LIMIT || config.report_dir[0] != '/')
-		abort();
 }
 
 static void fuzz_reason(char *text, size_t length)
@@ -89,6 +79,26 @@ static void fill(const char *const *names, const void *text, size_t length)
 		}
 	}
 	if (pwrite(fd, text, length, 0) < 0 || ftruncate(fd, (off_t)length) < 0)
+		abort();
+}
+
+/* The text is both stepfence.conf and the file "more", so that it can include another file, or itself. */
+static void fuzz_config(char *text, size_t length)
+{
+	static const char *const names[] = { "stepfence.conf", "more", NULL };
+	SF_AUTO(sf_who_free) struct sf_who who = { 0 };
+	struct sf_config config;
+	char path[SF_PATH];
+
+	fill(names, text, length);
+	for (enum sf_selector selector = 0; selector < SF_SELECTORS; selector++)
+		sf_who_set(&who, selector, "n7");
+	SF_SET(path, "%s/stepfence.conf", sf_roots.run);
+	sf_config_defaults(&config);
+	sf_config_read(&config, path, true, &(struct sf_config_query){ .who = &who });
+	sf_config_soften(&config);
+	if (config.watch_interval < 1 || config.limits.base > SF_PIDS_LIMIT || config.report_dir[0] != '/' ||
+	    (config.problems && (config.limits.mode == SF_CAP_ENFORCE || config.node_action == SF_NODE_ACTION_AUTO)))
 		abort();
 }
 
@@ -182,17 +192,17 @@ static void fuzz_records(char *text, size_t length)
 			if (!step->stepd || !sf_job_step(&job, step->id))
 				abort();
 	for (char *line; (line = strsep(&text, "\n"));)
-		sf_history_add_record(line, &history);
+		sf_history_add_record(line, strlen(line), &history, NULL);
 	/* Advice takes a hundred jobs. */
-	for (size_t i = 0; history.jobs.n && history.jobs.n < 120; i++) {
-		struct sf_past_job *copy = SF_PUSH(history.jobs);
+	for (size_t i = 0; history.jobs.held.n && history.jobs.held.n < 120; i++) {
+		struct sf_past_job *copy = SF_PUSH(history.jobs.held);
 
 		if (!copy)
 			break;
-		*copy = history.jobs.at[i];
+		*copy = history.jobs.held.at[i];
 		copy->id++;
 	}
-	sf_history_advise_cap(&history, 5, advice);
+	sf_advise_cap(&history, 5, advice, NULL);
 }
 
 static void fuzz_incident(char *text, size_t length)

@@ -22,6 +22,8 @@ stepd_threads() { g "ls /proc/\$(lab stepd $job.extern)/task | wc -l"; }
     sessions_are() { equals "$(status_of "$job" .sessions)" "$1"; }
     wait_for 90 sessions_are 4
     contains "$(as alice 'ssh -o LogLevel=INFO lab true' 2>&1)" "stepfence: job $job already has 4 ssh sessions on lab, and the limit is 4."
+    wait_for 30 has_finding "$job" adoption
+    contains "$(evidence_of "$job" adoption)" 'refused, with 4 ssh sessions'
     equals "$(g ssh lab echo root)" root
     g "pkill -STOP -x stepfence-watch; echo damaged >/run/stepfence/jobs/$job.lab"
     equals "$(as alice 'ssh lab echo in')" in

@@ -178,3 +178,49 @@ cancels_cleanly() {
     recorded() { equals "$(g cat /var/log/stepfence/jobs/lab.jsonl | jq -sc 'map(select(.refusals > 0)) | sort_by(.job_id) | map(.site_refusals > 0)')" '[false,true]'; }
     wait_for 60 recorded
 }
+
+@test "--max-pids is not inherited by a job's jobs, and its user is told what it did" {
+    cap_of_150
+    job=$(submit "sbatch -o /work/child.out --wrap 'LOAD_EXIT=1 lab-load threads 100'; lab-load threads 100" --max-pids=20)
+    wait_for 90 output_has child 'threads got'
+    equals "$(got child threads)" 100
+    wait_for 30 output_has "$job" 'You set this limit with --max-pids'
+    matches "$(as alice 'srun --max-pids=100000 true' 2>&1)" 'max-pids.* 150'
+}
+
+@test "a task that runs has had its TaskProlog" {
+    be_patient
+    cap_of_150
+    put /usr/local/bin/task-prolog $'#!/bin/sh\necho export PREPARED=yes'
+    g lab set TaskProlog=/usr/local/bin/task-prolog
+    job=$(submit 'exec lab-load threads 146')
+    wait_for 60 output_has "$job" 'threads got 146'
+    said=$(as alice "srun --jobid $job --overlap -O -n4 sh -c 'echo prepared=\$PREPARED.'" 2>&1) || true
+    lacks 'prepared=.' echo "$said"
+    contains "$said" "so the task's TaskProlog cannot run"
+}
+
+@test "zombies that fill the cap are named, with the parent that does not wait" {
+    cap_of_150
+    put /work/zombies.py 'import os, time
+try:
+    while os.fork():
+        pass
+    os._exit(0)
+except OSError:
+    time.sleep(600)'
+    job=$(submit 'exec python3 /work/zombies.py' --mem=400)
+    wait_for 120 output_has "$job" 'reached its limit'
+    matches "$(job_output "$job")" 'Most are 1[0-9]+ zombies: children that have ended, and that python3 \(pid [0-9]+\) has not waited for'
+}
+
+@test "a fork bomb at its memory limit raises memory, and starts nothing more once it is cancelled" {
+    be_patient
+    watch_closely
+    job=$(submit 'exec lab-load bomb 0' --mem=40M)
+    wait_for 150 has_finding "$job" memory
+    start=$SECONDS
+    cancels_cleanly "$job"
+    measured "$CELL: the bomb had gone $((SECONDS - start)) s after scancel"
+    incidents_are 0
+}

@@ -23,22 +23,42 @@ Test(cap, shares_keep_their_promises)
 	for (int round = 0; round < 5000; round++) {
 		struct sf_share steps[12];
 		size_t n = 1 + pick(12);
-		int64_t cap = 1 + pick(1000), ceiling = cap + pick(pick(2) ? 500 : 50000), total = 0, limits = 0;
+		int64_t cap = 1 + pick(1000), total = 0, limits = 0;
 
 		for (size_t i = 0; i < n; i++) {
 			steps[i] = (struct sf_share){ .holds = pick(150), .own_max = SF_UNSET };
 			total += steps[i].holds;
 		}
-		sf_cap_share(cap, ceiling, steps, n);
+		sf_cap_share(cap, steps, n);
 		for (size_t i = 0; i < n; i++) {
 			int64_t gain = steps[i].limit - steps[i].holds;
 
 			limits += steps[i].limit;
 			cr_assert_leq(gain, SF_MAX(cap - total, 0), "one step alone passes the cap");
-			if (total <= cap && (int64_t)n * cap <= ceiling)
+			if (total <= cap)
 				cr_assert_eq(gain, cap - total, "a job under its cap is refused");
 		}
-		cr_assert_leq(limits, total > cap ? cap : ceiling);
+		cr_assert(total <= cap || limits <= cap, "a job over its cap can grow");
+	}
+}
+
+Test(cap, jobs_that_grow_in_turn_leave_the_daemons_their_part_and_small_jobs_some_room)
+{
+	for (int round = 0; round < 300; round++) {
+		struct sf_host host = { .most = 6000 + pick(60000), .in_use = 100, .jobs = 2 + pick(7) };
+		int64_t holds[8] = { 0 };
+
+		for (int turn = 0; turn < 200; turn++) {
+			int64_t *job = &holds[1 + pick((unsigned)host.jobs - 1)],
+				allowed = sf_node_allowance(&host, *job);
+
+			cr_assert_geq(allowed, *job);
+			host.in_use += allowed - *job;
+			*job = allowed;
+		}
+		cr_assert_leq(host.in_use, host.most * 9 / 10);
+		cr_assert_geq(sf_node_allowance(&host, 0), 64);
+		cr_assert_lt(sf_node_room(&host), host.most / 50, "jobs were refused on a node with room");
 	}
 }
 

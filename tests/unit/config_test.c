@@ -5,6 +5,7 @@
 #include <ctype.h>
 
 static char complaints[8192];
+static struct sf_who who;
 
 static void collect(const char *text)
 {
@@ -19,8 +20,16 @@ static struct sf_config parse(const char *text)
 
 	complaints[0] = '\0';
 	sf_config_defaults(&config);
-	sf_config_parse(&config, text, strlen(text), "f", SF_FROM_FILE, collect);
+	sf_config_parse(&config, text, strlen(text), "f", SF_FROM_FILE,
+			&(struct sf_config_query){ .who = &who, .complain = collect });
+	sf_config_soften(&config);
 	return config;
+}
+
+static void add_any_case(struct sf_buf *text, const char *word)
+{
+	for (; *word; word++)
+		sf_buf_printf(text, "%c", pick(2) ? toupper(*word) : tolower(*word));
 }
 
 Test(config, defaults_are_the_documented_ones)
@@ -55,14 +64,88 @@ Test(config, a_bad_setting_is_named_and_spares_its_neighbours)
 	for (size_t i = 0; i < SF_LEN(cases); i++) {
 		char text[256];
 
-		SF_SET(text, "# site\n%s PidsPerCPU=7\nNodeAction=drain\n", cases[i][0]);
+		SF_SET(text, "# site\nFanoutMin=\"9\" %s PidsPerCPU=7\nNodeAction=none\n", cases[i][0]);
 
 		struct sf_config config = parse(text);
 
 		assert_has(complaints, cases[i][1]);
 		cr_assert_eq(config.problems, 1, "%s", complaints);
 		cr_assert(config.limits.base == 4096 && config.limits.per_cpu == 7 &&
-			  config.node_action == SF_NODE_ACTION_DRAIN);
+			  config.node_action == SF_NODE_ACTION_NONE);
+		cr_assert_eq(config.limits.mode, SF_CAP_OBSERVE);
+	}
+}
+
+Test(config, a_mistake_falls_on_the_gentle_side)
+{
+	cr_assert_eq(parse("CapMode=obsrve").limits.mode, SF_CAP_OBSERVE);
+	cr_assert_eq(parse("CapMod=observe").limits.mode, SF_CAP_OBSERVE);
+	cr_assert_eq(parse("CapMode=off\nPidsBase=x").limits.mode, SF_CAP_OFF);
+	cr_assert_eq(parse("NodeAction=drian").node_action, SF_NODE_ACTION_DRAIN);
+	cr_assert_not(parse("AutoResume=yes\nResumeCheckProgam=/bin/nhc").auto_resume);
+	sf_who_set(&who, SF_SELECTOR_PARTITION, "gpu");
+	cr_assert_eq(parse("PartitonName=gpu PidsBase=9").limits.base, 4096);
+	assert_has(complaints, "so this line applies to no job");
+	cr_assert_eq(parse("PartitionName=gpu Usr=bob PidsBase=9").limits.base, 4096);
+	cr_assert_eq(parse("PidsBase=9 PartitionName=gpu").limits.base, 4096);
+	parse("PartitionName=gpu NodeAction=none");
+	assert_has(complaints, "NodeAction is a setting of the whole node");
+	sf_who_free(&who);
+}
+
+Test(config, the_last_line_whose_selectors_all_match_wins)
+{
+	for (int round = 0; round < 2000; round++) {
+		SF_FREE struct sf_buf text = { 0 };
+		int64_t expected = 4096;
+
+		for (enum sf_selector selector = 0; selector < SF_SELECTORS; selector++)
+			sf_who_set(&who, selector, "a2");
+		for (int line = 1; line <= 6; line++) {
+			bool matches = true;
+
+			for (enum sf_selector selector = 0; selector < SF_SELECTORS; selector++) {
+				static const char *const lists[] = { "a2", "a1,a2", "\"a2\"", "a", "a22,b2" };
+				unsigned list = pick(20);
+
+				if (list >= SF_LEN(lists))
+					continue;
+				add_any_case(&text, sf_selector_keys[selector]);
+				sf_buf_printf(&text, "=%s ", lists[list]);
+				matches &= list < 3;
+			}
+			sf_buf_printf(&text, "PidsBase=%d\n", line);
+			expected = matches ? line : expected;
+		}
+		cr_assert_eq(parse(text.data).limits.base, expected, "%s%s", text.data, complaints);
+		cr_assert_str_empty(complaints);
+	}
+	sf_who_free(&who);
+}
+
+Test(config, any_web_of_includes_ends_and_a_circle_is_a_mistake, .init = scratch_begin, .fini = scratch_end)
+{
+	for (int round = 0; round < 200; round++) {
+		unsigned next[5], seen = 0, at = 0;
+		struct sf_config config;
+		char name[16];
+
+		for (unsigned i = 0; i < SF_LEN(next); i++) {
+			next[i] = pick(SF_LEN(next) + 1);
+			SF_SET(name, "%u.conf", i);
+			put(name, "PidsBase=%u\ninclude %u.conf\n", i, next[i]);
+		}
+		put("5.conf", "PidsBase=5\n");
+		put("stepfence.conf", "Include 0.conf\n");
+		for (; at < 5 && !(seen >> at & 1); at = next[at])
+			seen |= 1U << at;
+		sf_config_load(&config, NULL);
+		cr_assert_eq(config.problems, at != 5);
+		cr_assert_eq(config.limits.mode, at == 5 ? SF_CAP_ENFORCE : SF_CAP_OBSERVE);
+		if (at == 5)
+			cr_assert_eq(config.limits.base, 5);
+		else
+			assert_has(config.first_problem.text, "includes itself");
 	}
 }
 
@@ -73,12 +156,6 @@ Test(config, durations)
 	cr_assert_eq(parse("StuckGrace=5M").stuck_grace, 300);
 	cr_assert_eq(parse("StuckGrace = 5 min").stuck_grace, 300);
 	cr_assert_eq(parse("StuckGrace=1h").stuck_grace, 3600);
-}
-
-static void add_any_case(struct sf_buf *text, const char *word)
-{
-	for (; *word; word++)
-		sf_buf_printf(text, "%c", pick(2) ? toupper(*word) : tolower(*word));
 }
 
 Test(config, any_way_of_typing_reads_alike)
@@ -113,8 +190,8 @@ Test(config, any_way_of_typing_reads_alike)
 Test(config, damaged_text_leaves_every_value_in_range)
 {
 	for (int round = 0; round < 3000; round++) {
-		char text[] =
-			"PidsBase=4096 WatchInterval = \"5s\"\nReportDir='/a b' # c\nCapMode=off EpilogGrace=1h\n";
+		char text[] = "PidsBase=4096 WatchInterval = \"5s\"\nReportDir='/a b' # c\nCapMode=off EpilogGrace=1h\n"
+			      "NodeName=n[01-20],m User=a,b PidsBase=7\nInclude nowhere\n";
 
 		mangle(text);
 

@@ -1,0 +1,41 @@
+/* In the job's prolog: note its partition, account and QOS, which Slurm tells root here and in no step. */
+#include "spank/plugin.h"
+
+#include "lib/jobs/who.h"
+
+#include <errno.h>
+
+static int note_job(spank_t spank, int argc, char **argv)
+{
+	SF_AUTO(sf_who_free) struct sf_who who = { 0 };
+	const char *node = getenv("SLURMD_NODENAME"), *account = getenv("SLURM_JOB_ACCOUNT");
+	uint32_t id;
+
+	(void)argc;
+	(void)argv;
+	/* This is the prolog's own environment, which slurmd has made. It has the QOS only from 26.05. */
+	sf_who_set(&who, SF_SELECTOR_PARTITION, getenv("SLURM_JOB_PARTITION"));
+	sf_who_set(&who, SF_SELECTOR_QOS, getenv("SLURM_JOB_QOS"));
+	/* The restart count comes from the job's credential too, so with it a missing account means that there is none.
+	 */
+	sf_who_set(&who, SF_SELECTOR_ACCOUNT, account ? account : getenv("SLURM_JOB_RESTART_COUNT") ? "" : NULL);
+	if (node && spank_get_item(spank, S_JOB_ID, &id) == ESPANK_SUCCESS)
+		sf_who_save(sf_job_entry(id, node).text, &who, NULL);
+	return ESPANK_SUCCESS;
+}
+
+/*
+ * If slurmd finds this symbol in any plugin, it starts one more process for every job. So in slurmd the symbol resolves
+ * to nothing unless a line needs it. Until slurmd's restart, a line that is added later is served by asking slurmctld.
+ */
+static __attribute__((used)) spank_f *choose_prolog(void)
+{
+	struct sf_config config;
+
+	if (strcmp(program_invocation_short_name, "slurmd") != 0)
+		return note_job;
+	sf_config_load_with(&config, "", NULL);
+	return config.selectors & (SF_SELECTS(PARTITION) | SF_SELECTS(QOS) | SF_SELECTS(ACCOUNT)) ? note_job : NULL;
+}
+
+int slurm_spank_job_prolog(spank_t spank, int argc, char **argv) __attribute__((ifunc("choose_prolog")));
