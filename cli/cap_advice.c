@@ -4,7 +4,7 @@
 #include "lib/kernel/host.h"
 
 #define MOST_LISTED 100
-/* A partition gets a line of its own only if it has this many jobs, and needs this many times the usual cap. */
+/* A partition gets a line of its own if it needs APART times the cap of the most modest one that has FEWEST_JOBS. */
 #define FEWEST_JOBS 20
 #define APART 2
 
@@ -56,26 +56,11 @@ static struct sf_need_span all_needs(const struct advising *advising)
 	return (struct sf_need_span){ advising->needs.list.at, advising->needs.list.n };
 }
 
-/* The cap that half of all jobs' partitions would do with. */
-static double usual_cap(const struct advising *advising)
-{
-	double usual = SF_PIDS_LIMIT;
-
-	for (const struct partition *one = advising->partitions; one <= advising->partitions + SF_MOST_PARTITIONS;
-	     one++) {
-		int64_t jobs = 0;
-
-		for (size_t i = 0; one->jobs && i <= SF_MOST_PARTITIONS; i++)
-			jobs += advising->partitions[i].average <= one->average ? advising->partitions[i].jobs : 0;
-		if (2 * jobs >= advising->jobs)
-			usual = SF_MIN(usual, one->average);
-	}
-	return usual;
-}
-
 static void set_partitions_apart(struct advising *advising)
 {
-	double cpus = sf_needs_mean_cpus(all_needs(advising));
+	double cpus = sf_needs_mean_cpus(all_needs(advising)), usual = SF_PIDS_LIMIT;
+	/* The jobs that today's cap has refused count against the share, whichever partition they are in. */
+	int64_t spare = allowed_of(advising, advising->jobs) - sf_needs_refused(all_needs(advising), any_cap);
 
 	SF_EACH(need, advising->needs.list) {
 		struct sf_need_span *span = &advising->partitions[need->partition].needs;
@@ -85,15 +70,17 @@ static void set_partitions_apart(struct advising *advising)
 	for (struct partition *one = advising->partitions; one <= advising->partitions + SF_MOST_PARTITIONS; one++) {
 		if (!one->jobs)
 			continue;
-		one->pair = sf_needs_lowest(
-			one->needs, SF_MAX(allowed_of(advising, one->jobs), sf_needs_refused(one->needs, any_cap)));
+
+		int64_t capped = sf_needs_refused(one->needs, any_cap),
+			more = SF_MIN(SF_MAX(allowed_of(advising, one->jobs) - capped, 0), spare);
+
+		spare -= more;
+		one->pair = sf_needs_lowest(one->needs, capped + more);
 		one->average = (double)one->pair.base + (double)one->pair.per_cpu * cpus;
+		usual = one->jobs >= FEWEST_JOBS ? SF_MIN(usual, one->average) : usual;
 	}
-
-	double usual = usual_cap(advising);
-
 	for (struct partition *one = advising->partitions + 1; one <= advising->partitions + SF_MOST_PARTITIONS; one++)
-		one->apart = one->jobs >= FEWEST_JOBS && one->average > APART * usual;
+		one->apart = one->jobs && one->average > APART * usual;
 }
 
 /* Returns false without memory. */

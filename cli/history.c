@@ -71,7 +71,8 @@ int sf_history_add_record(const char *line, size_t length, struct sf_history *hi
 		&(struct sf_past_job){
 			(uint32_t)id, (uint32_t)sf_json_int(record, "uid"), (uint32_t)cpus, (uint32_t)peak,
 			number_of_partition(history, sf_json_text(record, "partition")),
-			sf_json_int(record, sf_json_get(record, "site_refusals") ? "site_refusals" : "refusals") > 0 },
+			sf_json_int(record, sf_json_get(record, "site_refusals") ? "site_refusals" : "refusals") > 0 ||
+				sf_json_int(record, "node_refusals") > 0 },
 		err);
 }
 

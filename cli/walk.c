@@ -138,7 +138,7 @@ static int visit(struct walk *walk, const char *path, int depth)
 
 	if (first != SF_YES)
 		return first == SF_NO ? 0 : sf_fail(walk->err, "no memory to list %s", path);
-	if (sf_file_exists(path, "incident.json") || (depth && is_incident_name(path)))
+	if (sf_file_exists(path, "incident.json") || (depth && walk->visit_incident && is_incident_name(path)))
 		return walk->visit_incident ? visit_incident(walk, path) : 0;
 	if (depth > DEEPEST || (count = scandir(path, &entries, is_visible, versionsort)) < 0) {
 		if (!depth || (depth <= DEEPEST && errno == ENOMEM))

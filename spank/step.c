@@ -234,6 +234,8 @@ static int last_words(struct sf_job *job, void *data, struct sf_err *err)
 	}
 	if (job->id)
 		sf_other_limits_check(job, &self.host);
+	if (sf_refusal_by_node_is_new(job))
+		sf_refusal_open_node(job, &self.host);
 	if (!job->id || (!sf_refusal_is_new(job) && !has_untold(job)))
 		return status;
 	sf_census_take(job, &census);

@@ -22,6 +22,7 @@ struct errand {
 	struct sf_idle_watch *watch;
 	double hold;
 	bool idle;
+	bool harmed;       /* a death or a refusal is certain, and not only inferred */
 	char trouble[320]; /* what went wrong before, or "" */
 };
 
@@ -34,7 +35,7 @@ static void find_trouble(struct errand *errand)
 	SF_FREE struct sf_buf text = { 0 };
 
 	if (dead > 0)
-		sf_buf_printf(&text, "; %s died", sf_counted(dead, "worker").text);
+		sf_buf_printf(&text, "; %s ended or died", sf_counted(dead, "worker").text);
 	else if (rest->latecomers)
 		sf_buf_printf(&text, "; %s started after the others, so as many have probably died",
 			      sf_counted(rest->latecomers, "worker").text);
@@ -45,6 +46,8 @@ static void find_trouble(struct errand *errand)
 		sf_buf_printf(&text, "; a fork was refused at the job's limit of %s", sf_count(job->cap).text);
 	else if (job->node_refusals || job->findings[SF_FINDING_LIMIT].opened)
 		sf_buf_printf(&text, "; a fork was refused");
+	errand->harmed = rest->zombies || oom_kills > 0 || job->refusals || job->node_refusals ||
+			 job->findings[SF_FINDING_LIMIT].opened;
 	SF_SET(errand->trouble, "%s", text.length ? text.data + strlen("; ") : "");
 }
 
@@ -96,7 +99,7 @@ static int look(void *data, struct sf_err *err)
 	if (errand->idle)
 		find_trouble(errand);
 	/* Workers that wait for another node look just like ones that wait for each other. */
-	errand->idle &= errand->trouble[0] || !may_wait_for_other_nodes(job, &rest);
+	errand->idle &= errand->harmed || !may_wait_for_other_nodes(job, &rest);
 	if (errand->idle == job->findings[SF_FINDING_IDLE].open)
 		return 0;
 	return sf_job_update(sf_job_entry(job->id, job->node).text, 10, enter, errand, err);
@@ -116,7 +119,7 @@ void sf_examine_idle(const struct sf_look *counters, struct sf_track *track, str
 	if (busy)
 		news->turns[SF_FINDING_IDLE] = SF_SHUT;
 	if (busy && track->idle)
-		track->idle->rests_since = 0;
+		*track->idle = (struct sf_idle_watch){ 0 };
 	if (busy || track->idle_look_at == 0)
 		track->idle_look_at = sf_now() + pause;
 	if (sf_now() < track->idle_look_at || (!track->idle && !(track->idle = sf_shared_new(sizeof(*track->idle)))))

@@ -91,10 +91,8 @@ static int keep_cap(struct sf_job *job, void *data, struct sf_err *err)
 		sf_pids_follow_adoptions(job);
 		status = sf_pids_balance(job, &visit->watcher->host, err);
 	}
-	if (visit->full) {
-		sf_other_limits_check(job, &visit->watcher->host);
+	if (visit->full)
 		sf_pids_retire(job);
-	}
 	visit->grew = job->holds - held >= RACING_GROWTH;
 	memcpy(&visit->copy, job, offsetof(struct sf_job, steps));
 	SF_EACH(step, job->steps) {
@@ -114,6 +112,8 @@ bool sf_watch_enter_turn(struct sf_job *job, enum sf_finding_kind kind, enum sf_
 
 	if (turn == SF_SHUT && finding->open) {
 		finding->open = false;
+		/* "Cancel it" is bad advice for a job that has gone back to work. */
+		finding->untold &= kind != SF_FINDING_IDLE;
 		sf_log(LOG_INFO, "job %u on %s: %s has ended", job->id, job->node, sf_finding_names[kind]);
 	}
 	if (turn != SF_OPEN || finding->open)
@@ -143,6 +143,12 @@ static int enter_news(struct sf_job *job, void *data, struct sf_err *err)
 	job->sessions = visit->copy.sessions;
 	job->orphans = visit->copy.orphans;
 	job->adopted = visit->copy.adopted;
+	job->checked_peak = SF_MAX(job->checked_peak, visit->copy.checked_peak);
+	job->process_limit = visit->copy.process_limit;
+	if (!job->findings[SF_FINDING_LIMIT].opened)
+		job->findings[SF_FINDING_LIMIT] = visit->copy.findings[SF_FINDING_LIMIT];
+	if (sf_refusal_by_node_is_new(job))
+		sf_refusal_open_node(job, &visit->watcher->host);
 	SF_EACH(seen, visit->copy.steps) {
 		struct sf_step *step = sf_job_step(job, seen->id);
 
@@ -185,6 +191,7 @@ static int tend(const struct sf_name *entry, struct visit *visit, struct sf_metr
 	if (track && job->steps.n) {
 		sf_examine_undecided(visit->watcher, job, track);
 		sf_examine_leftovers(job, track);
+		sf_other_limits_check(job, &visit->watcher->host);
 		sf_examine(visit->watcher, job, track, &visit->news);
 		sf_examine_stuck(visit->watcher, job, track, &visit->news);
 		sf_metrics_add_job(metrics, job);
@@ -228,7 +235,7 @@ static void note_job(const struct sf_name *entry, const struct visit *visit, str
 
 struct sf_pace sf_watch_jobs(struct sf_watcher *watcher, bool full, size_t *jobs)
 {
-	static double hurry_until, quiet_until;
+	static double hurry_until, counted_until, quiet_until;
 	SF_FREE struct sf_names entries = { 0 };
 	SF_AUTO(sf_metrics_free) struct sf_metrics metrics = { .wanted = full && watcher->config.metrics_file[0] };
 	struct race race = { 0 };
@@ -261,7 +268,10 @@ struct sf_pace sf_watch_jobs(struct sf_watcher *watcher, bool full, size_t *jobs
 
 	if (race.steps_grew || (jobs_share && race.growing))
 		hurry_until = sf_now() + RACING_SECONDS;
-	watcher->host.growing_jobs = sf_now() < hurry_until ? SF_MAX(race.growing, watcher->host.growing_jobs) : 0;
+	if (race.growing >= watcher->host.growing_jobs || sf_now() >= counted_until) {
+		watcher->host.growing_jobs = race.growing;
+		counted_until = sf_now() + RACING_SECONDS;
+	}
 
 	double shortest = SF_MIN(SF_MAX(RACING_PAUSE, (sf_own_cpu() - start) * (ROUND_SHARE - 1)), 1);
 

@@ -25,8 +25,9 @@ static bool has_live_task(pid_t stepd)
 void sf_examine_leftovers(struct sf_job *job, struct sf_track *track)
 {
 	SF_EACH(step, job->steps) {
-		bool candidate =
-			step->id != SF_STEP_EXTERN && step->stepd > 0 && !step->closed && step->holds >= LEAST_LEFT;
+		bool candidate = step->id != SF_STEP_EXTERN && step->stepd > 0 && !step->closed &&
+				 step->holds >= LEAST_LEFT &&
+				 (step->told_to_end > 0 || !sf_slurm_step_can_outlast_tasks());
 		struct sf_step_track *known = candidate ? sf_track_step(track, step) : NULL;
 
 		if (!known)

@@ -7,13 +7,6 @@
 
 #define MOST_NAMED 12
 #define LOCK_SECONDS 0.2
-#define ADVICE "Have those jobs start fewer at a time, lower their cap, or raise kernel.pid_max and kernel.threads-max."
-
-/* The node counts as short a little before the reserve, since the growing jobs each stop at their part of the room. */
-static bool is_short(const struct sf_host *host)
-{
-	return sf_node_room(host) < host->most / 50;
-}
 
 static bool is_large(const struct sf_host *host, const struct sf_holding *holding)
 {
@@ -27,33 +20,19 @@ static int largest_first(const void *a, const void *b)
 }
 
 struct entering {
-	const char *evidence;
+	const struct sf_host *host;
 	bool open;
 };
 
 static int enter(struct sf_job *job, void *data, struct sf_err *err)
 {
 	const struct entering *entering = data;
-	struct sf_finding *finding = &job->findings[SF_FINDING_NODE];
 
 	(void)err;
-	if (!job->id)
-		return 0;
-	finding->open = entering->open;
-	if (!entering->open)
-		return 0;
-	/* The administrator is told once for the node. */
-	finding->announced = true;
-	finding->opened = finding->opened ? finding->opened : sf_date();
-	SF_SET(finding->evidence, "%s", entering->evidence);
-	SF_SET(finding->advice, ADVICE);
-	if (!job->node_refusals || finding->message[0])
-		return 0;
-	finding->untold = sf_job_speaks(job);
-	SF_SET(finding->message,
-	       "node %s is running out of process ids, and job %u is among its largest holders, with %s processes and threads.\n"
-	       "That is the node's limit, and not the job's own cap. " SF_REFUSED_WORDS "\nStart fewer at a time.",
-	       job->node, job->id, sf_count(job->holds).text);
+	if (job->id && entering->open)
+		sf_refusal_open_node(job, entering->host);
+	else
+		job->findings[SF_FINDING_NODE].open = false;
 	return 0;
 }
 
@@ -85,12 +64,12 @@ static void announce(const struct sf_config *config, json_object *event, const c
 {
 	struct sf_err err;
 
-	sf_log(LOG_WARNING, "node %s: node: %s. " ADVICE, node, evidence);
+	sf_log(LOG_WARNING, "node %s: node: %s. " SF_NODE_ADVICE, node, evidence);
 	sf_json_add_text(event, "node", "%s", node);
 	sf_json_add_text(event, "kind", "%s", sf_finding_names[SF_FINDING_NODE]);
 	sf_json_add_int(event, "opened", sf_date());
 	sf_json_add_text(event, "evidence", "%s", evidence);
-	sf_json_add_text(event, "advice", ADVICE);
+	sf_json_add_text(event, "advice", SF_NODE_ADVICE);
 	if (sf_notify(config, "finding", event, &err) < 0)
 		sf_log(LOG_ERR, "NotifyProgram was not told: %s", err.text);
 }
@@ -100,7 +79,7 @@ void sf_reserve_judge(const struct sf_watcher *watcher, struct sf_holdings *hold
 	static double short_at, announced_at;
 	static size_t last_count;
 	const struct sf_host *host = &watcher->host;
-	bool short_now = holdings->n && is_short(host),
+	bool short_now = holdings->n && sf_node_is_short(host),
 	     lately = short_at > 0 && sf_now() - short_at <= (double)watcher->config.finding_hold;
 	SF_JSON event = short_now ? sf_json_document() : NULL;
 	json_object *jobs = short_now ? sf_json_add_array(event, "jobs") : NULL;
@@ -113,13 +92,12 @@ void sf_reserve_judge(const struct sf_watcher *watcher, struct sf_holdings *hold
 		bool open = short_now && (is_large(host, holding) || holding->refusals);
 
 		if (open || (holding->named && (short_now || !lately)))
-			sf_job_update(holding->entry.text, LOCK_SECONDS, enter,
-				      &(struct entering){ sf_buf_text(&evidence), open }, NULL);
+			sf_job_update(holding->entry.text, LOCK_SECONDS, enter, &(struct entering){ host, open }, NULL);
 	}
 	if (!lately)
 		announced_at = 0;
 	/* Jobs that start together reach the reserve a moment apart, so the list has to stand for one look. */
-	if (short_now && short_at > 0 && announced_at == 0 && sf_json_length(jobs) + 1 == last_count) {
+	if (short_now && holdings->at && short_at > 0 && announced_at == 0 && sf_json_length(jobs) + 1 == last_count) {
 		announce(&watcher->config, event, strchrnul(holdings->at->entry.text, '.') + 1, sf_buf_text(&evidence));
 		announced_at = sf_now();
 	}

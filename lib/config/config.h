@@ -39,8 +39,8 @@ struct sf_config {
 	int problems;
 	bool unreadable;    /* a file is there, but could not be read */
 	unsigned selectors; /* a bit for each that the files use */
-	unsigned
-		undecided; /* and for each that kept a line from applying only because too little is known of the job */
+	/* And for each that kept a line from applying only because too little is known of the job. */
+	unsigned undecided;
 	uint64_t selected_keys; /* a bit for each key that a line with a job's selector has set */
 	struct sf_err first_problem;
 	struct sf_err warning; /* about a file that is correct, and probably not what was meant */
@@ -51,7 +51,7 @@ enum sf_key_type { SF_KEY_COUNT, SF_KEY_DURATION, SF_KEY_CHOICE, SF_KEY_SWITCH, 
 struct sf_key {
 	const char *name;
 	enum sf_key_type type;
-	size_t offset;
+	unsigned offset;
 	const char *initial;     /* NULL for a key that starts unset */
 	const char *unset_means; /* for those keys */
 	int64_t min, max;

@@ -134,6 +134,9 @@ static struct verdict judge_line(struct reading *reading, const struct place *pl
 		verdict.dropped |= drops;
 		verdict.settings += known;
 	}
+	/* The settings that were meant for it probably stand on the next line, where they reach every job. */
+	if (verdict.selectors && !verdict.settings && !verdict.dropped && reading->source == SF_FROM_FILE)
+		report(reading, place, "this line selects jobs or nodes, but sets nothing for them", "");
 	return verdict;
 }
 

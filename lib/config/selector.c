@@ -140,7 +140,9 @@ int sf_selector_check(enum sf_selector selector, const char *list, struct sf_err
 		if (selector == SF_SELECTOR_NODE && (!is_hostlist(item) || strpbrk(item, " *")))
 			return sf_fail(err, "%s=%.40s is not a list of nodes such as gpu[001-200],cpu7", key, list);
 		/* The names of users and groups can hold spaces. */
-		if (strpbrk(item, selector == SF_SELECTOR_GROUP || selector == SF_SELECTOR_USER ? "*" : "* "))
+		if (strpbrk(item, selector == SF_SELECTOR_GROUP || selector == SF_SELECTOR_USER ? "*=;[" :
+				  selector == SF_SELECTOR_NODE                                  ? "=;" :
+												  "*=;[ "))
 			return sf_fail(err, "%s=%.40s takes whole names, with commas between them", key, list);
 	}
 	return any ? 0 : sf_fail(err, "%s has no value", key);

@@ -76,7 +76,7 @@ static bool read_nfs(const struct sf_where *where, bool first_of_series, struct 
 			      "answers a ping again, and has left no new request unanswered");
 	if (turns_quiet)
 		server->pinged_at = sf_now();
-	if (ping == SF_NO)
+	if (ping == SF_NO && !excused)
 		server->left_waiting = -1;
 	if (requests.unanswered)
 		return decide_unanswered(server, "answered", requests.unanswered,

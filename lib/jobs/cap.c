@@ -43,6 +43,11 @@ int64_t sf_node_room(const struct sf_host *host)
 	return host->most - reserve(host) - host->in_use;
 }
 
+bool sf_node_is_short(const struct sf_host *host)
+{
+	return sf_node_room(host) < host->most / 50;
+}
+
 int64_t sf_node_fair_share(const struct sf_host *host)
 {
 	return (host->most - reserve(host)) / SF_MAX(host->jobs, FEWEST_SHARES);
@@ -61,7 +66,9 @@ int64_t sf_node_allowance(const struct sf_host *host, int64_t holds)
 		for_small_jobs = SF_MAX(reserve(host) - host->most * DAEMONS_PERCENT / 100, 1);
 	int64_t left = SF_MAX(for_small_jobs + SF_MIN(room, 0), 0),
 		level = sf_node_fair_share(host) * left / for_small_jobs;
-	int64_t as_any_job = holds + SF_MAX(room, 0) / SF_MAX(host->growing_jobs, 1);
+	/* The emptier the node, the less a job's burst has to wait for the others' shares. */
+	int64_t as_any_job = holds + SF_MAX(SF_MAX(room, 0) / SF_MAX(host->growing_jobs, 1),
+					    2 * room - (host->most - reserve(host)));
 	int64_t as_small_job = SF_MIN(level, holds + left / SF_MAX(host->jobs, FEWEST_SHARES));
 
 	return SF_MAX(SF_MAX(as_any_job, as_small_job), ALWAYS_ALLOWED);

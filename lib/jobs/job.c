@@ -197,7 +197,7 @@ int sf_job_update(const char *entry, double wait, sf_job_change *change, void *d
 	int status = change(&job, data, err);
 
 	job.layout = SF_JOB_LAYOUT;
-	if (job.id && memcmp(later, job.findings + SF_FINDING_HUNG, LATER_BYTES) != 0 &&
+	if (job.id && memcmp(later, (const unsigned char *)(job.findings + SF_FINDING_HUNG), LATER_BYTES) != 0 &&
 	    store_later_findings(entry, &job, err) < 0)
 		status = -1;
 	if (!job.id && job.has_second_file)

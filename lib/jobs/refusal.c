@@ -1,5 +1,7 @@
 #include "lib/jobs/refusal.h"
 
+#include "lib/jobs/cap.h"
+
 #include <time.h>
 
 bool sf_refusal_is_new(const struct sf_job *job)
@@ -95,4 +97,31 @@ void sf_refusal_count_login(struct sf_job *job, int64_t sessions, int64_t most)
 	SF_SET(finding->message,
 	       "job %u has reached its limit of %s on %s, so further logins are refused.\nStart tasks with srun, or open fewer sessions at a time.",
 	       job->id, sf_counted(most, "ssh session").text, job->node);
+}
+
+bool sf_refusal_by_node_is_new(const struct sf_job *job)
+{
+	return job->node_refusals && !job->findings[SF_FINDING_NODE].message[0];
+}
+
+/* The job's owner can read its entry, so this names no other job. */
+void sf_refusal_open_node(struct sf_job *job, const struct sf_host *host)
+{
+	struct sf_finding *finding = &job->findings[SF_FINDING_NODE];
+
+	finding->open = true;
+	finding->opened = finding->opened ? finding->opened : sf_date();
+	/* While the node is short, the administrator is told once for all its jobs. */
+	finding->announced |= sf_node_is_short(host);
+	SF_SET(finding->evidence, "%s of the node's %s process ids are in use, and this job holds %s%s",
+	       sf_count(host->in_use).text, sf_count(host->most).text, sf_count(job->holds).text,
+	       job->node_refusals ? "; forks were refused, to keep the node's reserve" : "");
+	SF_SET(finding->advice, SF_NODE_ADVICE);
+	if (!sf_refusal_by_node_is_new(job))
+		return;
+	finding->untold = sf_job_speaks(job);
+	SF_SET(finding->message,
+	       "node %s is running out of process ids, so job %u could not grow past %s processes and threads.\n"
+	       "That is the node's limit, and not the job's own cap. " SF_REFUSED_WORDS "\nStart fewer at a time.",
+	       job->node, job->id, sf_count(job->peak).text);
 }

@@ -124,6 +124,7 @@ void sf_rest_take(const struct sf_job *job, struct sf_rest *rest)
 	SF_FREE struct sf_restings processes = { 0 };
 	SF_FREE struct sf_pids pids = { 0 };
 	SF_FREE struct sf_pids children = { 0 };
+	struct sf_census census;
 	struct sf_task child;
 
 	/* The extern step holds ssh sessions, which count, and before Slurm 25.05 a sleep of root's, which does not. */
@@ -139,6 +140,9 @@ void sf_rest_take(const struct sf_job *job, struct sf_rest *rest)
 	}
 	sf_rest_sum_up(&processes, rest);
 	rest->excused |= sf_job_step(job, SF_STEP_INTERACTIVE) || job->sessions || sf_job_is_suspended(job);
+	/* Any thread can wait for a filesystem, and for some filesystems it does so in state S. */
+	sf_census_take(job, &census);
+	rest->excused |= census.on_filesystem || census.blocked;
 	if (rest->parent)
 		sf_proc_children(rest->parent, &children);
 	SF_EACH(pid, children)

@@ -7,7 +7,7 @@
 /* One process of the job. */
 struct sf_resting {
 	struct sf_task task; /* from stat */
-	int64_t io_bytes;    /* read and written, through any kind of file */
+	int64_t io_bytes;    /* read and written; send and recv do not count */
 	char wchan[64];
 };
 

@@ -33,7 +33,8 @@ int sf_spawn_watcher(struct sf_err *err)
 
 void sf_spawn_look_up(const char *entry, double seconds)
 {
-	char *const arguments[] = { PROGRAM, "watch", "--look-up", (char *)entry, NULL };
+	static char program[] = PROGRAM;
+	char *const arguments[] = { program, "watch", "--look-up", (char *)entry, NULL };
 	pid_t pid = fork();
 
 	if (pid == 0) {

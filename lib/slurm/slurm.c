@@ -35,6 +35,11 @@ bool sf_slurm_timeout_undrains(void)
 	return SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(23, 11, 0);
 }
 
+bool sf_slurm_step_can_outlast_tasks(void)
+{
+	return SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 5, 0);
+}
+
 int64_t sf_slurm_poll_interval(const char *frequency)
 {
 	const char *task = strcasestr(frequency, "task=");

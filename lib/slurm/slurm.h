@@ -81,4 +81,7 @@ int sf_slurm_tell(const struct sf_slurm *slurm, uint32_t id, const char *text, s
 /* The task interval in a JobAcctGatherFrequency value. */
 int64_t sf_slurm_poll_interval(const char *frequency);
 
+/* With srun --wait-for-children, a step rightly goes on until its tasks' children have ended too. */
+bool sf_slurm_step_can_outlast_tasks(void);
+
 #endif

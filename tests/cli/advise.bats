@@ -68,12 +68,22 @@ records() {
 
 @test "records in odd places are read, and what is no file is named as skipped" {
     records 300
-    mkdir -p real site/old.jsonl.d site/n1/20261225T031407-5
-    echo '{"format":1,"cpus":1,"pids_peak":5,"job_id":901}' >site/old.jsonl.d/a.jsonl
+    mkdir -p real site/old.jsonl.d/20261226T1200 site/n1/20261225T031407-5
+    echo '{"format":1,"cpus":1,"pids_peak":5,"job_id":901}' >site/old.jsonl.d/20261226T1200/a.jsonl
     printf '\0\0\0{"format":1,"cpus":1,"pids_peak":5,"job_id":902}\n' >real/b.jsonl
     ln -s ../real site/linked
     ln -s ../site real/circle
     mkfifo site/n1/20261225T031407-5/incident.json site/pipe.jsonl
-    equals "$(timeout 20 stepfence advise --json site | jq -c '[.jobs, (.skipped | length)]')" '[302,2]'
+    equals "$(timeout 20 stepfence advise --json site | jq -c '[.jobs, (.skipped | length)]')" '[302,3]'
     contains "$(timeout 20 stepfence summary site 2>&1)" 20261225T031407-5
+}
+
+@test "a partition of large jobs raises no other's cap, whether it has most of the jobs or ten" {
+    for large in 1100 10; do
+        jq -nc --argjson large "$large" 'range(1; 2001) | {format: 1, job_id: ., cpus: 1} +
+            if . <= $large then {partition: "big", pids_peak: 55000} else {partition: "small", pids_peak: 50} end' >jobs.jsonl
+        equals "$(stepfence advise --json jobs.jsonl | jq -c '.cap | [.PidsBase + .PidsPerCPU, .partitions[].PartitionName]')" '[256,"big"]'
+    done
+    jq -c '.node_refusals = 5' jobs.jsonl >short.jsonl
+    contains "$(stepfence advise short.jsonl)" 'No cap is advised.'
 }

@@ -32,11 +32,11 @@ load helpers
 }
 
 @test "config shows what a job would get, and from which lines" {
-    printf 'PidsBase=100\nInclude more\n' >site
-    printf 'PartitionName=gpu,big PidsBase=900\nNodeName=n[01-20] User=root PidsPerCPU=3\n' >more
+    printf 'PidsBase=100\nInclude extra\n' >site
+    printf 'PartitionName=gpu,big PidsBase=900\nNodeName=n[01-20] User=root PidsPerCPU=3\n' >extra
     shown=$(stepfence config --partition big --user root --node n07 site)
-    matches "$shown" 'PidsBase=900 +# from more:1'
-    matches "$shown" 'PidsPerCPU=3 +# from more:2'
+    matches "$shown" 'PidsBase=900 +# from extra:1'
+    matches "$shown" 'PidsPerCPU=3 +# from extra:2'
     matches "$(stepfence config --partition all --user root --node n21 site)" 'PidsBase=100 +# from site:1'
     contains "$(stepfence config site 2>&1)" 'some lines apply only to certain jobs'
 }
@@ -46,4 +46,15 @@ load helpers
     run -1 stepfence config --partition gpu bad
     contains "$output" 'THE SETTINGS HAVE A MISTAKE'
     equals "$(stepfence config --json --partition gpu bad | jq -c '.settings | [.CapMode, .NodeAction, .PidsBase]')" '["observe","drain",4096]'
+}
+
+@test "a selector's line that sets nothing, or whose list is mistyped, is a mistake" {
+    for line in 'PartitionName=gpu' 'PartitionName=gpu,QOS=long PidsBase=9' 'User=root CapMode observe' 'User=root;bin PidsBase=9' 'QOS=q[1-2] PidsBase=9'; do
+        printf '%s\nPidsPerCPU=9\n' "$line" >bad
+        run -1 stepfence config bad
+        contains "$output" 'bad:1: '
+    done
+    echo 'User=root PidsBase=9' >good
+    run -1 stepfence config --user 54321 good
+    contains "$output" 'the name service does not know the uid 54321'
 }

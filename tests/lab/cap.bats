@@ -218,7 +218,8 @@ except OSError:
     be_patient
     watch_closely
     job=$(submit 'exec lab-load bomb 0' --mem=40M)
-    wait_for 150 has_finding "$job" memory
+    # The bomb has no major faults, and cgroup v1 does not measure a job's memory pressure.
+    wait_for 150 has_finding "$job" "$([[ $CELL == *-v2 ]] && echo memory || echo fanout)"
     start=$SECONDS
     cancels_cleanly "$job"
     measured "$CELL: the bomb had gone $((SECONDS - start)) s after scancel"

@@ -31,6 +31,7 @@ load helpers
     for job in "${jobs[@]}"; do contains "$finding" "job $job with"; done
     lacks "job $neighbour with" echo "$finding"
     equals "$(job_output "$neighbour" | sort -u)" 'threads got 20'
+    wait_for 60 output_has "${jobs[0]}" "That is the node's limit, and not the job's own cap."
     g 'systemctl is-active --quiet slurmd slurmctld munge && pgrep -x stepfence-watch'
     equals "$(as bob 'srun echo fine')" fine
 }

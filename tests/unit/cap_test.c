@@ -62,6 +62,13 @@ Test(cap, jobs_that_grow_in_turn_leave_the_daemons_their_part_and_small_jobs_som
 	}
 }
 
+Test(cap, many_growing_jobs_do_not_hold_back_a_burst_on_an_empty_node)
+{
+	cr_assert_gt(sf_node_allowance(
+			     &(struct sf_host){ .most = 32768, .in_use = 2500, .jobs = 64, .growing_jobs = 64 }, 10),
+		     15000);
+}
+
 static struct sf_job job_of_two_steps(struct sf_step *steps, int batch, int other)
 {
 	struct sf_job job = { .id = 7, .cores = 1, .place.version = 2, .limits = site, .steps = { steps, 2, 2 } };
