@@ -87,7 +87,7 @@ static void set_partitions_apart(struct advising *advising)
 static bool find_general_line(struct advising *advising)
 {
 	SF_FREE struct SF_VEC(struct sf_need) ordinary = { 0 };
-	int64_t allowed = allowed_of(advising, advising->jobs);
+	int64_t allowed = allowed_of(advising, advising->jobs), ordinary_jobs = advising->jobs;
 
 	SF_EACH(need, advising->needs.list) {
 		if (advising->partitions[need->partition].apart)
@@ -97,12 +97,15 @@ static bool find_general_line(struct advising *advising)
 		SF_LAST(ordinary) = *need;
 	}
 	for (const struct partition *one = advising->partitions; one <= advising->partitions + SF_MOST_PARTITIONS;
-	     one++)
+	     one++) {
 		allowed -= one->apart ? sf_needs_refused(one->needs, one->pair) : 0;
+		ordinary_jobs -= one->apart ? one->jobs : 0;
+	}
 
 	struct sf_need_span span = { ordinary.at, ordinary.n };
 
-	advising->general = sf_needs_lowest(span, SF_MAX(allowed, sf_needs_refused(span, any_cap)));
+	advising->general = sf_needs_lowest(
+		span, SF_MAX(SF_MIN(allowed, allowed_of(advising, ordinary_jobs)), sf_needs_refused(span, any_cap)));
 	allowed -= sf_needs_refused(span, advising->general);
 	/* A few runaway jobs are what the cap is for, and earn their partition no line while the share allows refusing
 	 * them. */

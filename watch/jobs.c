@@ -128,7 +128,10 @@ bool sf_watch_enter_turn(struct sf_job *job, enum sf_finding_kind kind, enum sf_
 	finding->announced = before.announced;
 	finding->tries = before.tries;
 	finding->retry_at = before.retry_at;
-	finding->untold = before.opened ? before.untold : words->message[0] && sf_job_speaks(job);
+	/* An idle finding that closed before any try to send its message has had that message withdrawn. */
+	bool said = before.opened && (kind != SF_FINDING_IDLE || before.tries);
+
+	finding->untold = said ? before.untold : words->message[0] && sf_job_speaks(job);
 	return true;
 }
 
@@ -268,8 +271,8 @@ struct sf_pace sf_watch_jobs(struct sf_watcher *watcher, bool full, size_t *jobs
 
 	if (race.steps_grew || (jobs_share && race.growing))
 		hurry_until = sf_now() + RACING_SECONDS;
-	if (race.growing >= watcher->host.growing_jobs || sf_now() >= counted_until) {
-		watcher->host.growing_jobs = race.growing;
+	if (!jobs_share || race.growing >= watcher->host.growing_jobs || sf_now() >= counted_until) {
+		watcher->host.growing_jobs = jobs_share ? race.growing : 0;
 		counted_until = sf_now() + RACING_SECONDS;
 	}
 

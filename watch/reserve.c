@@ -21,7 +21,7 @@ static int largest_first(const void *a, const void *b)
 
 struct entering {
 	const struct sf_host *host;
-	bool open;
+	bool open, announced;
 };
 
 static int enter(struct sf_job *job, void *data, struct sf_err *err)
@@ -33,6 +33,7 @@ static int enter(struct sf_job *job, void *data, struct sf_err *err)
 		sf_refusal_open_node(job, entering->host);
 	else
 		job->findings[SF_FINDING_NODE].open = false;
+	job->findings[SF_FINDING_NODE].announced |= entering->announced;
 	return 0;
 }
 
@@ -92,7 +93,8 @@ void sf_reserve_judge(const struct sf_watcher *watcher, struct sf_holdings *hold
 		bool open = short_now && (is_large(host, holding) || holding->refusals);
 
 		if (open || (holding->named && (short_now || !lately)))
-			sf_job_update(holding->entry.text, LOCK_SECONDS, enter, &(struct entering){ host, open }, NULL);
+			sf_job_update(holding->entry.text, LOCK_SECONDS, enter,
+				      &(struct entering){ host, open, open && announced_at > 0 }, NULL);
 	}
 	if (!lately)
 		announced_at = 0;

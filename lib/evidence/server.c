@@ -74,7 +74,7 @@ static bool read_nfs(const struct sf_where *where, bool first_of_series, struct 
 	if (excused && ping == SF_YES)
 		return decide(server, SF_SERVER_ANSWERS,
 			      "answers a ping again, and has left no new request unanswered");
-	if (turns_quiet)
+	if (turns_quiet && !excused)
 		server->pinged_at = sf_now();
 	if (ping == SF_NO && !excused)
 		server->left_waiting = -1;

@@ -91,11 +91,11 @@ static void note_refusals(struct sf_job *job, const struct sf_pids_tree *tree, s
 		return;
 	if (outer_limit_is_tighter(job, tree, step)) {
 		job->outer_refusals += more;
-	} else if (job->held_by_node) {
-		job->node_refusals += more;
 	} else if (step->id == SF_STEP_EXTERN && step->limit == job->limits.extern_max && step->limit != SF_UNSET &&
 		   job->holds < job->cap) {
 		job->extern_refusals += more;
+	} else if (job->held_by_node) {
+		job->node_refusals += more;
 	} else if (!sf_cgroup_is_unified(&job->place) ||
 		   (step->limit >= 0 && sf_cap_was_full(job->cap, step->limit, job->holds - step->holds))) {
 		job->refusals += more;

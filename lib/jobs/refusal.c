@@ -1,8 +1,8 @@
 #include "lib/jobs/refusal.h"
 
-#include "lib/jobs/cap.h"
-
 #include <time.h>
+
+#define NODE_PENDING_SECONDS 60
 
 bool sf_refusal_is_new(const struct sf_job *job)
 {
@@ -110,9 +110,11 @@ void sf_refusal_open_node(struct sf_job *job, const struct sf_host *host)
 	struct sf_finding *finding = &job->findings[SF_FINDING_NODE];
 
 	finding->open = true;
-	finding->opened = finding->opened ? finding->opened : sf_date();
-	/* While the node is short, the administrator is told once for all its jobs. */
-	finding->announced |= sf_node_is_short(host);
+	/* The administrator hears of this job alone only if no announcement for the whole node comes in that time. */
+	if (!finding->opened) {
+		finding->opened = sf_date();
+		finding->pending_until = sf_now() + NODE_PENDING_SECONDS;
+	}
 	SF_SET(finding->evidence, "%s of the node's %s process ids are in use, and this job holds %s%s",
 	       sf_count(host->in_use).text, sf_count(host->most).text, sf_count(job->holds).text,
 	       job->node_refusals ? "; forks were refused, to keep the node's reserve" : "");

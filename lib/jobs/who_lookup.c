@@ -74,7 +74,8 @@ static int find_names(void *data, struct sf_err *err)
 	if (!user && *first && service_failed())
 		return sf_fail(err, "cannot look up the user %s: %m", first);
 	/* A job's user exists, so the name service must be out of reach. */
-	if (!user && *first && !first[strspn(first, "0123456789")])
+	if (!user && *first && !first[strspn(first, "0123456789")] &&
+	    ((naming->selectors & SF_SELECTS(USER)) || !naming->who->names[SF_SELECTOR_GROUP].length))
 		return sf_fail(err, "the name service does not know the uid %s", first);
 	if (user)
 		SF_SET(naming->user, "%u,%s", user->pw_uid, user->pw_name);

@@ -84,6 +84,9 @@ records() {
             if . <= $large then {partition: "big", pids_peak: 55000} else {partition: "small", pids_peak: 50} end' >jobs.jsonl
         equals "$(stepfence advise --json jobs.jsonl | jq -c '.cap | [.PidsBase + .PidsPerCPU, .partitions[].PartitionName]')" '[256,"big"]'
     done
+    jq -nc 'range(1; 30001) | {format: 1, job_id: ., cpus: 1} +
+        if . > 25 then {partition: "big", pids_peak: 9000} else {partition: "small", pids_peak: 2000} end' >many.jsonl
+    equals "$(stepfence advise --json many.jsonl | jq -c '.cap | [.PidsBase + .PidsPerCPU, .hit]')" '[2000,0]'
     jq -c '.node_refusals = 5' jobs.jsonl >short.jsonl
     contains "$(stepfence advise short.jsonl)" 'No cap is advised.'
 }
