@@ -63,10 +63,11 @@ int pam_sm_acct_mgmt(pam_handle_t *pam, int flags, int argc, const char **argv)
 	       sf_counted(sessions, "ssh session").text);
 	sf_job_update(sf_job_entry(job.id, job.node).text, LOCK_SECONDS, count_refusal, &sessions, NULL);
 	if (!((unsigned)flags & PAM_SILENT))
-		pam_error(pam,
-			  "stepfence: job %u already has %s on %s, and the limit is %s. Close one first, or start "
-			  "tasks with srun.",
-			  job.id, sf_counted(sessions, "ssh session").text, job.node,
-			  sf_count(sf_cap_sessions(&job.limits, job.cpus)).text);
+		pam_error(
+			pam,
+			"stepfence: job %u already has %s on %s, and the limit is %s. Close a session first, or start "
+			"tasks with srun.",
+			job.id, sf_counted(sessions, "ssh session").text, job.node,
+			sf_count(sf_cap_sessions(&job.limits, job.cpus)).text);
 	return PAM_PERM_DENIED;
 }

@@ -118,15 +118,16 @@ static int run(const struct sf_call *call)
 const struct sf_command sf_command_capture = {
 	.name = "capture",
 	.operands = "",
-	.summary = "Take evidence now, and change nothing.\n"
-		   "With no selector, takes the node's blocked tasks. Needs no running Slurm, and root for the stacks.",
+	.summary =
+		"Take evidence now, and change nothing.\n"
+		"Without --job, --cgroup or --pid, reads the node's blocked tasks.\nSlurm need not be running. Only root can read the stacks.",
 	.run = run,
 	.options = { { "job", "ID", "a Slurm job on this node" },
 		     { "cgroup", "DIR", "a cgroup and those below it" },
 		     { "pid", "PID", "a process and its descendants" },
-		     { "samples", "N", "1, the default, or 2 to tell slow from stuck" },
-		     { "interval", "SECONDS", "between two samples (2)" },
-		     { "timeout", "SECONDS", "for reading the threads (15)" },
+		     { "samples", "N", "take 1 sample (default), or 2 to tell slow from stuck" },
+		     { "interval", "SECONDS", "time between samples (default 2)" },
+		     { "timeout", "SECONDS", "time limit to read threads (default 15)" },
 		     { "stacks", NULL, "show every group's whole stack" },
 		     { "raw", NULL, "print each thread's wchan and stack, and nothing else" } },
 };

@@ -121,7 +121,7 @@ static int run(const struct sf_call *call)
 	if (call->count)
 		sf_roots.config = piped ? "/dev/stdin" : call->operands[0];
 	if (piped && (job || who.names[SF_SELECTOR_USER].length || who.names[SF_SELECTOR_GROUP].length))
-		return sf_call_misuse(call, "--job, --user and --group read the file twice, so it cannot be stdin");
+		return sf_call_misuse(call, "--job, --user and --group read the file twice, so FILE cannot be stdin");
 	sf_lock_create_nothing();
 	if (described && !piped && sf_who_look_up((uint32_t)job, LOOK_UP_SECONDS, &who, &config, &err) < 0)
 		return sf_call_fail("%s", err.text);
@@ -153,14 +153,14 @@ const struct sf_command sf_command_config = {
 	.operands = "[FILE]",
 	.summary = "Show the settings in force, and name any bad line.\n"
 		   "With FILE, check that file and those that it includes. Exits 1 if a line is bad.\n"
-		   "With any of the options, show what such a job would get, and from which lines.",
+		   "With options that describe a job, show what such a job would get, and from which lines.",
 	.most = 1,
 	.run = run,
 	.options = { { "job", "ID", "take the job's partition, QOS, account and user from slurmctld" },
 		     { "partition", "NAME", "the job's partition" },
-		     { "qos", "NAME", "its QOS" },
-		     { "account", "NAME", "its account" },
-		     { "user", "NAME", "its user" },
-		     { "group", "LIST", "its groups; without this, those of its user" },
-		     { "node", "NAME", "the node; without this, this one" } },
+		     { "qos", "NAME", "the job's QOS" },
+		     { "account", "NAME", "the job's account" },
+		     { "user", "NAME", "the job's user" },
+		     { "group", "LIST", "the job's groups (default: its user's groups)" },
+		     { "node", "NAME", "the node (default: this node)" } },
 };

@@ -26,7 +26,7 @@ static int run(const struct sf_call *call)
 		return sf_call_fail("cannot read %s: %s", origin, err.text);
 	if (!groups.threads && !sf_clues_best(&clues))
 		return sf_call_fail("no kernel stack in %s: no line has a frame such as nfs_wb_all+0x22/0x120, "
-				    "a WCHAN from ps, or a log message that tells of a hang",
+				    "a WCHAN from ps, or a log message about a hang",
 				    origin);
 	sf_evidence_diagnose(&evidence, NULL, &groups);
 	sf_evidence_add_clues(&evidence, &clues);
@@ -37,10 +37,9 @@ static int run(const struct sf_call *call)
 const struct sf_command sf_command_explain = {
 	.name = "explain",
 	.operands = "[FILE]",
-	.summary =
-		"Name the cause of a hang from saved text, in FILE or on standard input.\n"
-		"Reads kernel stacks under any log prefix, crash's bt, ps with a WCHAN column, and the log lines of\n"
-		"file servers' clients, drivers and slurmd.",
+	.summary = "Name the cause of a hang from saved text, in FILE or on standard input.\n"
+		   "Reads kernel stacks under any log prefix, crash's bt, ps with a WCHAN column, and log lines from\n"
+		   "network filesystem clients, drivers and slurmd.",
 	.most = 1,
 	.run = run,
 	.options = { { "stacks", NULL, "show every group's whole stack" } },

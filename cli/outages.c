@@ -144,7 +144,7 @@ struct sf_line sf_outage_advice(const struct sf_outage *outage)
 		SF_SET(line.text, "%s", by_stage[outage->stage]);
 	else if (parts->kind == SF_REASON_KIND_BARE)
 		SF_SET(line.text,
-		       "Only Slurm's own reason is there. If that lasts, run 'stepfence doctor' on the node.");
+		       "The node has only Slurm's own reason. If stepfence adds no cause, run 'stepfence doctor' on the node.");
 	else if (parts->server[0])
 		SF_SET(line.text, "Check server %s.", parts->server);
 	else

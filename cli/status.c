@@ -32,11 +32,12 @@ static void add_gaps(const struct sf_job *job, struct sf_names *gaps)
 
 	SF_EACH(step, job->steps)
 		if (!step->counted)
-			add_gap(gaps, "no pids counter, and so no cap: tasks are counted from the cgroup's list");
+			add_gap(gaps,
+				"no pids counter, and so no cap: stepfence counts the tasks that the cgroup lists");
 	if (load.cpu < 0)
 		add_gap(gaps, "no CPU counter for jobs: a stall is judged by how many threads run");
 	if (load.major_faults < 0)
-		add_gap(gaps, "no memory counters for jobs: thrashing is not found");
+		add_gap(gaps, "no memory counters for jobs: stepfence cannot detect thrashing");
 	else if (sf_pressure(job->place.job, "memory") < 0)
 		add_gap(gaps,
 			"no pressure counters for jobs: thrashing is judged by major faults near the memory limit");
@@ -107,7 +108,8 @@ static void read_status(struct status *status)
 	SF_SET(live, "%s/incidents", sf_roots.run);
 	sf_incidents_walk(live, add_incident, &status->incidents, NULL, NULL);
 	if (!sf_lock_is_held(SF_LOCK_WATCHER, 0))
-		sf_lines_add(&status->notes, "no watcher runs on this host, so nothing is found or followed up");
+		sf_lines_add(&status->notes,
+			     "no watcher runs on this host, so nothing detects problems or follows up incidents");
 }
 
 static void store_job(const struct job_status *shown, json_object *object)
@@ -142,7 +144,7 @@ static void print_strays(const struct sf_strays *strays)
 		putchar('\n');
 	for (const struct sf_stray *stray = strays->at; stray < strays->at + SF_MIN(strays->n, MOST_STRAYS_SHOWN);
 	     stray++) {
-		char origin[48] = "a login or a job that is not known";
+		char origin[48] = "an unknown login or job";
 
 		if (stray->job >= 0)
 			SF_SET(origin, "job %lld", (long long)stray->job);

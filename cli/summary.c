@@ -87,9 +87,9 @@ const struct sf_command sf_command_summary = {
 	.name = "summary",
 	.operands = "DIR...",
 	.summary = "Group incidents from many nodes by cause, place and time.\n"
-		   "Each DIR is searched for incidents, to any sensible depth. A damaged one is named and skipped.",
+		   "Searches each DIR and its subfolders for incidents. Names and skips any damaged incident.",
 	.least = 1,
 	.most = -1,
 	.run = run,
-	.options = { { "gap", "DURATION", "a pause this long parts two events (30m)" } },
+	.options = { { "gap", "DURATION", "a gap this long starts a new event (default 30m)" } },
 };

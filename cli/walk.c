@@ -143,7 +143,7 @@ static int visit(struct walk *walk, const char *path, int depth)
 	if (depth > DEEPEST || (count = scandir(path, &entries, is_visible, versionsort)) < 0) {
 		if (!depth || (depth <= DEEPEST && errno == ENOMEM))
 			return sf_fail(walk->err, "cannot read %s: %m", path);
-		skip_folder(walk, path, depth > DEEPEST ? "it lies too deep" : strerror(errno));
+		skip_folder(walk, path, depth > DEEPEST ? "it is nested too deeply" : strerror(errno));
 		return 0;
 	}
 	for (int i = 0; i < count; free(entries[i++])) {

@@ -36,7 +36,7 @@ static int run(const struct sf_call *call)
 const struct sf_command sf_command_watch = {
 	.name = "watch",
 	.operands = "",
-	.summary = "Run the node's watcher. The plugin and the hook do this for you.",
+	.summary = "Run the node's watcher. The plugin and stepfence-unkillable start it for you.",
 	.run = run,
 	.options = { { "detach", NULL, "log to syslog, and end when there is no slurmd, job or incident" },
 		     { "look-up", "JOB.NODE",

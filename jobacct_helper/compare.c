@@ -94,7 +94,7 @@ static void print(json_object *const sweeps[2], json_object *result)
 	SF_JSON_EACH(line, sf_json_get(result, "advice"))
 		printf("%s  %s\n",
 		       line_index ? "" :
-				    "\nMeasured to be cheaper, for slurm.conf. It changes what is recorded, too:\n",
+				    "\nThese slurm.conf settings were cheaper. They also change what Slurm records:\n",
 		       sf_json_text(line, NULL));
 }
 
@@ -124,7 +124,7 @@ static int run(const struct sf_call *call)
 const struct sf_command sf_jobacct_compare = {
 	.name = "compare",
 	.operands = "A.json B.json",
-	.summary = "Set two saved sweeps side by side.",
+	.summary = "Compare two saved sweeps side by side.",
 	.least = 2,
 	.most = 2,
 	.run = run,

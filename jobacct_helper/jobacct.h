@@ -27,12 +27,12 @@ struct sf_plan {
 	bool sstat;
 };
 
-#define SF_PLAN_OPTIONS                                                               \
-	{ "procs", "N,N,...", "the counts to measure at (250,500,1000,2000,4000)" },  \
-		{ "shape", "SHAPE", "processes, threads, churn or ssh (processes)" }, \
-		{ "polls", "N", "how many polls to time at each count (5)" },         \
-	{                                                                             \
-		"sstat", NULL, "time sstat too, as far as that is safe"               \
+#define SF_PLAN_OPTIONS                                                                              \
+	{ "procs", "N,N,...", "the process counts to measure at (default 250,500,1000,2000,4000)" }, \
+		{ "shape", "SHAPE", "processes, threads, churn or ssh (default processes)" },        \
+		{ "polls", "N", "how many polls to time at each count (default 5)" },                \
+	{                                                                                            \
+		"sstat", NULL, "time sstat too, as far as that is safe"                              \
 	}
 
 /* Complains and returns false on wrong usage. */
@@ -43,11 +43,11 @@ int64_t sf_plan_megabytes(const struct sf_plan *plan);
 /* Fails, naming the limit, if the plan does not fit where this process runs. */
 int sf_plan_check(const struct sf_plan *plan, struct sf_err *err);
 
-#define SF_OUTPUT_OPTIONS                                                            \
-	{ "budget", "PERCENT", "the share of one core that polling may take (10)" }, \
-		{ "csv", NULL, "print the points as CSV" },                          \
-	{                                                                            \
-		"svg", "FILE", "write a plot as well"                                \
+#define SF_OUTPUT_OPTIONS                                                                    \
+	{ "budget", "PERCENT", "the share of one core that polling may take (default 10)" }, \
+		{ "csv", NULL, "print the points as CSV" },                                  \
+	{                                                                                    \
+		"svg", "FILE", "write a plot as well"                                        \
 	}
 
 /* Complains and returns false on wrong usage. */

@@ -100,5 +100,5 @@ const struct sf_command sf_jobacct_live = {
 	.summary = "Show what each slurmstepd on this node costs now, as a share of one core.\n"
 		   "Sends nothing to slurmstepd. OTHER CPU includes the polls that logins, logouts and sstat cause.",
 	.run = run,
-	.options = { { "seconds", "N", "how long to measure (one poll interval)" } },
+	.options = { { "seconds", "N", "how long to measure (default: one poll interval)" } },
 };

@@ -25,7 +25,7 @@ json_object *sf_sweep_load(const char *path, struct sf_err *err)
 	}
 	if (sweep && !sound)
 		sf_fail(err,
-			"%s is not a sweep: that has an interval, and up to %d points with rising counts and their costs",
+			"%s is not a sweep: a sweep has an interval, and up to %d points with rising counts and their costs",
 			path, SF_MOST_POINTS);
 	return sound ? json_object_get(sweep) : NULL;
 }
@@ -101,7 +101,7 @@ static void print_model(json_object *sweep)
 	       sf_json_real(model, "fixed_ms"), sf_json_real(model, "linear_ms"), sf_json_real(model, "quadratic_ms"),
 	       sf_json_real(model, "typical_error_percent"), sf_json_real(model, "worst_error_percent"));
 	if (sf_json_length(sf_json_get(sweep, "points")) <= 3)
-		puts("With three points or fewer, that error says little.");
+		puts("With three points or fewer, these error figures are unreliable.");
 	SF_JSON_EACH(threshold, sf_json_get(sweep, "thresholds")) {
 		bool reached = sf_json_get(threshold, "processes");
 
@@ -124,7 +124,7 @@ static void print_advice(json_object *sweep)
 	printf("\nFor a budget of %g%% of a core: %s\n", sf_json_real(sweep, "budget_percent"),
 	       sf_json_length(advice) > 1 ? "either of these." :
 	       sf_json_length(advice)     ? "this." :
-					    "no change to advise.");
+					    "no change is advised.");
 	SF_JSON_EACH(item, advice) {
 		printf("\n  # In %s. %s\n  # %s\n", sf_json_text(item, "file"), sf_json_text(item, "why"),
 		       sf_json_text(item, "loses"));

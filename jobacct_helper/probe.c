@@ -44,9 +44,10 @@ static int find_daemon(struct probe *probe, struct sf_err *err)
 			    daemon->pid == getppid())
 			probe->daemon = *daemon;
 	if (!probe->daemon.pid)
-		return sf_fail(err, probe->plan.shape == SF_SSH ?
-					    "the job has no extern step; that takes PrologFlags=Contain" :
-					    "this is not the task of a step; use 'sweep', which starts it");
+		return sf_fail(err,
+			       probe->plan.shape == SF_SSH ?
+				       "the job has no extern step; Slurm needs PrologFlags=Contain for that" :
+				       "the probe must run as a task of a step; use 'sweep', which starts the probe");
 	if (!sf_stepd_usage(probe->daemon.pid, &probe->usage) || !probe->usage.poller)
 		return sf_fail(err,
 			       "slurmstepd has no polling thread; check JobAcctGatherType and JobAcctGatherFrequency");
@@ -222,7 +223,7 @@ static int run(const struct sf_call *call)
 const struct sf_command sf_jobacct_probe = {
 	.name = "probe",
 	.operands = "",
-	.summary = "What sweep runs inside the job. Not for use by hand.",
+	.summary = "'sweep' runs this command inside the job. Do not run it by hand.",
 	.run = run,
 	.options = { SF_PLAN_OPTIONS, { "interval", "SECONDS", "how often this step is polled" } },
 };

@@ -36,10 +36,12 @@ static int check_site(struct sf_slurm_site *site, struct sf_err *err)
 		return sf_fail(err, "cannot read slurm.conf (%s); run this where srun works, or set SLURM_CONF",
 			       cause.text);
 	if (strstr(site->gather_type, "none"))
-		return sf_fail(err, "Slurm gathers no accounting, so there is no cost to measure; to have it, set "
-				    "JobAcctGatherType=jobacct_gather/cgroup in slurm.conf");
+		return sf_fail(
+			err, "Slurm gathers no accounting, so there is no cost to measure; to turn accounting on, set "
+			     "JobAcctGatherType=jobacct_gather/cgroup in slurm.conf");
 	if (site->poll_interval <= 0)
-		return sf_fail(err, "polling is turned off by JobAcctGatherFrequency=%s; to measure it, set task=30",
+		return sf_fail(err,
+			       "polling is turned off by JobAcctGatherFrequency=%s; to measure polling, set task=30",
 			       site->gather_frequency);
 	if (sf_slurm_job(&slurm, 1, &ignored, &cause) < 0)
 		return sf_fail(err, "slurmctld does not answer (%s); check it with 'scontrol ping'", cause.text);
@@ -179,7 +181,9 @@ static int run_probe(char *const *command, json_object *sweep, struct sf_err *er
 		return sf_fail(err,
 			       "the job did not start; srun says why above. Allow longer with --wait, or give srun a "
 			       "partition or account: stepfence-jobacct sweep -- -p debug");
-	return sf_fail(err, "the step ended early, perhaps at its time or memory limit; raise those after '--'");
+	return sf_fail(
+		err,
+		"the step ended early, perhaps at its time or memory limit; raise the limits with srun options after '--'");
 }
 
 static int run(const struct sf_call *call)
@@ -227,5 +231,7 @@ const struct sf_command sf_jobacct_sweep = {
 		   "Starts a job, or a step of the allocation that it runs in. Needs no root.",
 	.most = -1,
 	.run = run,
-	.options = { SF_PLAN_OPTIONS, SF_OUTPUT_OPTIONS, { "wait", "SECONDS", "for the job to start (120)" } },
+	.options = { SF_PLAN_OPTIONS,
+		     SF_OUTPUT_OPTIONS,
+		     { "wait", "SECONDS", "wait for the job to start (default 120)" } },
 };

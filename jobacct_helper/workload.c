@@ -119,11 +119,11 @@ static int add_session(struct sf_workload *workload, struct sf_err *err)
 	read_greeting(output, text, sizeof(text));
 	SF_SET(mark, "%s/step_extern", strrchr(place.job, '/'));
 	if (!strstr(text, "ready\n"))
-		return sf_fail(err, "'ssh %s' failed from inside the job; it has to work without a password", host);
+		return sf_fail(err, "'ssh %s' failed from inside the job; ssh has to work without a password", host);
 	if (!strstr(text, mark))
-		return sf_fail(err,
-			       "the ssh session did not land in this job's extern step; that takes pam_slurm_adopt, "
-			       "no pam_systemd, and no other job of yours on the node");
+		return sf_fail(
+			err, "the ssh session did not land in this job's extern step; adoption needs pam_slurm_adopt, "
+			     "no pam_systemd, and no other job of yours on the node");
 	return 0;
 }
 

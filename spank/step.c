@@ -255,7 +255,7 @@ void sf_step_task_ended(void)
 
 	if (!self.registered || ++self.ended != self.tasks)
 		return;
-	update(last_words, &words, LOCK_SECONDS, "may not be told of its cap");
+	update(last_words, &words, LOCK_SECONDS, "may get no message about its cap");
 	if (words.length)
 		slurm_spank_log("%.*s", (int)words.length - 1, words.data);
 }

@@ -52,7 +52,7 @@ static void tell_administrator(const struct sf_config *config, const struct sf_j
 	sf_job_store(job, event);
 	sf_finding_store(job, kind, event);
 	if (sf_notify(config, "finding", event, &err) < 0)
-		sf_log(LOG_ERR, "NotifyProgram was not told: %s", err.text);
+		sf_log(LOG_ERR, "NotifyProgram did not get the event: %s", err.text);
 }
 
 void sf_watch_announce(const struct sf_watcher *watcher, struct sf_job *job, bool may_tell)

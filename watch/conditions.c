@@ -45,7 +45,7 @@ bool sf_is_fanout(const struct sf_look *look, struct sf_finding *words)
 	       sf_count(census->running).text, sf_count(census->blocked).text, shape.text);
 	SF_SET(words->message,
 	       "job %u has run %s on %s on %s: %s.\n"
-	       "They wait for each other, so the job is slower than it would be with fewer; nothing was killed.\n%s",
+	       "The workers wait for each other, so the job is slower than it would be with fewer; nothing was killed.\n%s",
 	       job->id, sf_counted(census->workers, "busy worker").text, sf_counted(job->cpus, "CPU").text, job->node,
 	       shape.text, words->advice);
 	return true;
@@ -112,11 +112,11 @@ bool sf_is_thrashing(const struct sf_look *look, struct sf_finding *words)
 	SF_SET(words->advice, "%s",
 	       at_limit   ? "Ask for more memory with --mem, or hold less data at a time." :
 	       node_short ? "Keep memory for the system: set MemSpecLimit and ConstrainRAMSpace=yes." :
-			    "Look for a step with a smaller limit, or for one full NUMA node.");
+			    "Look for a step with a smaller memory limit, or for a NUMA node that is full.");
 	if (at_limit)
 		SF_SET(words->message,
 		       "job %u is short of memory on %s: it has filled its %s MB.\n"
-		       "It keeps reading back what it has just had to drop, and so runs slowly.\n%s",
+		       "The job runs slowly, because it keeps rereading pages that it has just had to drop.\n%s",
 		       look->job->id, look->job->node, sf_count(memory->limit / MB).text, words->advice);
 	return true;
 }
@@ -141,7 +141,7 @@ bool sf_is_adoption(const struct sf_look *look, struct sf_finding *words)
 	       storm ? "Start sshd through stepfence-subreaper, or use Slurm 25.05 or later with a JobAcctGatherType." :
 		       "Put pam_stepfence.so before pam_slurm_adopt.so to refuse further logins.");
 	SF_SET(words->message,
-	       "job %u's ssh logins overload Slurm on %s: %s, and %s left behind by earlier ones.\n"
+	       "job %u's ssh logins overload Slurm on %s: %s, and %s left behind by earlier sessions.\n"
 	       "Logins and sstat get slow, and the job may not end cleanly.\n"
 	       "Start tasks with srun, and leave nothing running in the background when an ssh session ends.",
 	       job->id, job->node, sf_counted(job->sessions, "session").text, sf_counted(job->orphans, "process").text);

@@ -31,9 +31,10 @@ static int enter(struct sf_job *job, void *data, struct sf_err *err)
 	finding->open = true;
 	if (!finding->opened)
 		finding->opened = time(NULL);
-	SF_SET(finding->evidence, "the job has ended, and its epilog (process %d) has held it for %s",
+	SF_SET(finding->evidence, "the job has ended, and its epilog (process %d) has kept it completing for %s",
 	       child->epilog.pid, sf_span(sf_now() - child->since).text);
-	SF_SET(finding->advice, "Run 'stepfence capture --pid %d'. EpilogGrace decides whether this drains the node.",
+	SF_SET(finding->advice,
+	       "Run 'stepfence capture --pid %d'. EpilogGrace decides whether stepfence drains the node.",
 	       child->epilog.pid);
 	return 0;
 }

@@ -37,7 +37,7 @@ static void find_trouble(struct errand *errand)
 	if (dead > 0)
 		sf_buf_printf(&text, "; %s ended or died", sf_counted(dead, "worker").text);
 	else if (rest->latecomers)
-		sf_buf_printf(&text, "; %s started after the others, so as many have probably died",
+		sf_buf_printf(&text, "; %s started after the others, so the same number have probably died",
 			      sf_counted(rest->latecomers, "worker").text);
 	if (oom_kills > 0)
 		sf_buf_printf(&text, "; the kernel killed %s for lack of memory",
@@ -64,7 +64,7 @@ static int enter(struct sf_job *job, void *data, struct sf_err *err)
 	SF_SET(words.evidence, "no I/O and next to no CPU for %s in %s; the workers wait: %s%s%s", lasted.text,
 	       rest->tree, rest->waits, errand->trouble[0] ? "; before that, " : "", errand->trouble);
 	SF_SET(words.advice,
-	       "The pool has probably deadlocked, and the job will idle until its time limit. Ask its owner.");
+	       "The pool has probably deadlocked, and the job will idle until its time limit. Ask the job's owner.");
 	SF_SET(words.message,
 	       "job %u has done nothing on %s for %s: %s.\n%s%s%sThe pool has probably deadlocked. Nothing was killed; if the job is not meant to wait, cancel it.",
 	       job->id, job->node, lasted.text, rest->tree, errand->trouble[0] ? "Before that, " : "", errand->trouble,

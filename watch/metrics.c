@@ -170,8 +170,8 @@ void sf_metrics_write(const struct sf_metrics *metrics, const struct sf_config *
 
 	if (text.failed || (hash == written && !heartbeat))
 		return;
-	add_heading(&text,
-		    (struct family){ "stepfence_watcher_timestamp_seconds", "gauge", "When the watcher wrote this." });
+	add_heading(&text, (struct family){ "stepfence_watcher_timestamp_seconds", "gauge",
+					    "When the watcher wrote these metrics." });
 	sf_buf_printf(&text, "stepfence_watcher_timestamp_seconds %lld\n", (long long)time(NULL));
 	if (heartbeat)
 		heartbeat_at = sf_now() + HEARTBEAT_SECONDS;

@@ -57,7 +57,7 @@ static void describe(const struct sf_host *host, const struct sf_holdings *holdi
 	}
 	sf_buf_printf(text, "%s",
 		      !sf_json_length(jobs) ? ", mostly outside large jobs" :
-		      enforced              ? "; they cannot grow" :
+		      enforced              ? "; those jobs cannot grow" :
 					      "; nothing is refused, because the cap is not enforced");
 }
 
@@ -72,7 +72,7 @@ static void announce(const struct sf_config *config, json_object *event, const c
 	sf_json_add_text(event, "evidence", "%s", evidence);
 	sf_json_add_text(event, "advice", SF_NODE_ADVICE);
 	if (sf_notify(config, "finding", event, &err) < 0)
-		sf_log(LOG_ERR, "NotifyProgram was not told: %s", err.text);
+		sf_log(LOG_ERR, "NotifyProgram did not get the event: %s", err.text);
 }
 
 void sf_reserve_judge(const struct sf_watcher *watcher, struct sf_holdings *holdings)

@@ -25,7 +25,8 @@ static int enter(struct sf_job *job, void *data, struct sf_err *err)
 		sf_buf_printf(&text, "; waits in %s", sf_verdict_place(evidence).text);
 	}
 	if (evidence->elsewhere)
-		sf_buf_printf(&text, "; so do %s outside the job", sf_counted(evidence->elsewhere, "task").text);
+		sf_buf_printf(&text, "; also waiting there: %s outside the job",
+			      sf_counted(evidence->elsewhere, "task").text);
 	sf_buf_printf(&text, "; node %s", sf_verdict_node(evidence).text);
 	SF_EACH(note, evidence->notes)
 		sf_buf_printf(&text, "; %s", note->text);

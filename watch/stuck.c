@@ -171,7 +171,7 @@ static void raise_step(const struct sf_job *job, struct sf_step *step, struct sf
 	words->cause[0] = '\0';
 	SF_SET(words->evidence, "step %s was told to end %s ago and Slurm's hook has not run; %s",
 	       sf_step_name(step->id).text, sf_span(ago).text,
-	       known->ending ? "its tasks hold it" : "slurmstepd holds it");
+	       known->ending ? "its tasks hold the step" : "slurmstepd holds it");
 	SF_SET(words->advice, "See 'stepfence report %u'.", job->id);
 }
 

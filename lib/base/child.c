@@ -21,8 +21,8 @@ static const struct {
 	[SF_POOL_STORE] = { 8, "writing reports" },
 	[SF_POOL_SITE] = { 8, "running the site's programs" },
 	[SF_POOL_METRICS] = { 1, "writing metrics" },
-	[SF_POOL_ERRAND] = { 8, "on errands" },
-	[SF_POOL_DOCTOR] = { 4, "at work for a command" },
+	[SF_POOL_ERRAND] = { 8, "doing background work" },
+	[SF_POOL_DOCTOR] = { 4, "working for a command" },
 	[SF_POOL_SYSRQ] = { 1, "running sysrq-w" },
 	[SF_POOL_DEVICE] = { 3, "asking devices" },
 	[SF_POOL_WAITS] = { 16, "looking for files and servers" },
@@ -65,7 +65,8 @@ static int take_slot(enum sf_pool pool, double wait, int *slot, struct sf_err *e
 		sf_sleep(SF_MIN(wait, 0.05));
 	} while (sf_now() < deadline);
 	errno = EBUSY;
-	return sf_fail(err, "earlier children are still %s, and %u is the limit", pools[pool].use, pools[pool].slots);
+	return sf_fail(err, "earlier child processes are still %s, and %u is the limit", pools[pool].use,
+		       pools[pool].slots);
 }
 
 void sf_child_close_all(int kept, int also_kept)
@@ -137,7 +138,7 @@ static int run(enum sf_pool pool, double seconds, const volatile size_t *pulse, 
 	if (outcome->done)
 		return outcome->status < 0 ? sf_fail(err, "%s", outcome->err.text) : 0;
 	if (WIFEXITED(status) && WEXITSTATUS(status) != 0)
-		return sf_fail(err, "the child %s gave up with status %d", pools[pool].use, WEXITSTATUS(status));
+		return sf_fail(err, "the child %s exited with status %d", pools[pool].use, WEXITSTATUS(status));
 	if (WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL)
 		return sf_fail(err, "the child %s died of signal %d", pools[pool].use, WTERMSIG(status));
 	errno = ETIMEDOUT;

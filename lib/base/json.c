@@ -180,7 +180,7 @@ json_object *sf_json_parse(const char *bytes, size_t length, const char *origin,
 		sf_fail(err, "%s is not valid JSON: %s", origin,
 			code == json_tokener_continue ? "it ends too soon" : json_tokener_error_desc(code));
 	else if (format > SF_FORMAT)
-		sf_fail(err, "%s has format %lld, from a later release", origin, (long long)format);
+		sf_fail(err, "%s has format %lld, from a later release of stepfence", origin, (long long)format);
 	else
 		sf_fail(err, "%s was not written by stepfence: it has no \"format\"", origin);
 	json_object_put(document);

@@ -87,7 +87,8 @@ int sf_config_set(struct sf_config *config, const char *name, const char *value,
 /* After a mistake: the cap only observes, and the node is at most drained. Does nothing if there were no problems. */
 void sf_config_soften(struct sf_config *config);
 /* Completes a sentence about that. */
-#define SF_SOFTENED "until that is corrected, no cap is enforced, no node is downed or rebooted, and AutoResume is off"
+#define SF_SOFTENED \
+	"until the mistake is corrected, no cap is enforced, no node is downed or rebooted, and AutoResume is off"
 /* The key's value as sf_config_set reads it; empty if unset. */
 void sf_config_show(const struct sf_config *config, const struct sf_key *key, char *out, size_t size);
 int64_t sf_config_number(const struct sf_config *config, const struct sf_key *key);

@@ -120,10 +120,10 @@ static int parse_number(const struct sf_key *key, const char *text, int64_t *val
 	if (!duration && text[strspn(text, "0123456789")])
 		return sf_fail(err, "%s=%.40s is not a whole number; use digits only", key->name, text);
 	if (!(duration ? sf_parse_duration(text, key->max, value) : sf_parse_count(text, key->max, value)))
-		return sf_fail(err, "%s=%.40s is too large; the most is %" PRId64 "%s", key->name, text, key->max,
+		return sf_fail(err, "%s=%.40s is too large; the maximum is %" PRId64 "%s", key->name, text, key->max,
 			       unit_name);
 	if (*value < key->min)
-		return sf_fail(err, "%s=%.40s is too small; the least is %" PRId64, key->name, text, key->min);
+		return sf_fail(err, "%s=%.40s is too small; the minimum is %" PRId64, key->name, text, key->min);
 	return 0;
 }
 
@@ -189,7 +189,7 @@ static int parse_path(const struct sf_key *key, const char *text, char *path, st
 		return sf_fail(err, "%s is longer than %d bytes", key->name, SF_PATH / 2 - 1);
 	for (const char *at = text; *at; at++)
 		if ((unsigned char)*at < ' ' || *at == '"' || *at == 0x7f)
-			return sf_fail(err, "%s holds a control character or a quote", key->name);
+			return sf_fail(err, "%s contains a control character or a quote", key->name);
 	sf_format(path, SF_PATH, "%s", text);
 	return 0;
 }

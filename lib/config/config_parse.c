@@ -87,7 +87,7 @@ static int judge_selector(struct reading *reading, const struct sf_setting *sett
 
 	verdict->selectors |= 1U << selector;
 	if (reading->source != SF_FROM_FILE)
-		return sf_fail(err, "%s can stand only in stepfence.conf", setting->name);
+		return sf_fail(err, "%s is allowed only in stepfence.conf", setting->name);
 	if (verdict->settings)
 		return sf_fail(err, "%s must come before the line's settings", setting->name);
 	if (sf_selector_check(selector, setting->value, err) < 0)
@@ -108,7 +108,8 @@ static int check_setting(const struct sf_setting *setting, const struct verdict 
 	struct sf_config scratch;
 
 	if (key && !key->slot && (verdict->selectors & SF_JOB_SELECTORS))
-		return sf_fail(err, "%s is a setting of the whole node, so only NodeName can select for it", key->name);
+		return sf_fail(err, "%s is a setting of the whole node, so its line can have no selector but NodeName",
+			       key->name);
 	return sf_config_set(&scratch, setting->name, setting->value, SF_FROM_FILE, err);
 }
 
@@ -185,7 +186,7 @@ static int open_include(struct reading *reading, struct place *included, const c
 	const char *origin = included->includer->origin, *slash = strrchr(origin, '/');
 
 	if (reading->source != SF_FROM_FILE)
-		return sf_fail(err, "Include can stand only in stepfence.conf");
+		return sf_fail(err, "Include is allowed only in stepfence.conf");
 	if (!*path ||
 	    !sf_format(full, SF_PATH, "%.*s%s", *path == '/' || !slash ? 0 : (int)(slash - origin) + 1, origin, path))
 		return sf_fail(err, "Include needs one path, of fewer than %d bytes", SF_PATH);

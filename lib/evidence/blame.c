@@ -22,9 +22,9 @@ static const struct {
 	{ "cgroup security slurmstepd epilog", ANY,
 	  "The node's own software stopped answering. That is very probably not your job's fault." },
 	{ "ptrace", ANY,
-	  "A tracer, such as strace or gdb, did not let go of your job. Whoever started the tracer caused that." },
+	  "A tracer, such as strace or gdb, did not let go of your job. Whoever started the tracer caused the hang." },
 	{ "userfaultfd", ANY, "Your job waited for its own userfaultfd handler, so the fault is in the job." },
-	{ "coredump", ANY, "Your program crashed, and its core dump took long. 'ulimit -c 0' avoids the dump." },
+	{ "coredump", ANY, "Your program crashed, and its core dump took a long time. 'ulimit -c 0' avoids the dump." },
 	{ "memory", ANY, "The job or the node was short of memory. Check that your job asks for enough with --mem." },
 };
 

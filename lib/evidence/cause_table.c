@@ -35,7 +35,7 @@ const struct sf_cause sf_causes[] = {
 	  "cifs smb*", "cifs* CIFS* smb_* smb2_* smb3_* smb311_* SMB2_* SendReceive* compound_send_recv", "cifs smb3",
 	  .log_words = "CIFS" },
 	{ "fuse", "FUS", SF_WEIGHT_SUBSYSTEM, "FUSE",
-	  "Its FUSE server does not answer. Aborting the connection in /sys/fs/fuse/connections frees the tasks.",
+	  "The mount's FUSE server does not answer. Aborting the connection in /sys/fs/fuse/connections frees the tasks.",
 	  "fuse virtiofs cuse", "fuse_* request_wait_answer virtio_fs_*", "fuse fuse.* fuseblk virtiofs",
 	  .log_words = "fuse: Unknown|virtio-fs" },
 	{ "autofs", "AUT", SF_WEIGHT_SUBSYSTEM, "autofs",
@@ -85,7 +85,7 @@ const struct sf_cause sf_causes[] = {
 	  .log_words = "mlx5_|mlx4_|infiniband|hfi1|irdma" },
 
 	{ "memory", "MEM", SF_WEIGHT_KERNEL, "memory management",
-	  "The job or the node is short of memory, or is freeing a great deal. Check the job's limit and the node's reserve.",
+	  "The job or the node is short of memory, or is freeing a lot of memory. Check the job's limit and the node's reserve.",
 	  .symbols =
 		  "alloc_pages_slowpath alloc_pages_direct_* alloc_pages_may_oom try_to_free_* do_try_to_free_pages "
 		  "shrink_node* shrink_zone* shrink_lruvec shrink_slab* shrink_inactive_list "
@@ -106,15 +106,15 @@ const struct sf_cause sf_causes[] = {
 		  "inode_wait_for_writeback truncate_inode_pages* iomap_dio_rw dio_await_* do_blockdev_direct_IO",
 	  .log_words = "I/O error|not responding|Lustre" },
 	{ "mmlock", "MM", SF_WEIGHT_VICTIM, "the lock on a process's memory map",
-	  "Another thread holds the lock, and is the one to look for. Do not run ps: it would block too.",
+	  "Look for the other thread that holds the lock. Do not run ps, which would block too.",
 	  .symbols = "vma_start_write mmap_read_lock* mmap_write_lock* lock_mm_and_find_vma" },
 	{ "coredump", "COR", SF_WEIGHT_KERNEL, "a core dump",
-	  "Check kernel.core_pattern and where it leads, or limit core files.",
+	  "Check where kernel.core_pattern sends core dumps, or limit core files.",
 	  .symbols =
 		  "do_coredump vfs_coredump coredump_* elf_core_dump dump_emit* dump_user_range wait_for_dump_helpers",
 	  .log_words = "core_pattern|coredump|Core dump" },
 	{ "freezer", "FRZ", SF_WEIGHT_KERNEL, "the cgroup freezer",
-	  "Its cgroup is frozen. Thaw it: freezer.state on v1, cgroup.freeze on v2.",
+	  "The tasks' cgroup is frozen. Thaw the cgroup: freezer.state on v1, cgroup.freeze on v2.",
 	  .symbols = "refrigerator do_freezer_trap", .log_words = "Freezing" },
 	{ "cgroup", "CGR", SF_WEIGHT_KERNEL, "the cgroup or kernfs locks",
 	  "Every job's start and end needs these locks. Find their holder among the other blocked tasks, or reboot.",
@@ -126,16 +126,15 @@ const struct sf_cause sf_causes[] = {
 	  "linuxshield lshook cbsensor* cbproxy* event_collector* eset_* kav4fs* klflt* traps seos twnotify* dazuko* avflt",
 	  "fanotify_* fsnotify_mark_destroy* fsnotify_wait_marks_destroyed", .wraps = true },
 	{ "pidns", "PID", SF_WEIGHT_KERNEL, "the end of a PID namespace",
-	  "The namespace's first process waits for the rest. Look for one of those that is blocked, or for a zombie whose "
-	  "parent outside the namespace does not wait for it.",
+	  "The namespace's first process waits for the others to end. Look there for a blocked process, or for a zombie that its parent outside the namespace has not reaped.",
 	  .symbols = "zap_pid_ns_processes" },
 	{ "aio", "AIO", SF_WEIGHT_KERNEL, "asynchronous I/O",
-	  "The process cannot end until its io_uring or AIO requests have. Check the device or server that they went to.",
+	  "The process cannot end until its io_uring or AIO requests complete. Check the device or server that the requests went to.",
 	  .symbols = "io_uring_* io_ring_* io_wq_* io_sq_* io_sqpoll_* io_rsrc_* io_put_sq_data exit_aio kill_ioctx "
 		     "wait_for_all_aios x64_sys_io_destroy arm64_sys_io_destroy SyS_io_destroy sys_io_destroy",
 	  .log_words = "I/O error", .wraps = true },
 	{ "userfaultfd", "UFD", SF_WEIGHT_KERNEL, "userfaultfd",
-	  "The process that handles this memory's faults does not answer. Ending that process frees the tasks.",
+	  "The process that handles these page faults does not answer. Ending that process frees the tasks.",
 	  .symbols = "handle_userfault userfaultfd_* dup_userfaultfd* mremap_userfaultfd*" },
 
 	{ "slurmstepd", "STP", SF_WEIGHT_NOTHING, "slurmstepd",

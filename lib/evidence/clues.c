@@ -28,7 +28,7 @@ static void note_server(struct sf_clue *clue, const char *name, bool silent)
 	clue->recovered = !clue->grave;
 	server->state = clue->grave ? SF_SERVER_SILENT : SF_SERVER_UNKNOWN;
 	SF_SET(server->name, "%s", clue->grave ? clue->silent[0] : name);
-	SF_SET(server->text, "%s %s, by the log.", server->name,
+	SF_SET(server->text, "%s %s, according to the log.", server->name,
 	       clue->grave ? "does not answer" : "was silent and has answered again");
 }
 
@@ -77,7 +77,7 @@ static void read_lustre(const struct match *match)
 		return;
 	server->state = lost && !evicted ? SF_SERVER_SILENT : SF_SERVER_UNKNOWN;
 	SF_SET(server->name, "%s", name);
-	SF_SET(server->text, "%s %s, by the log.", name,
+	SF_SET(server->text, "%s %s, according to the log.", name,
 	       evicted ? "has evicted this client" :
 	       lost    ? "does not answer" :
 			 "has reported an error");
@@ -87,13 +87,13 @@ static void read_lustre(const struct match *match)
 static const struct action {
 	const char *xids, *words, *advice;
 } actions[] = {
-	{ "43 45 63", NULL, "This Xid tells of an application's fault or of routine work, and not of a failed GPU." },
+	{ "43 45 63", NULL, "This Xid reports an application's fault or routine work, not a failed GPU." },
 	{ "8 11 13 25 31 32 39 40 41 60 68 69 70 71 72 94", NULL,
-	  "NVIDIA's action is to restart the application. If its tasks cannot be killed, reboot the node." },
+	  "NVIDIA recommends restarting the application. If its tasks cannot be killed, reboot the node." },
 	{ NULL, NULL, "Look the Xid up in NVIDIA's catalogue, and do not run nvidia-smi while tasks hang." },
 	{ "46 62 64 95 109 110 119 120 136 140 143 155 156 158", "(GPU Reset Required)|(Drain and Reset)",
-	  "NVIDIA's action is to reset the GPU. If a task that holds it cannot be killed, reboot the node." },
-	{ "79", "(Node Reboot Required)|fallen off the bus", "NVIDIA's action is to reboot the node." },
+	  "NVIDIA recommends resetting the GPU. If a task that holds the GPU cannot be killed, reboot the node." },
+	{ "79", "(Node Reboot Required)|fallen off the bus", "NVIDIA recommends rebooting the node." },
 };
 
 #define UNLISTED_XID 3 /* its row's number, from 1 */
@@ -172,7 +172,7 @@ static void read_step_end(const struct match *match)
 
 	if (clues->given_up && ended >= clues->given_up && strcmp(step, clues->step) == 0)
 		SF_SET(match->clue->note.text,
-		       "Step %s ended %s after UnkillableStepTimeout ran out. If it left no task behind, it was only slow, "
+		       "Step %s ended %s after UnkillableStepTimeout ran out. If no task was left behind, the step was only slow, "
 		       "and a longer timeout would have spared the node.",
 		       step, sf_span((double)(ended - clues->given_up)).text);
 }

@@ -33,7 +33,7 @@ static void note_gaps(struct sf_evidence *evidence, const struct sf_sample *samp
 	if (reads[SF_STACK_TIMED_OUT])
 		sf_lines_add(&evidence->missing, "%s timed out", sf_counted(reads[SF_STACK_TIMED_OUT], "stack").text);
 	if (reads[SF_STACK_UNREAD])
-		sf_lines_add(&evidence->missing, "%s not read, for lack of time or of a free reader",
+		sf_lines_add(&evidence->missing, "%s not read, because time ran out or no reader was free",
 			     sf_counted(reads[SF_STACK_UNREAD], "stack").text);
 	if (reads[SF_STACK_DENIED])
 		sf_lines_add(&evidence->missing, "%s refused by the kernel%s",

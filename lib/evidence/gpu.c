@@ -30,7 +30,7 @@ int sf_gpus_read(const char *library, struct sf_gpus *gpus, struct sf_err *err)
 	unsigned int count = 0;
 
 	if (!start || !stop || !get_count || !get_device || !get_memory || !get_use)
-		return sf_fail(err, "%s lacks a function that we need", library);
+		return sf_fail(err, "%s lacks a function that stepfence needs", library);
 
 	int code = start();
 

@@ -79,7 +79,7 @@ static int ask(void *data, struct sf_err *err)
 	/* A read that never ends then costs one slot of the pool, and the other hangs are still asked about. */
 	if (asking->one_at_a_time && sf_lock(SF_LOCK_SERVER, (uint32_t)sf_hung_key(asking->hangs->at), 0, NULL) < 0 &&
 	    errno == EAGAIN)
-		return sf_fail(err, "an earlier reading has not ended");
+		return sf_fail(err, "an earlier check has not finished");
 	for (bool first = true; left && sf_now() < asking->deadline; first = false) {
 		sf_sleep(first ? 0 : PAUSE);
 		for (size_t i = 0; i < count; i++) {

@@ -95,7 +95,7 @@ static bool read_block(const struct sf_where *where, bool first_of_series, struc
 	SF_SET(server->name, "%s", where->device);
 	SF_SET(flag, "dev/block/%s/dm/suspended", where->number);
 	if (where->suspended && sf_file_number(sf_roots.sys, flag) != 0)
-		return decide(server, SF_SERVER_SILENT, "is suspended, and takes no request");
+		return decide(server, SF_SERVER_SILENT, "is suspended, and accepts no requests");
 	if (!sf_block_requests(where->number, &requests))
 		return true;
 

@@ -79,7 +79,7 @@ static void add_devices(struct sf_evidence *evidence, double deadline)
 	if (!sf_file_exists(sf_roots.proc, "driver/nvidia"))
 		return;
 	if (evidence->diagnosis.cause == sf_cause_named("nvidia"))
-		sf_lines_add(&evidence->missing, "GPU use: not asked, since the driver is what hangs");
+		sf_lines_add(&evidence->missing, "GPU use: not read, because the GPU driver hangs");
 	else if (run_part(evidence, "GPU use", SF_POOL_DEVICE, GPU_SECONDS, deadline, read_gpus, &gpus, sizeof(gpus)) &&
 		 gpus.idle)
 		sf_lines_add(&evidence->notes, "%s of the node's %s hold%s %s MB at 0%% use", sf_count(gpus.idle).text,

@@ -51,7 +51,7 @@ static void add_fuse_abort(const char *number, struct sf_buf *text)
 
 	sf_buf_printf(
 		text,
-		"Its FUSE server does not answer. 'echo 1 >/sys/fs/fuse/connections/%lu/abort' frees the tasks, and ends the mount's use.",
+		"The mount's FUSE server does not answer. 'echo 1 >/sys/fs/fuse/connections/%lu/abort' frees the tasks, and leaves the mount unusable.",
 		major << 20 | strtoul(minor + (*minor == ':'), NULL, 10));
 }
 
@@ -64,19 +64,20 @@ static void add_advice(const struct sf_hang *hang, struct sf_buf *text)
 	if (where->suspended)
 		sf_buf_printf(text, "Find out who suspended %s; 'dmsetup resume' frees the tasks.", where->device);
 	else if (hang->diagnosis.activity == SF_ACTIVITY_FREEZE)
-		sf_buf_printf(text,
-			      "Find out who froze it, a snapshot or backup perhaps; 'fsfreeze -u' frees the tasks.");
+		sf_buf_printf(
+			text,
+			"Find out who froze the filesystem, perhaps a snapshot or backup; 'fsfreeze -u' frees the tasks.");
 	else if (server->state && where->device[0] && !silent && server->waiting)
 		sf_buf_printf(
 			text,
-			"%s completes requests, and may still sit on some. Check it and the kernel log before rebooting.",
+			"%s completes requests, but some may still be stuck. Check the device and the kernel log before rebooting.",
 			server->name);
 	else if (server->state && where->device[0])
 		sf_buf_printf(
 			text,
 			silent ?
 				"Check %s, its controller and its paths." :
-				"%s works, so what is above it is stuck. Read the kernel log, and reboot if nothing moves.",
+				"%s works, so a layer above the device is stuck. Read the kernel log, and reboot if nothing moves.",
 			server->name);
 	else if (server->state && !silent && server->waiting)
 		sf_buf_printf(
@@ -109,11 +110,12 @@ struct sf_line sf_verdict_advice(const struct sf_evidence *evidence)
 		sf_buf_printf(&text, "%s", evidence->advice.text);
 	else if (waiter && waiter == evidence->groups.at && waiter->wait->deadlock)
 		sf_buf_printf(&text,
-			      "The holders wait for each other. If none of them can be killed, reboot the node.");
+			      "The lock holders wait for each other. If none of them can be killed, reboot the node.");
 	else if (evidence->waiting || hang.diagnosis.cause != sf_causes)
 		add_advice(&hang, &text);
 	if (evidence->requeued_job)
-		sf_buf_printf(&text, "%sSlurm has requeued this job, and may again: hold it with 'scontrol hold %lld'.",
+		sf_buf_printf(&text,
+			      "%sSlurm has requeued this job, and may do so again: hold it with 'scontrol hold %lld'.",
 			      text.length ? " " : "", (long long)evidence->requeued_job);
 	return line_of(&text);
 }
@@ -232,7 +234,7 @@ static void add_wait(const struct sf_evidence *evidence, struct sf_buf *text)
 	else if (evidence->held_by == SF_HELD_BY_SLURMSTEPD)
 		sf_buf_printf(text, "slurmstepd itself is %s in ", how);
 	else if (spins)
-		sf_buf_printf(text, "A CPU spins, and is not waiting, in ");
+		sf_buf_printf(text, "A CPU is spinning, not waiting, in ");
 	else if (!evidence->waiting && evidence->processes < 0)
 		sf_buf_printf(text, "The log shows trouble in ");
 	else
@@ -264,7 +266,7 @@ struct sf_line sf_verdict(const struct sf_evidence *evidence)
 		sf_buf_printf(&text,
 			      "Tasks are blocked, and nothing shows where. Their stacks and WCHAN are for root only.");
 	else if (!evidence->waiting && sf_evidence_cause(evidence) == sf_causes)
-		sf_buf_printf(&text, evidence->advice.text[0] ? "The log shows that tasks have hung, and not where." :
+		sf_buf_printf(&text, evidence->advice.text[0] ? "The log shows that tasks have hung, but not where." :
 								"No thread is blocked in the kernel.");
 	else
 		add_wait(evidence, &text);

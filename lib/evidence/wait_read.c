@@ -213,7 +213,7 @@ static void run_children(struct reading *reading)
 	else if (reading->store->locks_hidden)
 		sf_lines_add(search->missing, "lock holders: stepfence does not know this kernel's locks");
 	if (sf_child_run(SF_POOL_PROC, PROC_SECONDS, read_proc, reading, 0, &err) < 0)
-		sf_lines_add(search->missing, "what it waits on: %s", err.text);
+		sf_lines_add(search->missing, "what the tasks wait on: %s", err.text);
 	if (reading->store->files_left_out)
 		sf_lines_add(search->missing, "the names of files beyond the first %d", MOST_FILES);
 }

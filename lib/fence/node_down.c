@@ -121,7 +121,7 @@ static void note_busy(turn *t)
 {
 	t->jobs_allow_down = false;
 	t->fence->down.ask_at = 0;
-	note_not_downed(t, "the node may hold another job");
+	note_not_downed(t, "another job may be on the node");
 }
 
 static void note_down(turn *t)

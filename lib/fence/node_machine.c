@@ -286,7 +286,7 @@ static void back_off(turn *t)
 	t->failed = true;
 	if (fence->drain.phase <= SF_NODE_DRAINED && !fence->drain.downed)
 		sf_note_set(&fence->drain.note, fence->drain.drained ? SF_ACTION_DRAINED : SF_ACTION_PENDING,
-			    "%s: slurmctld's answer is missing, and stepfence keeps trying (%s).",
+			    "%s: slurmctld has not answered, and stepfence keeps trying (%s).",
 			    fence->drain.drained ? "Drained, not downed" : "Not drained yet", t->failure);
 }
 
@@ -311,8 +311,8 @@ static void take_change(turn *t)
 static void close_gone(turn *t)
 {
 	close_incidents(t, t->all.last_gone->gone_at, t->all.newest_open->id);
-	sf_note_set(&t->fence->closing.note, action_so_far(t), "%s. The node stays so, for another incident.",
-		    done_so_far(t));
+	sf_note_set(&t->fence->closing.note, action_so_far(t),
+		    "%s. The node stays out of service for another incident.", done_so_far(t));
 }
 
 static void close_undrained(turn *t)

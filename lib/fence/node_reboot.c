@@ -68,7 +68,7 @@ static const char *slurm_obstacle(const turn *t)
 {
 	return t->reading->rebooting                 ? "someone else has asked for a reboot" :
 	       t->reading->powering_down             ? "the node is to be powered down" :
-	       !t->reading->empty                    ? "the node may hold another job" :
+	       !t->reading->empty                    ? "another job may be on the node" :
 	       t->fence->seen.reason != SF_SEEN_OURS ? "another step has just failed to end" :
 						       NULL;
 }
@@ -373,8 +373,9 @@ static void note_no_reboot(turn *t)
 	if (strstr(t->reading->reason, SF_REBOOT_TIMED_OUT))
 		sf_reboot_take_timeout(&t->fence->drain);
 	else
-		fail(&t->fence->drain, t->reading->rebooting ? "none has come in ten minutes; check RebootProgram" :
-							       "the request was cancelled");
+		fail(&t->fence->drain, t->reading->rebooting ?
+					       "the node has not rebooted in ten minutes; check RebootProgram" :
+					       "the request was cancelled");
 }
 
 void sf_reboot_take_boot(struct sf_node_drain *drain)

@@ -119,7 +119,7 @@ static struct sf_name neighbours_text(const struct sf_neighbours *neighbours)
 {
 	SF_FREE struct sf_buf list = { 0 };
 	size_t n = neighbours->n, named = SF_MIN(n, MOST_NAMED);
-	struct sf_name text = { "the node may hold another job" };
+	struct sf_name text = { "another job may be on the node" };
 
 	for (size_t i = 0; i < named; i++)
 		sf_buf_printf(&list, "%s%u", i == 0 ? "" : i + 1 == n ? " and " : ", ", neighbours->jobs[i]);
@@ -137,7 +137,7 @@ struct sf_name sf_rules_obstacle_text(const struct sf_node_turn *turn, enum sf_o
 	if (obstacle == SF_OBSTACLE_NEIGHBOURS)
 		return neighbours_text(turn->neighbours);
 	SF_SET(text.text, "%s",
-	       obstacle == SF_OBSTACLE_HUNG    ? "no job has been found that cannot be killed" :
+	       obstacle == SF_OBSTACLE_HUNG    ? "stepfence has found no unkillable job" :
 	       obstacle == SF_OBSTACLE_SETTING ? "NodeAction=drain" :
 	       obstacle == SF_OBSTACLE_CAUSE   ? turn->all.newest_open->cause->never_down :
 						 "the job may yet end by itself");

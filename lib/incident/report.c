@@ -171,7 +171,7 @@ static void add_stacks(const struct sf_evidence *evidence, struct sf_buf *out)
 				sf_buf_printf(out, "%s\n", sf_plain(line));
 	}
 	if (evidence->ungrouped)
-		sf_buf_printf(out, "\n%s with yet other stacks\n", sf_counted(evidence->ungrouped, "thread").text);
+		sf_buf_printf(out, "\n%s with other stacks\n", sf_counted(evidence->ungrouped, "thread").text);
 }
 
 static void add_advice(const struct sf_evidence *evidence, struct sf_buf *out)

@@ -25,7 +25,7 @@ static int complain(const struct sf_err *err)
 {
 	static double quiet_until;
 
-	sf_log_rarely(&quiet_until, "%s; the node is not changed until that works", err->text);
+	sf_log_rarely(&quiet_until, "%s; stepfence cannot change the node until this is fixed", err->text);
 	return -1;
 }
 

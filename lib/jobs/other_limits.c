@@ -45,7 +45,7 @@ static bool meets_ulimit(struct sf_job *job, const struct sf_host *host, int64_t
 	read_process_limit(job);
 	*met = (struct met){
 		job->process_limit, "ulimit -u, which counts all of your processes and threads on the node",
-		"Raise it with 'ulimit -u' before you submit, since Slurm passes that on, or start fewer at a time."
+		"Raise 'ulimit -u' before you submit, since Slurm passes the limit to the job, or start fewer processes at a time."
 	};
 	/* Counting the user's threads takes a walk over the node. The kernel does not hold root to this limit. */
 	return job->uid && met->most > 0 && host->in_use + gone >= met->most &&
@@ -59,7 +59,7 @@ static bool meets_outer_cgroup(struct sf_job *job, const struct sf_host *host, i
 
 	(void)host;
 	*met = (struct met){ outer.most, "", "Ask the administrators to raise that cgroup's pids.max or TasksMax." };
-	SF_SET(met->name, "the limit of the cgroup %s, which lies above your job", outer.name);
+	SF_SET(met->name, "the limit of the cgroup %s, which contains your job", outer.name);
 	return outer.most && (job->outer_refusals || outer.room - gone <= SLACK);
 }
 
@@ -68,7 +68,7 @@ static bool meets_kernel(struct sf_job *job, const struct sf_host *host, int64_t
 	(void)job;
 	*met = (struct met){ host->most,
 			     "the node's own limit, kernel.pid_max or kernel.threads-max, which all its jobs share",
-			     "Start fewer at a time, or ask the administrators to raise that limit." };
+			     "Start fewer processes at a time, or ask the administrators to raise that limit." };
 	/* Once the ids have wrapped around, the lowest 300 are never used again. */
 	return host->most && host->in_use + gone + SF_MIN(host->most / 50, 300) >= host->most;
 }

@@ -35,14 +35,14 @@ struct sf_holders sf_holders_of(struct sf_job *job, const struct sf_census *cens
 	const struct sf_task *parent = &census->zombie_parent;
 	/* What is left after a burst has ended says nothing about the burst. */
 	bool seen = census->threads * 2 >= limit && census->largest.threads > 0;
-	struct sf_holders holders = { .brief = "the holders have ended" };
+	struct sf_holders holders = { .brief = "the processes have since ended" };
 
 	if (census->zombies > census->largest.threads && (census->zombies + census->threads) * 2 >= limit) {
 		SF_SET(job->shape, "%s of %s", sf_counted(census->zombies, "zombie").text, parent->name);
 		SF_SET(holders.brief, "held by %s, which %s (pid %d) does not wait for",
 		       sf_counted(census->zombies, "zombie").text, parent->name, parent->pid);
 		SF_SET(holders.advice,
-		       "Most are %s: children that have ended, and that %s (pid %d) has not waited for. Have it call wait().",
+		       "Most are %s: children that have ended, and that %s (pid %d) has not waited for. The parent must call wait().",
 		       sf_counted(census->zombies, "zombie").text, parent->name, parent->pid);
 		SF_SET(holders.words, "%s", holders.advice);
 		return holders;
@@ -76,7 +76,7 @@ void sf_refusal_open(struct sf_job *job, const struct sf_census *census, int64_t
 	       observing ? "passed its planned" : "reached its", sf_count(limit).text, ssh ? " in ssh sessions" : "",
 	       job->node, sf_counted(job->cpus, "CPU").text,
 	       observing ? "Nothing was refused, because the limit is not enforced yet." : SF_REFUSED_WORDS,
-	       own ? "You set this limit with --max-pids, which is lower than the site's. Raise it, or leave it out." :
+	       own ? "You set this limit with --max-pids, below the site's limit. Raise --max-pids, or leave the option out." :
 		     holders.words);
 }
 
@@ -89,7 +89,7 @@ void sf_refusal_count_login(struct sf_job *job, int64_t sessions, int64_t most)
 	SF_SET(finding->evidence, "%s refused, with %s in the extern step (limit %s)",
 	       job->login_refusals > 1 ? "ssh logins were" : "an ssh login was",
 	       sf_counted(sessions, "ssh session").text, sf_count(most).text);
-	SF_SET(finding->advice, "Have the job start its tasks with srun, or raise AdoptSessionsMax for it.");
+	SF_SET(finding->advice, "Have the job start its tasks with srun, or raise AdoptSessionsMax for the job.");
 	if (finding->opened)
 		return;
 	finding->opened = time(NULL);
@@ -124,6 +124,7 @@ void sf_refusal_open_node(struct sf_job *job, const struct sf_host *host)
 	finding->untold = sf_job_speaks(job);
 	SF_SET(finding->message,
 	       "node %s is running out of process ids, so job %u could not grow past %s processes and threads.\n"
-	       "That is the node's limit, and not the job's own cap. " SF_REFUSED_WORDS "\nStart fewer at a time.",
+	       "That is the node's limit, and not the job's own cap. " SF_REFUSED_WORDS
+	       "\nStart fewer processes at a time.",
 	       job->node, job->id, sf_count(job->peak).text);
 }

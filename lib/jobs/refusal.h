@@ -25,7 +25,7 @@ struct sf_holders {
 struct sf_holders sf_holders_of(struct sf_job *job, const struct sf_census *census, int64_t limit, int64_t host_cpus);
 
 #define SF_NODE_ADVICE \
-	"Have the largest jobs start fewer at a time, lower their cap, or raise kernel.pid_max and kernel.threads-max."
+	"Have the largest jobs start fewer processes at a time, lower their cap, or raise kernel.pid_max and kernel.threads-max."
 
 /* Whether the node's reserve has refused the job, and its owner has no message about that yet. */
 bool sf_refusal_by_node_is_new(const struct sf_job *job);

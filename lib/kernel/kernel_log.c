@@ -107,7 +107,7 @@ int sf_sysrq_dump(int64_t blocked, double seconds, struct sf_buf *dump, struct s
 	char text[1024];
 
 	if (lock < 0 && errno == EAGAIN)
-		return sf_fail(err, "another incident's dump is still running");
+		return sf_fail(err, "another incident's stack dump is still running");
 	if (reuse(dump))
 		return 0;
 	sf_file_read(sf_roots.proc, "consoles", text, sizeof(text));

@@ -76,7 +76,7 @@ cause_of() { stepfence explain --json <<<"$1" | jq -r .cause; }
 
 @test "explain tells a CPU that spins from a task that waits" {
     says $'watchdog: BUG: soft lockup - CPU#3 stuck for 23s! [train:77]\nRIP: 0010:_nv012rm+0x1/0x2 [nvidia]\nCall Trace:\n do_exit+0x1/0x2' \
-        'A CPU spins, and is not waiting, in the NVIDIA driver.'
+        'A CPU is spinning, not waiting, in the NVIDIA driver.'
 }
 
 @test "explain reads log lines, and gives the server, the target, or the GPU with NVIDIA's action" {
@@ -85,8 +85,8 @@ cause_of() { stepfence explain --json <<<"$1" | jq -r .cause; }
     says $'nfs: server nfs3 not responding\nnfs: server nfs3 OK' 'nfs3 was silent and has answered again'
     says 'Lustre: fs-OST000a-osc-ffff88: Connection to fs-OST000a (at 10.1.0.9@o2ib2) was lost' 'fs-OST000a at 10.1.0.9@o2ib2'
     says $'NVRM: Xid (PCI:0000:05:00): 79, pid=1, gone\nNVRM: Xid (PCI:0000:06:00): 13, Graphics' 'GPU 0000:05:00 has reported Xid 79.'
-    says 'NVRM: GPU 0000:05:00.0: GPU has fallen off the bus.' "NVIDIA's action is to reboot the node."
-    says 'NVRM: Xid (0000:05:00): 119, Timeout waiting for RPC' "NVIDIA's action is to reset the GPU."
+    says 'NVRM: GPU 0000:05:00.0: GPU has fallen off the bus.' "NVIDIA recommends rebooting the node."
+    says 'NVRM: Xid (0000:05:00): 119, Timeout waiting for RPC' "NVIDIA recommends resetting the GPU."
     equals "$(cause_of 'mlx5_core 0000:3b:00.0: wait_func:1130: DESTROY_QP(0x501) timeout.')" rdma
     equals "$(cause_of '2026-12-25_03:14:07.000: [E] Lost membership in cluster c1. Unmounting file systems.')" gpfs
     says $'[2026-12-25T03:14:07.002] [8.0] error: *** STEP 8.0 STEPD TERMINATED ON n1\n[2026-12-25T03:14:37.000] [8.0] done with step' \

@@ -48,7 +48,7 @@ Test(config, a_bad_setting_is_named_and_spares_its_neighbours)
 	static const char *const cases[][2] = {
 		{ "PidBase=5", "f:2: unknown key \"PidBase\"" },
 		{ "PidsBase=-5", "f:2: PidsBase=-5 is negative" },
-		{ "PidsBase=99999999999999999999999", "is too large; the most is 4194304" },
+		{ "PidsBase=99999999999999999999999", "is too large; the maximum is 4194304" },
 		{ "PidsBase=4,096", "is not a whole number" },
 		{ "PidsBase=4 096", "PidsBase=4 096 is not a whole number" },
 		{ "PidsBase=", "PidsBase has no value" },

@@ -223,7 +223,7 @@ Test(outage, slurms_own_reason_between_two_of_ours_is_one_outage)
 	cr_assert_str_eq(sf_outage_advice(&found.at[0]).text, "Check server nfs3.");
 	sf_outage_to_entry(&found.at[1], &entry);
 	cr_assert(!strcmp(entry.cause, "nvidia") && !strcmp(entry.place, "Xid 79"));
-	assert_has(sf_outage_advice(&found.at[1]).text, "reboot the node");
+	assert_has(sf_outage_advice(&found.at[1]).text, "NVIDIA recommends rebooting the node");
 	cr_assert(!strcmp(sf_outage_cause(&found.at[2]), "gpu") && found.at[2].stage == SF_STAGE_REBOOT_FAILED);
 	cr_assert_str_eq(sf_outage_cause(&found.at[3]), "unexplained");
 }
