@@ -2,6 +2,7 @@ ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir) -DSF_SYSCONFDIR='"$(sysconfdir)"' \
 	-DSF_BINDIR='"$(bindir)"' -DSF_SBINDIR='"$(sbindir)"' -DSF_SLURM_BINDIR='"$(SLURM_BINDIR)"' \
+	-DSF_SLURM_LIBRARY='"$(SLURM_LIBRARY)"' -DSF_LIBEXECDIR='"$(libexecdir)"' \
 	$(SLURM_CFLAGS) $(JSON_CFLAGS) $(HWLOC_CFLAGS) $(CGROUP_CFLAGS) $(BPF_CFLAGS)
 AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) -fstack-protector-strong -ffunction-sections -fdata-sections
 AM_LDFLAGS = -Wl,--as-needed -Wl,--gc-sections

@@ -15,7 +15,8 @@ int main(int argc, char **argv)
 		int asked = argc == 2 && strcmp(argv[1], "--help") == 0;
 
 		fputs("usage: stepfence-subreaper PROGRAM [ARGUMENT]...\n\n"
-		      "Runs PROGRAM, usually sshd, so that its orphaned descendants become its children.\n",
+		      "Runs PROGRAM, usually sshd, so that its orphaned descendants become its children.\n"
+		      "Where SELinux enforces, label this program sshd_exec_t first, or every login can fail. See stepfence-subreaper(8).\n",
 		      asked ? stdout : stderr);
 		return asked ? 0 : 2;
 	}

@@ -32,7 +32,7 @@ static void print_cap(json_object *advice)
 		printf("  PartitionName=%s PidsBase=%lld PidsPerCPU=%lld  # from %s\n",
 		       sf_json_text(line, "PartitionName"), (long long)sf_json_int(line, "PidsBase"),
 		       (long long)sf_json_int(line, "PidsPerCPU"), sf_counted(sf_json_int(line, "jobs"), "job").text);
-	printf("It leaves no headroom, and would have hit %s%s\n", sf_counted(hit, "job").text, hit ? ":" : ".");
+	printf("This cap leaves no headroom, and would have hit %s%s\n", sf_counted(hit, "job").text, hit ? ":" : ".");
 	SF_JSON_EACH(job, sf_json_get(cap, "jobs_hit"))
 		if (job_index < MOST_SHOWN)
 			printf("  job %lld, uid %lld: %s on %s%s\n", (long long)sf_json_int(job, "job_id"),
@@ -41,6 +41,10 @@ static void print_cap(json_object *advice)
 			       sf_json_bool(job, "capped") ? ", where it was capped" : "");
 	if (hit > MOST_SHOWN)
 		printf("  and %s more\n", sf_count(hit - MOST_SHOWN).text);
+	if (sf_json_int(advice, "sampled_records"))
+		printf("\nThis cap may be too low. %s came from a kernel without pids.peak, where stepfence counts a job's\n"
+		       "processes once a second and misses shorter bursts. Add more headroom.\n",
+		       sf_counted(sf_json_int(advice, "sampled_records"), "record").text);
 }
 
 static void print(json_object *advice)
@@ -78,6 +82,7 @@ static int run(const struct sf_call *call)
 		sf_call_fail("skipped %s", sf_counted(history.damaged, "damaged record").text);
 	sf_json_add_real(advice, "share_percent", percent);
 	sf_json_add_int(advice, "damaged_records", history.damaged);
+	sf_json_add_int(advice, "sampled_records", history.sampled);
 	if (sf_advise_cap(&history, percent, advice, &err) < 0)
 		return sf_call_fail("%s", err.text);
 	advise_timeout(&history, advice);
@@ -96,5 +101,5 @@ const struct sf_command sf_command_advise = {
 		"Reads the job records and incidents in each DIR, or in this node's ReportDir. A file of records will do too.",
 	.most = -1,
 	.run = run,
-	.options = { { "share", "PERCENT", "of jobs that the cap may refuse (0.1)" } },
+	.options = { { "share", "PERCENT", "the share of jobs that the cap may refuse (default 0.1)" } },
 };

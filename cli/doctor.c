@@ -19,16 +19,27 @@ static const struct check {
 	sf_check *run;
 	enum need need;
 } checks[] = {
-	{ "config", sf_check_config, NOTHING },           { "programs", sf_check_programs, NOTHING },
-	{ "plugstack", sf_check_plugstack, SLURM_CONF },  { "build", sf_check_build, SLURM_CONF },
-	{ "watcher", sf_check_watcher, NOTHING },         { "hook", sf_check_hook, SLURM_CONF },
-	{ "proctrack", sf_check_proctrack, SLURM_CONF },  { "contain", sf_check_contain, SLURM_CONF },
-	{ "timeouts", sf_check_timeouts, SLURM_CONF },    { "return", sf_check_return, SLURM_CONF },
-	{ "memory", sf_check_memory, CONTROLLER },        { "pids", sf_check_pids, NOTHING },
-	{ "stacks", sf_check_stacks, NOTHING },           { "sysrq", sf_check_sysrq, NOTHING },
-	{ "kernel", sf_check_kernel, NOTHING },           { "reportdir", sf_check_report_dir, NOTHING },
-	{ "pam_systemd", sf_check_pam_systemd, NOTHING }, { "storm", sf_check_storm, SLURM_CONF },
+	{ "config", sf_check_config, NOTHING },
+	{ "programs", sf_check_programs, NOTHING },
+	{ "plugstack", sf_check_plugstack, SLURM_CONF },
+	{ "build", sf_check_build, SLURM_CONF },
+	{ "watcher", sf_check_watcher, NOTHING },
+	{ "hook", sf_check_hook, SLURM_CONF },
+	{ "proctrack", sf_check_proctrack, SLURM_CONF },
+	{ "contain", sf_check_contain, SLURM_CONF },
+	{ "timeouts", sf_check_timeouts, SLURM_CONF },
+	{ "return", sf_check_return, SLURM_CONF },
+	{ "memory", sf_check_memory, CONTROLLER },
+	{ "pids", sf_check_pids, NOTHING },
+	{ "stacks", sf_check_stacks, NOTHING },
+	{ "sysrq", sf_check_sysrq, NOTHING },
+	{ "kernel", sf_check_kernel, NOTHING },
+	{ "reportdir", sf_check_report_dir, NOTHING },
+	{ "pam_systemd", sf_check_pam_systemd, NOTHING },
+	{ "storm", sf_check_storm, SLURM_CONF },
 	{ "reboot", sf_check_reboot, SLURM_CONF },
+	{ "selinux", sf_check_selinux, NOTHING },
+	{ "log", sf_check_log, NOTHING },
 };
 
 struct visit {
@@ -66,8 +77,8 @@ static int run_check(void *data, struct sf_err *err)
 	return 0;
 }
 
-/* Returns whether it failed. */
-static bool record(const struct sf_call *call, json_object *results, const char *name, const struct sf_checkup *checkup)
+bool sf_checkup_show(const struct sf_call *call, json_object *results, const char *name,
+		     const struct sf_checkup *checkup)
 {
 	static const char *const grades[] = { "pass", "warn", "fail" };
 	json_object *result = sf_json_add_object(results, NULL);
@@ -111,7 +122,7 @@ static int run(const struct sf_call *call)
 			 "libslurm %s cannot start, so Slurm's settings are not checked: %s", sf_slurm_version(),
 			 err.text);
 
-	bool failed = record(call, results, "slurm.conf", &reading);
+	bool failed = sf_checkup_show(call, results, "slurm.conf", &reading);
 
 	for (const struct check *check = checks; check < checks + SF_LEN(checks); check++) {
 		struct visit visit = { check, blank };
@@ -121,7 +132,7 @@ static int run(const struct sf_call *call)
 			continue;
 		if (sf_child_run(SF_POOL_DOCTOR, CHECK_SECONDS, run_check, &visit, sizeof(visit), &err) < 0)
 			sf_grade(&visit.checkup, SF_FAIL, NULL, "%s", err.text);
-		failed |= record(call, results, check->name, &visit.checkup);
+		failed |= sf_checkup_show(call, results, check->name, &visit.checkup);
 	}
 	sf_json_add_bool(document, "ok", !failed);
 	if (call->json)
@@ -135,5 +146,6 @@ const struct sf_command sf_command_doctor = {
 	.summary =
 		"Check this node's set-up, and say which line to change.\nChanges nothing. Exits 1 if a check fails.",
 	.run = run,
-	.options = { { "quiet", NULL, "show only warnings and failures" }, { "local", NULL, "ask slurmctld nothing" } },
+	.options = { { "quiet", NULL, "show only warnings and failures" },
+		     { "local", NULL, "do not contact slurmctld" } },
 };

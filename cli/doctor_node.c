@@ -2,13 +2,14 @@
 #include "cli/doctor.h"
 
 #include "lib/base/lock.h"
+#include "lib/base/log.h"
 #include "lib/base/trust.h"
 #include "lib/kernel/cgroup.h"
 #include "lib/kernel/host.h"
 #include "lib/kernel/kcore_lock.h"
 #include "lib/kernel/pids_controller.h"
 #include "lib/kernel/procfs.h"
-#include "lib/slurm/stepd.h"
+#include "lib/slurm/slurmd.h"
 
 #include <fcntl.h>
 #include <glob.h>
@@ -63,7 +64,7 @@ void sf_check_watcher(struct sf_checkup *checkup)
 		sf_grade(checkup, SF_FAIL, "systemctl restart slurmd",
 			 "no watcher runs, so caps are not renewed and nothing is found");
 	else
-		sf_grade(checkup, SF_PASS, NULL, "none runs; the hook starts one when it needs it");
+		sf_grade(checkup, SF_PASS, NULL, "no watcher runs; the hook starts a watcher when it needs one");
 }
 
 static void check_v1_pids(struct sf_checkup *checkup)
@@ -80,31 +81,57 @@ static void check_v1_pids(struct sf_checkup *checkup)
 		sf_grade(checkup, SF_PASS, NULL, "cgroup v1, at %s", dir);
 }
 
+/* Slurm makes its scope beside slurmd's own cgroup, or beside one above that. In a pod, that is far below the top. */
+static bool find_scope(const char *top, char scope[SF_PATH])
+{
+	SF_FREE struct sf_pids slurmds = { 0 };
+	char dir[SF_PATH], pattern[SF_PATH];
+	glob_t found;
+
+	sf_slurmd_list(&slurmds);
+	if (!slurmds.n || !sf_cgroup_of(slurmds.at[0], "", dir))
+		SF_SET(dir, "%s", top);
+	for (; sf_starts(dir, top); *strrchr(dir, '/') = '\0') {
+		SF_SET(pattern, "%s/*.slice/*slurmstepd.scope", dir);
+		if (glob(pattern, 0, NULL, &found) != 0)
+			continue;
+		sf_format(scope, SF_PATH, "%s", found.gl_pathv[0]);
+		globfree(&found);
+		return true;
+	}
+	return false;
+}
+
 void sf_check_pids(struct sf_checkup *checkup)
 {
-	char dir[SF_PATH] = "/sys/fs/cgroup", pattern[SF_PATH], controllers[256];
-	glob_t scopes;
+	char top[SF_PATH] = "/sys/fs/cgroup", scope[SF_PATH];
 
 	if (checkup->config->limits.mode == SF_CAP_OFF && !(checkup->config->selectors & SF_JOB_SELECTORS)) {
 		sf_grade(checkup, SF_PASS, NULL, "not needed with CapMode=off");
 		return;
 	}
-	if (sf_cgroup_of(0, "freezer", pattern)) {
+	if (sf_cgroup_of(0, "freezer", scope)) {
 		check_v1_pids(checkup);
 		return;
 	}
-	sf_cgroup_of(0, "", dir);
-	SF_SET(pattern, "%s/*.slice/*slurmstepd.scope", dir);
-	if (glob(pattern, 0, NULL, &scopes) == 0) {
-		SF_SET(dir, "%s", scopes.gl_pathv[0]);
-		globfree(&scopes);
-	}
-	sf_file_read(dir, "cgroup.controllers", controllers, sizeof(controllers));
-	if (sf_list_has(controllers, ' ', "pids"))
-		sf_grade(checkup, SF_PASS, NULL, "cgroup v2, in %s", dir);
+	sf_cgroup_of(0, "", top);
+	if (!find_scope(top, scope))
+		sf_grade(checkup, SF_WARN, "start slurmd, and run doctor again",
+			 "not checked: Slurm has made no slurmstepd.scope below %s", top);
+	else if (sf_pids_can_reach(scope))
+		sf_grade(checkup, SF_PASS, NULL, "cgroup v2, in %s", scope);
 	else
 		sf_grade(checkup, SF_FAIL, "write +pids to cgroup.subtree_control in each folder above it",
-			 "the pids controller is not available in %s, so jobs are not capped", dir);
+			 "the pids controller is not available in %s, so jobs are not capped", scope);
+}
+
+void sf_check_log(struct sf_checkup *checkup)
+{
+	if (sf_log_has_syslog())
+		sf_grade(checkup, SF_PASS, NULL, "stepfence logs to syslog");
+	else
+		sf_grade(checkup, SF_WARN, "give this node or container a /dev/log, or collect that file",
+			 "nothing listens on /dev/log, so stepfence logs to %s/" SF_LOG_FILE, sf_roots.run);
 }
 
 void sf_check_stacks(struct sf_checkup *checkup)

@@ -2,7 +2,7 @@
 #include "cli/doctor.h"
 
 #include "lib/incident/reboot.h"
-#include "lib/slurm/stepd.h"
+#include "lib/slurm/slurmd.h"
 
 /* Few servers get through their firmware and a boot in less. */
 #define LEAST_RESUME_TIMEOUT 300
@@ -43,7 +43,7 @@ void sf_check_reboot(struct sf_checkup *checkup)
 			 "only a downed node is rebooted, and with this NodeAction none is downed");
 	else if (site->resume_timeout < LEAST_RESUME_TIMEOUT)
 		sf_grade(checkup, SF_WARN, "slurm.conf: ResumeTimeout=900, or twice what a reboot takes",
-			 "after ResumeTimeout=%lld Slurm takes a reboot to have failed, and most take longer",
+			 "after ResumeTimeout=%lld Slurm takes a reboot to have failed, and most reboots take longer",
 			 (long long)site->resume_timeout);
 	else if (sf_slurm_timeout_undrains() && site->return_to_service == 2)
 		sf_grade(

@@ -5,12 +5,13 @@
 #include "lib/base/trust.h"
 #include "lib/kernel/host.h"
 #include "lib/kernel/load.h"
-#include "lib/slurm/stepd.h"
+#include "lib/slurm/cluster.h"
+#include "lib/slurm/slurmd.h"
 
 #include <dlfcn.h>
 #include <glob.h>
+#include <sys/stat.h>
 
-#define HOOK SF_SBINDIR "/stepfence-unkillable"
 #define OWN_IT "chown root, and chmod go-w, that path"
 #define MOST_INCLUDES 64
 
@@ -139,7 +140,7 @@ void sf_check_build(struct sf_checkup *checkup)
 			 line.plugin[0] == '/' ? "that place" : checkup->site->plugin_dir);
 	else if (sf_path_trusted(path.text, &err) < 0)
 		sf_grade(checkup, SF_FAIL, OWN_IT, "Slurm loads %s as root, but %s", path.text, err.text);
-	else if (series_of(path.text, &series, &err) < 0)
+	else if (sf_slurm_load(&err) < 0 || series_of(path.text, &series, &err) < 0)
 		sf_grade(checkup, SF_FAIL, fix, "%s", err.text);
 	else if (!sf_starts(sf_slurm_version(), series.text))
 		sf_grade(checkup, SF_FAIL, fix, "%s was built for Slurm %sx, not %s", line.plugin, series.text,
@@ -149,9 +150,18 @@ void sf_check_build(struct sf_checkup *checkup)
 			 sf_slurm_version());
 }
 
+/* Slurm waits for the hook, and the hook's deadline starts only once the kernel has read the program. */
+static bool is_on_system_disk(const char *path)
+{
+	struct stat file, top;
+
+	return stat(path, &file) == 0 && ((stat("/", &top) == 0 && top.st_dev == file.st_dev) ||
+					  (stat("/usr/bin/env", &top) == 0 && top.st_dev == file.st_dev));
+}
+
 void sf_check_hook(struct sf_checkup *checkup)
 {
-	const char *hook = checkup->site->hook, *fix = "slurm.conf: UnkillableStepProgram=" HOOK;
+	const char *hook = checkup->site->hook, *fix = "slurm.conf: UnkillableStepProgram=" SF_HOOK;
 	struct sf_err err;
 
 	if (!*hook)
@@ -162,7 +172,10 @@ void sf_check_hook(struct sf_checkup *checkup)
 	else if (sf_path_trusted(hook, &err) < 0)
 		sf_grade(checkup, SF_FAIL, OWN_IT, "Slurm runs %s as root, but %s", hook, err.text);
 	else if (!strstr(hook, "stepfence-unkillable"))
-		sf_grade(checkup, SF_WARN, fix, "the hook is %s; it has to run " HOOK, hook);
+		sf_grade(checkup, SF_WARN, fix, "the hook is %s; it has to run " SF_HOOK, hook);
+	else if (!is_on_system_disk(hook))
+		sf_grade(checkup, SF_WARN, "install stepfence on the node's root filesystem",
+			 "%s is not on the root filesystem, so the hook can hang before its deadline starts", hook);
 	else
 		sf_grade(checkup, SF_PASS, NULL, "%s", hook);
 }
@@ -212,7 +225,13 @@ void sf_check_timeouts(struct sf_checkup *checkup)
 
 void sf_check_return(struct sf_checkup *checkup)
 {
-	if (checkup->site->return_to_service == 2)
+	if (checkup->site->power_saving_resumes)
+		sf_grade(checkup, SF_WARN,
+			 sf_slurm_can_exclude_states() ?
+				 "slurm.conf: SuspendExcStates=down,drain" :
+				 "slurm.conf: remove idle_on_node_suspend, since SuspendExcStates needs Slurm 23.02",
+			 "with idle_on_node_suspend, Slurm powers a fenced node down and brings it back idle");
+	else if (checkup->site->return_to_service == 2)
 		sf_grade(checkup, SF_WARN, "slurm.conf: ReturnToService=1, if you want DOWN to last",
 			 "with ReturnToService=2 Slurm lifts DOWN by itself; the node stays drained");
 	else

@@ -5,8 +5,13 @@
 
 #include <glob.h>
 #include <strings.h>
+#include <sys/xattr.h>
 
 #define MOST_INCLUDES 32
+#define SUBREAPER SF_LIBEXECDIR "/stepfence-subreaper"
+#define SSHD_TYPE "sshd_exec_t"
+#define LABEL_IT "'semanage fcontext -a -t " SSHD_TYPE " " SUBREAPER " && restorecon " SUBREAPER "'"
+#define USE_IT "start sshd through stepfence-subreaper; read stepfence-subreaper(8) first"
 
 struct place {
 	char text[2 * SF_PATH]; /* FILE:LINE */
@@ -89,6 +94,39 @@ static bool has_subreaper(struct sf_checkup *checkup)
 	return found;
 }
 
+/* The type is the third part of a label. It is "" on a filesystem that SELinux has never labelled. */
+static struct sf_name selinux_type(const char *path)
+{
+	char label[256] = "", *rest = label;
+	struct sf_name type = { "" };
+
+	getxattr(path, "security.selinux", label, sizeof(label) - 1);
+	strsep(&rest, ":");
+	strsep(&rest, ":");
+	if (rest)
+		SF_SET(type.text, "%s", strsep(&rest, ":"));
+	return type;
+}
+
+static bool lacks_label(void)
+{
+	return strcmp(selinux_type("/usr/sbin/sshd").text, SSHD_TYPE) == 0 &&
+	       strcmp(selinux_type(SUBREAPER).text, SSHD_TYPE) != 0;
+}
+
+void sf_check_selinux(struct sf_checkup *checkup)
+{
+	bool enforcing = sf_file_number(sf_roots.sys, "fs/selinux/enforce") == 1;
+
+	if (!lacks_label() || !has_subreaper(checkup))
+		sf_grade(checkup, SF_PASS, NULL, "no label needs to change");
+	else
+		sf_grade(checkup, enforcing ? SF_FAIL : SF_WARN, LABEL_IT ", and restart sshd",
+			 "sshd starts through " SUBREAPER ", which is not labelled " SSHD_TYPE
+			 ", so %s SELinux enforces, every ssh login can fail",
+			 enforcing ? "while" : "once");
+}
+
 void sf_check_storm(struct sf_checkup *checkup)
 {
 	/* From 25.05 Slurm passes over the orphans that its accounting already tracks. */
@@ -99,7 +137,9 @@ void sf_check_storm(struct sf_checkup *checkup)
 	else if (has_subreaper(checkup))
 		sf_grade(checkup, SF_PASS, NULL, "sshd starts through stepfence-subreaper");
 	else
-		sf_grade(checkup, SF_WARN, "start sshd through stepfence-subreaper; see stepfence-subreaper(8)",
+		sf_grade(checkup, SF_WARN,
+			 lacks_label() ? "first run " LABEL_IT ", or SELinux can stop every login; then " USE_IT :
+					 USE_IT,
 			 "on Slurm %s, one login that leaves processes behind can run slurmstepd up to a full core",
 			 sf_slurm_version());
 }

@@ -64,6 +64,7 @@ int sf_history_add_record(const char *line, size_t length, struct sf_history *hi
 		history->damaged++;
 		return 0;
 	}
+	history->sampled += sf_json_bool(record, "pids_peak_sampled");
 	if (!SF_FIND(history->hung, &id, id_order))
 		note_exit(history, sf_json_real(record, "exit_seconds"));
 	return sf_past_jobs_add(

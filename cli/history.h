@@ -12,6 +12,7 @@ struct sf_history {
 	struct sf_names partitions;  /* a record's number for its partition is one more than the index here */
 	struct SF_VEC(int64_t) hung; /* the ids of jobs whose incident was a hang; sorted */
 	int64_t damaged, exits;
+	int64_t sampled; /* records whose peak can lack a burst */
 	double slowest_exit;
 	json_object *skipped;
 	bool no_memory;

@@ -9,18 +9,18 @@ AC_DEFUN([SF_WARNINGS], [
 
 AC_DEFUN([SF_SLURM], [
   AC_ARG_WITH([slurm], [AS_HELP_STRING([--with-slurm=PREFIX], [where Slurm is installed])])
-  SLURM_LIBS=-lslurm
+  sf_slurm_libdir=
   AS_CASE([$with_slurm], [""|yes|/usr], [], [no], [AC_MSG_ERROR([stepfence cannot be built without Slurm])], [
     AS_IF([test ! -f "$with_slurm/include/slurm/spank.h"],
       [AC_MSG_ERROR([there is no $with_slurm/include/slurm/spank.h])])
     SLURM_BINDIR=$with_slurm/bin
     SLURM_CFLAGS="-isystem $with_slurm/include"
     for sf_dir in "$with_slurm/lib" "$with_slurm/lib64"; do
-      AS_IF([test -e "$sf_dir/libslurm.so"], [SLURM_LIBS="-L$sf_dir -Wl,-rpath,$sf_dir -lslurm"])
+      AS_IF([test -e "$sf_dir/libslurm.so"], [sf_slurm_libdir=$sf_dir/])
     done
   ])
   sf_cppflags=$CPPFLAGS sf_libs=$LIBS
-  CPPFLAGS="$SLURM_CFLAGS $CPPFLAGS" LIBS="$SLURM_LIBS $LIBS"
+  CPPFLAGS="$SLURM_CFLAGS $CPPFLAGS" LIBS="${sf_slurm_libdir:+-L$sf_slurm_libdir} -lslurm $LIBS"
   AC_MSG_CHECKING([for Slurm 22.05 or later])
   AC_LINK_IFELSE([AC_LANG_PROGRAM([[
       #include <slurm/slurm.h>
@@ -29,12 +29,16 @@ AC_DEFUN([SF_SLURM], [
       #error too old
       #endif
     ]], [[slurm_init(0);]])],
-    [AC_MSG_RESULT([yes])],
+    [sf_soname=`$OBJDUMP -p conftest$EXEEXT | sed -n 's/^ *NEEDED *\(libslurm\.so.*\)/\1/p'`
+     AS_IF([test -z "$sf_soname"], [AC_MSG_ERROR([$OBJDUMP does not show the name of Slurm's shared library])])
+     SLURM_LIBRARY=$sf_slurm_libdir$sf_soname
+     AC_MSG_RESULT([$SLURM_LIBRARY])],
     [AC_MSG_ERROR([not found; install libslurm-dev or slurm-devel, or use --with-slurm=PREFIX])])
   CPPFLAGS=$sf_cppflags LIBS=$sf_libs
   AC_SUBST([SLURM_BINDIR])
   AC_SUBST([SLURM_CFLAGS])
-  AC_SUBST([SLURM_LIBS])
+  dnl The programs load this file at run time, and do not link it.
+  AC_SUBST([SLURM_LIBRARY])
 ])
 
 AC_DEFUN([SF_LIBCGROUP], [

@@ -5,6 +5,9 @@
 #include "lib/jobs/spawn.h"
 #include "lib/jobs/who.h"
 
+#include <dlfcn.h>
+#include <slurm/slurm.h>
+
 /* A little more than "stepfence watch --look-up" allows itself. */
 #define LOOK_UP_SECONDS 4
 
@@ -12,6 +15,15 @@ static void join_arguments(int argc, char **argv, struct sf_buf *line)
 {
 	for (int i = 0; i < argc; i++)
 		sf_buf_printf(line, "%s ", argv[i]);
+}
+
+/* For "stepfence selftest": the setting that this daemon really has, whatever slurm.conf says by now. */
+static void publish_hook(void)
+{
+	const slurm_conf_t *conf = dlsym(RTLD_DEFAULT, "slurm_conf");
+
+	if (conf)
+		sf_publish("hook", conf->unkillable_program ? conf->unkillable_program : "", NULL);
 }
 
 void sf_settings_load(struct sf_config *config, const struct sf_who *who, int argc, char **argv)
@@ -26,6 +38,7 @@ void sf_settings_load(struct sf_config *config, const struct sf_who *who, int ar
 	sf_publish("plugstack", sf_buf_text(&line), NULL);
 	if (slurm_conf)
 		sf_publish("slurm_conf", slurm_conf, NULL);
+	publish_hook();
 }
 
 static void add_number(struct sf_who *who, enum sf_selector selector, unsigned id)

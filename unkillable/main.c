@@ -7,8 +7,10 @@
 #include "lib/incident/driver.h"
 #include "lib/kernel/detach.h"
 #include "lib/kernel/procfs.h"
+#include "lib/slurm/slurmd.h"
 #include "unkillable/confined.h"
 #include "unkillable/node_name.h"
+#include "unkillable/rehearse.h"
 
 /* We promise 20, and on a sick node starting and ending take time too. */
 #define SECONDS 17
@@ -16,7 +18,8 @@
 static const char help[] = "usage: stepfence-unkillable\n\n"
 			   "Slurm runs this when a step will not end. Name it in slurm.conf:\n"
 			   "    UnkillableStepProgram=" SF_SBINDIR "/stepfence-unkillable\n"
-			   "It takes no arguments. To take evidence by hand, use 'stepfence capture'.\n";
+			   "Slurm gives it no arguments. To test it, use 'stepfence selftest'.\n"
+			   "To take evidence by hand, use 'stepfence capture'.\n";
 
 static bool read_id(const char *variable, int64_t *id)
 {
@@ -36,6 +39,16 @@ static pid_t find_stepd(void)
 	return 0;
 }
 
+static int rehearse(struct sf_stuck_step *step, double deadline)
+{
+	struct sf_err said = { "it must run as root, in a job step" };
+	bool done = geteuid() == 0 && read_id("SLURM_JOB_ID", &step->job) && read_id("SLURM_STEP_ID", &step->id) &&
+		    (step->process = find_stepd()) && sf_rehearse(step, deadline, &said) == 0;
+
+	puts(said.text);
+	return !done;
+}
+
 int main(int argc, char **argv)
 {
 	double deadline = sf_now() + SECONDS;
@@ -47,6 +60,8 @@ int main(int argc, char **argv)
 		return fputs(help, stdout) < 0;
 	if (argc == 2 && strcmp(argv[1], "--version") == 0)
 		return puts("stepfence " PACKAGE_VERSION) < 0;
+	if (argc == 2 && strcmp(argv[1], "--rehearse") == 0)
+		return rehearse(&step, deadline);
 	/* A job's shell has the ids too, and may not fence its node by a slip. */
 	if (argc > 1 || geteuid() != 0 || getenv("SLURM_JOB_NAME") || !read_id("SLURM_JOB_ID", &step.job) ||
 	    !read_id("SLURM_STEP_ID", &step.id)) {
@@ -59,6 +74,7 @@ int main(int argc, char **argv)
 
 	if (sf_is_confined()) {
 		sf_detach();
+		sf_slurmd_join_mounts();
 		if (sf_hand_over(&step, deadline, &err) < 0)
 			sf_log(LOG_ERR,
 			       "job %u will not end, and the hook can do nothing from inside its namespaces: %s", job,
@@ -70,6 +86,7 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	sf_detach();
+	sf_slurmd_join_mounts();
 	step.process = stepd;
 	if (sf_cgroup_locate(stepd, &step.place, &err) < 0)
 		sf_log(LOG_WARNING, "job %u: %s", job, err.text);

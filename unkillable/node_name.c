@@ -2,6 +2,7 @@
 
 #include "lib/base/child.h"
 #include "lib/jobs/job.h"
+#include "lib/slurm/slurmd.h"
 #include "lib/slurm/stepd.h"
 
 #define SOCKET_SECONDS 2

@@ -2,6 +2,11 @@
 
 #include "lib/jobs/cap.h"
 
+#include <math.h>
+
+#define LOAD_SAMPLE_SECONDS 4.9
+#define LOAD_DECAY_SECONDS 60.0
+#define LOAD_SAMPLES 3
 #define MB (1024L * 1024)
 
 static int64_t fanout_threshold(const struct sf_look *look)
@@ -17,6 +22,22 @@ static bool is_little(const struct sf_look *look, double cores)
 bool sf_look_is_idle(const struct sf_look *look)
 {
 	return look->cores_used < 0 || is_little(look, look->cores_used);
+}
+
+/*
+ * A thread in state D counts in the node's load, which the kernel samples every five seconds and averages with a fixed
+ * decay. So two readings give the mean number of running and blocked threads between them. A lasting wait shows in
+ * every sample, and a burst of work that happens to meet one sample does not.
+ */
+bool sf_load_allows_wait(struct sf_load_trend *trend, double load, double now)
+{
+	if (now - trend->read_at >= LOAD_SAMPLE_SECONDS) {
+		double decay = exp((trend->read_at - now) / LOAD_DECAY_SECONDS);
+		double mean = (load - trend->load * decay) / (1 - decay);
+
+		*trend = (struct sf_load_trend){ load, now, mean >= 0.5 ? SF_MIN(trend->raised + 1, LOAD_SAMPLES) : 0 };
+	}
+	return trend->raised == LOAD_SAMPLES;
 }
 
 /* A job cannot have more running or blocked threads than the node's load counts. */

@@ -45,4 +45,12 @@ enum sf_turn { SF_STAY, SF_OPEN, SF_SHUT };
 /* One answer of no is forgiven, since samples are noisy. */
 enum sf_turn sf_hold_update(struct sf_hold *hold, bool holds, double now, double seconds);
 
+/* Starts zeroed. */
+struct sf_load_trend {
+	double load, read_at;
+	int raised; /* readings in a row */
+};
+/* Takes in the first figure of /proc/loadavg. False if no thread of the node can be in a lasting wait. */
+bool sf_load_allows_wait(struct sf_load_trend *trend, double load, double now);
+
 #endif

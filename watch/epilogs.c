@@ -2,6 +2,7 @@
 #include "watch/watch.h"
 
 #include "lib/incident/store.h"
+#include "lib/slurm/slurmd.h"
 
 #include <time.h>
 

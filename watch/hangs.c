@@ -9,17 +9,15 @@
 #include "lib/incident/notify.h"
 #include "lib/kernel/nfs_ping.h"
 #include "lib/kernel/requests.h"
+#include "watch/conditions.h"
 #include "watch/follower.h"
 #include "watch/waiters.h"
-
-#include <math.h>
 
 #define SERVER_SECONDS 4
 #define PING_SECONDS 2
 #define LOCK_SECONDS 1
 /* Scans take at most one part in this many of a core. */
 #define SCAN_SHARE 200
-#define LOAD_SECONDS 60.0 /* the time constant of the first figure in /proc/loadavg */
 
 static double look_interval(const struct sf_config *config)
 {
@@ -85,7 +83,7 @@ static void announce(const struct sf_hung *hung, bool ended, const struct sf_con
 	sf_json_add_text(event, "node", "%s", node);
 	sf_hung_to_json(hung, event);
 	if (sf_notify(config, ended ? "hang_ended" : "finding", event, &err) < 0)
-		sf_log(LOG_ERR, "NotifyProgram was not told: %s", err.text);
+		sf_log(LOG_ERR, "NotifyProgram did not get the event: %s", err.text);
 }
 
 static bool has_job(const struct sf_hung *hung, const struct sf_waiter *waiter)
@@ -236,31 +234,18 @@ static double look(const struct sf_config *config)
 	return waiters.n || hungs.n ? pause : 0;
 }
 
-/*
- * A thread in state D counts in the node's load, which the kernel averages with a fixed decay. So two readings give the
- * mean number of running and blocked threads between them, and a mean under a half rules a lasting wait out.
- */
-static bool load_allows_wait(double load)
-{
-	static double before, before_at;
-	double decay = exp((before_at - sf_now()) / LOAD_SECONDS), mean = (load - before * decay) / (1 - decay);
-
-	before = load;
-	before_at = sf_now();
-	return mean >= 0.5;
-}
-
 void sf_watch_hangs(const struct sf_watcher *watcher, size_t jobs)
 {
 	static struct sf_follower follower = { "stepfence-hangs", look, 0 };
+	static struct sf_load_trend trend;
 	static double due;
+	bool loaded = jobs && sf_load_allows_wait(&trend, watcher->load.load, sf_now());
 
 	if (sf_now() < due)
 		return;
 	due = sf_now() + look_interval(&watcher->config) - 0.1;
 
-	bool suspicious =
-		jobs && (load_allows_wait(watcher->load.load) || watcher->load.misses_waits || sf_fuse_has_requests());
+	bool suspicious = jobs && (loaded || watcher->load.misses_waits || sf_fuse_has_requests());
 
 	if (!sf_follower_runs(&follower) && (suspicious || sf_hungs_exist()))
 		sf_follower_start(&follower, &watcher->config);

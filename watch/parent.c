@@ -5,6 +5,7 @@
 #include "lib/base/lock.h"
 #include "lib/base/log.h"
 #include "lib/kernel/detach.h"
+#include "lib/slurm/slurmd.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -80,8 +81,10 @@ int sf_watch(bool detached)
 {
 	struct sf_err err;
 
-	if (detached)
+	if (detached) {
 		sf_detach();
+		sf_slurmd_join_mounts();
+	}
 	signal(SIGPIPE, SIG_IGN);
 
 	SF_CLOSE int lock = sf_lock(SF_LOCK_WATCHER, 0, detached ? LOCK_SECONDS : 0, &err);

@@ -9,7 +9,9 @@
 #include "lib/incident/store.h"
 #include "lib/jobs/spawn.h"
 #include "lib/jobs/who.h"
+#include "lib/kernel/detach.h"
 #include "lib/kernel/topology.h"
+#include "lib/slurm/slurmd.h"
 
 #include <poll.h>
 
@@ -87,6 +89,10 @@ static void refresh(struct sf_watcher *watcher, struct sf_slurm_site *site, size
 	if (slurmd != watcher->slurmd)
 		site_due = 0;
 	watcher->slurmd = slurmd;
+	/* With CoreSpecCount or CpuSpecList, slurmd binds itself to CPUs that no job gets, some time after it has
+	 * started us. */
+	if (slurmd)
+		sf_use_cpus_of(slurmd);
 	sf_host_read(&watcher->host);
 	if (jobs && is_due(&site_due, site->path[0] ? SITE_INTERVAL : SITE_SECONDS * 2))
 		sf_child_start(SF_POOL_ERRAND, SITE_SECONDS + 5, read_site,

@@ -16,6 +16,7 @@ enum sf_lock_kind {
 	SF_LOCK_HOOK,   /* shared by the hooks that run for a node; by a hash of its name */
 	SF_LOCK_HANGS,  /* following the node's hung mounts */
 	SF_LOCK_SERVER, /* reading one hung mount's counters; by its key */
+	SF_LOCK_SLURMD, /* shared by the slurmds that have loaded the plugin */
 };
 
 /*

@@ -3,22 +3,65 @@
 #include "lib/base/text.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
+
+#define LOG_FILE_BYTES (1 << 20)
 
 static sf_log_sink *current_sink = sf_log_to_syslog;
 
-/* syslog(3) waits when the log daemon is behind, as it is on a node with a hung disk. */
+static const struct sockaddr_un syslog_address = { .sun_family = AF_UNIX, .sun_path = "/dev/log" };
+
+/* Returns -1 if nothing listens there. syslog(3) would wait when the log daemon is behind, as it is with a hung disk.
+ */
+static int connect_to_syslog(void)
+{
+	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+	if (fd >= 0 && connect(fd, (const struct sockaddr *)&syslog_address, sizeof(syslog_address)) < 0) {
+		close(fd);
+		return -1;
+	}
+	return fd;
+}
+
+bool sf_log_has_syslog(void)
+{
+	SF_CLOSE int fd = connect_to_syslog();
+
+	return fd >= 0;
+}
+
+/* The run folder is the one place that we may write to without a deadline. */
+static void log_to_run_folder(const char *line)
+{
+	char path[SF_PATH], older[SF_PATH];
+	struct stat about;
+
+	SF_SET(path, "%s/" SF_LOG_FILE, sf_roots.run);
+	SF_SET(older, "%s.1", path);
+	if (stat(path, &about) == 0 && about.st_size > LOG_FILE_BYTES)
+		rename(path, older);
+
+	SF_CLOSE int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+
+	if (fd >= 0)
+		dprintf(fd, "%s stepfence[%d]: %s\n", sf_utc(sf_date(), "%Y-%m-%dT%H:%M:%SZ").text, getpid(), line);
+}
+
 void sf_log_to_syslog(int priority, const char *line)
 {
-	const struct sockaddr_un address = { .sun_family = AF_UNIX, .sun_path = "/dev/log" };
-	SF_CLOSE int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	SF_CLOSE int fd = connect_to_syslog();
 	char packet[1600];
 
 	SF_SET(packet, "<%d>stepfence[%d]: %s", LOG_DAEMON | priority, getpid(), line);
 	if (fd >= 0)
-		sendto(fd, packet, strlen(packet), MSG_NOSIGNAL, (const struct sockaddr *)&address, sizeof(address));
+		send(fd, packet, strlen(packet), MSG_NOSIGNAL);
+	else
+		log_to_run_folder(line);
 }
 
 void sf_log_to_stderr(int priority, const char *line)

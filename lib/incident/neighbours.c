@@ -1,6 +1,7 @@
 #include "lib/incident/neighbours.h"
 
 #include "lib/incident/store.h"
+#include "lib/slurm/slurmd.h"
 #include "lib/slurm/stepd.h"
 
 #define EPILOG_SECONDS 1.5

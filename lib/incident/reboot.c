@@ -4,7 +4,7 @@
 #include "lib/base/trust.h"
 #include "lib/fence/reason.h"
 #include "lib/slurm/cluster.h"
-#include "lib/slurm/stepd.h"
+#include "lib/slurm/slurmd.h"
 
 #include <errno.h>
 #include <linux/magic.h>

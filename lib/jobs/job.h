@@ -91,7 +91,8 @@ struct sf_job {
 	uint32_t own_slots;                    /* a bit for each setting that a line with selectors has given it */
 	int32_t own_settings[SF_SLOTS];
 	char partition[48]; /* for its record only; it may come from the job's environment */
-	char spare[84];
+	bool peak_sampled;  /* the kernel has no pids.peak, so a burst between two looks is missing from peak */
+	char spare[83];
 	struct SF_VEC(struct sf_step) steps;
 };
 

@@ -84,6 +84,7 @@ static void note_refusals(struct sf_job *job, const struct sf_pids_tree *tree, s
 	int64_t peak = sf_file_number(dir, "pids.peak");
 
 	job->peak = SF_MAX(job->peak, peak);
+	job->peak_sampled = job->peak_sampled || (peak < 0 && sf_file_exists(dir, "pids.current"));
 	if (more <= 0)
 		return;
 	step->refusals = refusals;

@@ -77,15 +77,53 @@ static void reset_signals(void)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-/* With job_container/tmpfs, Slurm runs the hook among the job's private mounts. */
-static void join_host_mounts(void)
+static bool is_same_file(const char *own, pid_t pid, const char *name)
 {
-	SF_CLOSE int host = open("/proc/1/ns/mnt", O_RDONLY | O_CLOEXEC);
+	struct stat ours, theirs;
+	char path[64];
 
-	if (host >= 0)
-		setns(host, CLONE_NEWNS);
-	if (chdir("/") < 0)
-		sf_log(LOG_WARNING, "cannot change to /: %m");
+	SF_SET(path, "/proc/%d/%s", pid, name);
+	return stat(own, &ours) == 0 && stat(path, &theirs) == 0 && ours.st_dev == theirs.st_dev &&
+	       ours.st_ino == theirs.st_ino;
+}
+
+bool sf_shares_root(pid_t pid)
+{
+	return is_same_file("/", pid, "root");
+}
+
+static int open_part(pid_t pid, const char *name)
+{
+	char path[64];
+
+	SF_SET(path, "/proc/%d/%s", pid, name);
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+bool sf_join_mounts(pid_t pid)
+{
+	if (!sf_shares_root(pid))
+		return false;
+	if (is_same_file("/proc/self/ns/mnt", pid, "ns/mnt"))
+		return true;
+
+	SF_CLOSE int mounts = open_part(pid, "ns/mnt");
+	SF_CLOSE int root = open_part(pid, "root");
+
+	if (mounts < 0 || root < 0 || setns(mounts, CLONE_NEWNS) < 0)
+		return false;
+	/* setns has put us at the top of the namespace, which is outside a chroot. */
+	if (fchdir(root) < 0 || chroot(".") < 0)
+		sf_log(LOG_WARNING, "cannot change to the root folder of process %d: %m", pid);
+	return true;
+}
+
+void sf_use_cpus_of(pid_t pid)
+{
+	cpu_set_t cpus[16];
+
+	if (sched_getaffinity(pid, sizeof(cpus), cpus) == 0)
+		sched_setaffinity(0, sizeof(cpus), cpus);
 }
 
 void sf_detach(void)
@@ -102,5 +140,6 @@ void sf_detach(void)
 	sf_file_set("/proc/self", "oom_score_adj", "-1000", NULL);
 	umask(022);
 	shed_descriptors();
-	join_host_mounts();
+	if (chdir("/") < 0)
+		sf_log(LOG_WARNING, "cannot change to /: %m");
 }

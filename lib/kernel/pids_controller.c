@@ -6,23 +6,55 @@
 
 #define PASS_DOWN "cgroup.subtree_control"
 
-/* Slurm passes the controller down only if told to, and only from 25.05. The scope is delegated: we may change it. */
+/*
+ * How many folders above Slurm's scope we may change. systemd delegates the scope alone. Without systemd, Slurm itself
+ * has made system.slice, and has passed its own controllers down from the folder above that.
+ */
+static int levels_above_scope(void)
+{
+	return sf_file_exists("/run/systemd/system", NULL) ? 0 : 2;
+}
+
+static struct sf_path above(const char *dir, int levels)
+{
+	struct sf_path path;
+
+	SF_SET(path.text, "%s", dir);
+	for (char *slash; levels-- > 0 && (slash = strrchr(path.text, '/'));)
+		*slash = '\0';
+	return path;
+}
+
+bool sf_pids_can_reach(const char *scope)
+{
+	char controllers[256];
+
+	for (int level = 0; level <= levels_above_scope(); level++)
+		if (sf_file_read(above(scope, level).text, "cgroup.controllers", controllers, sizeof(controllers)) >
+			    0 &&
+		    sf_list_has(controllers, ' ', "pids"))
+			return true;
+	return false;
+}
+
+/* Slurm passes the controller down only if told to, and only from 25.05. */
 static int enable_v2(const struct sf_place *place, uint32_t step, bool further, struct sf_err *err)
 {
 	struct sf_path own = sf_cgroup_step(place, step);
+	const int scope = 2; /* levels above the step */
+	int level = further ? 0 : 1;
 
 	/* The kernel refuses a folder whose parent lacks the controller, so we go up only as far as is needed. */
-	if (further && sf_file_set(own.text, PASS_DOWN, "+pids", NULL) == 0)
-		return 0;
-	if (sf_file_set(place->job, PASS_DOWN, "+pids", NULL) < 0) {
-		if (sf_file_set(place->job, "../" PASS_DOWN, "+pids", err) < 0)
-			return errno == ENOENT ?
-				       sf_fail(err, "the pids controller is not available above %s", place->job) :
-				       -1;
-		if (sf_file_set(place->job, PASS_DOWN, "+pids", err) < 0)
+	for (; sf_file_set(above(own.text, level).text, PASS_DOWN, "+pids", err) < 0; level++) {
+		if (level >= scope && errno != ENOENT)
 			return -1;
+		if (level >= scope && level == scope + levels_above_scope())
+			return sf_fail(err, "the pids controller is not available above %s", place->job);
 	}
-	return sf_file_set(own.text, PASS_DOWN, "+pids", err);
+	while (level-- > 0)
+		if (sf_file_set(above(own.text, level).text, PASS_DOWN, "+pids", err) < 0)
+			return -1;
+	return 0;
 }
 
 int sf_pids_tree_add(const struct sf_pids_tree *tree, uint32_t step, bool further, char own_dir[SF_PATH],

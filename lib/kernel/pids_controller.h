@@ -13,6 +13,8 @@ struct sf_pids_tree {
 
 /* False in a build without libcgroup. */
 bool sf_pids_supports_v1(void);
+/* On v2, whether sf_pids_tree_add can get the controller for the jobs in this scope of Slurm's. */
+bool sf_pids_can_reach(const char *scope);
 
 /* Gives the step a counter, and fills own_dir if it made a folder. Says further if another step has a counter. */
 int sf_pids_tree_add(const struct sf_pids_tree *tree, uint32_t step, bool further, char own_dir[SF_PATH],

@@ -27,7 +27,7 @@ int sf_slurm_visit_nodes(sf_slurm_visitor *visit, void *data, struct sf_err *err
 {
 	node_info_msg_t *answer = NULL;
 
-	if (slurm_load_node(0, &answer, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
+	if (LIBSLURM(slurm_load_node)(0, &answer, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
 		return sf_libslurm_refused("read the nodes from slurmctld", err);
 	for (const node_info_t *node = answer->node_array; node < answer->node_array + answer->record_count; node++) {
 		struct sf_slurm_record record = record_of(node->name, node->reason, node->node_state);
@@ -42,14 +42,14 @@ int sf_slurm_visit_nodes(sf_slurm_visitor *visit, void *data, struct sf_err *err
 
 bool sf_slurm_has_database(void)
 {
-	return strstr(or_empty(slurm_conf.accounting_storage_type), "slurmdbd");
+	return strstr(or_empty(LIBSLURM(slurm_conf).accounting_storage_type), "slurmdbd");
 }
 
 static list_handle list_of(void *item)
 {
-	list_handle list = slurm_list_create(NULL);
+	list_handle list = LIBSLURM(slurm_list_create)(NULL);
 
-	slurm_list_append(list, item);
+	LIBSLURM(slurm_list_append)(list, item);
 	return list;
 }
 
@@ -61,7 +61,7 @@ static void *database(void)
 
 	if (!connection && !failure) {
 		errno = 0;
-		connection = slurmdb_connection_get(NULL);
+		connection = LIBSLURM(slurmdb_connection_get)(NULL);
 		failure = errno;
 	}
 	errno = failure;
@@ -70,7 +70,7 @@ static void *database(void)
 
 int sf_slurm_visit_past(int64_t since, sf_slurm_visitor *visit, void *data, struct sf_err *err)
 {
-	slurmdb_event_cond_t wanted = { .cluster_list = list_of(slurm_conf.cluster_name),
+	slurmdb_event_cond_t wanted = { .cluster_list = list_of(LIBSLURM(slurm_conf).cluster_name),
 					.event_type = SLURMDB_EVENT_NODE,
 					.period_start = SF_MAX(since, 1) };
 
@@ -79,11 +79,11 @@ int sf_slurm_visit_past(int64_t since, sf_slurm_visitor *visit, void *data, stru
 	if (!database())
 		return sf_libslurm_refused("reach slurmdbd", err);
 
-	list_handle events = slurmdb_events_get(database(), &wanted);
+	list_handle events = LIBSLURM(slurmdb_events_get)(database(), &wanted);
 
 	if (!events)
 		return sf_libslurm_refused("read the nodes' events from slurmdbd", err);
-	for (const slurmdb_event_rec_t *event; (event = slurm_list_pop(events));) {
+	for (const slurmdb_event_rec_t *event; (event = LIBSLURM(slurm_list_pop)(events));) {
 		struct sf_slurm_record record = record_of(event->node_name, event->reason, event->state);
 
 		record.began = event->period_start;
@@ -106,7 +106,7 @@ static void find_recent_runs(uint32_t id, int64_t task, struct sf_slurm_runs *ru
 {
 	job_info_msg_t *answer = NULL;
 
-	if (slurm_load_job(&answer, id, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
+	if (LIBSLURM(slurm_load_job)(&answer, job_key(id), SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
 		return;
 	for (const slurm_job_info_t *job = answer->job_array; job < answer->job_array + answer->record_count; job++) {
 		bool ended = (job->job_state & JOB_STATE_BASE) > JOB_SUSPENDED;
@@ -122,7 +122,7 @@ void sf_slurm_find_runs(uint32_t id, int64_t task, struct sf_slurm_runs *runs)
 	slurm_selected_step_t step = { .array_task_id = task < 0 ? NO_VAL : (uint32_t)task,
 				       .het_job_offset = NO_VAL,
 				       .step_id = { .job_id = id, .step_het_comp = NO_VAL, .step_id = NO_VAL } };
-	slurmdb_job_cond_t wanted = { .cluster_list = list_of(slurm_conf.cluster_name),
+	slurmdb_job_cond_t wanted = { .cluster_list = list_of(LIBSLURM(slurm_conf).cluster_name),
 				      .db_flags = SLURMDB_JOB_FLAG_NOTSET,
 				      .flags = JOBCOND_FLAG_DUP | JOBCOND_FLAG_NO_STEP | JOBCOND_FLAG_NO_TRUNC |
 					       JOBCOND_FLAG_NO_DEFAULT_USAGE,
@@ -130,35 +130,36 @@ void sf_slurm_find_runs(uint32_t id, int64_t task, struct sf_slurm_runs *runs)
 
 	find_recent_runs(id, task, runs);
 
-	list_handle jobs = sf_slurm_has_database() && database() ? slurmdb_jobs_get(database(), &wanted) : NULL;
+	list_handle jobs =
+		sf_slurm_has_database() && database() ? LIBSLURM(slurmdb_jobs_get)(database(), &wanted) : NULL;
 
-	for (const slurmdb_job_rec_t *job; jobs && (job = slurm_list_pop(jobs));)
+	for (const slurmdb_job_rec_t *job; jobs && (job = LIBSLURM(slurm_list_pop)(jobs));)
 		add_run(runs, (struct sf_slurm_run){ job->jobid, job->start ? or_empty(job->nodes) : "", job->start,
 						     job->end });
 }
 
 bool sf_hostlist_expand(const char *list, struct sf_names *names)
 {
-	hostlist_handle hosts = slurm_hostlist_create(list);
+	hostlist_handle hosts = LIBSLURM(slurm_hostlist_create)(list);
 
-	if (!hosts || slurm_hostlist_count(hosts) > MOST_HOSTS)
+	if (!hosts || LIBSLURM(slurm_hostlist_count)(hosts) > MOST_HOSTS)
 		return false;
-	for (char *host; (host = slurm_hostlist_shift(hosts)); free(host)) {
+	for (char *host; (host = LIBSLURM(slurm_hostlist_shift)(hosts)); free(host)) {
 		struct sf_name *name = SF_PUSH(*names);
 
 		if (name)
 			SF_SET(name->text, "%s", host);
 	}
-	slurm_hostlist_destroy(hosts);
+	LIBSLURM(slurm_hostlist_destroy)(hosts);
 	return true;
 }
 
 void sf_hostlist_compress(const struct sf_names *names, struct sf_buf *list)
 {
-	hostlist_handle hosts = slurm_hostlist_create(NULL);
+	hostlist_handle hosts = LIBSLURM(slurm_hostlist_create)(NULL);
 
 	SF_EACH(name, *names)
-		slurm_hostlist_push_host(hosts, name->text);
-	sf_buf_printf(list, "%s", slurm_hostlist_ranged_string_xmalloc(hosts));
-	slurm_hostlist_destroy(hosts);
+		LIBSLURM(slurm_hostlist_push_host)(hosts, name->text);
+	sf_buf_printf(list, "%s", LIBSLURM(slurm_hostlist_ranged_string_xmalloc)(hosts));
+	LIBSLURM(slurm_hostlist_destroy)(hosts);
 }

@@ -10,6 +10,8 @@
 
 /* Reads slurm.conf, and sends stderr to /dev/null. libslurm exits if it cannot start. */
 int sf_slurm_start(const struct sf_config *config, struct sf_err *err);
+/* Only loads libslurm, as sf_slurm_start does first. */
+int sf_slurm_load(struct sf_err *err);
 
 /* A node as it is now, or as it was for a stretch of time. The texts last until the child ends. */
 struct sf_slurm_record {

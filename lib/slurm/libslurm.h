@@ -5,13 +5,32 @@
 #include "lib/base/file.h"
 #include "lib/slurm/slurm.h"
 
-/* From 26.05, keeps the calls that take a plain job id. */
-#define SLURM_BACKWARD_COMPAT
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
 
 /* Exported by every series and filled by slurm_init, though slurm.h declares only its type. */
 extern slurm_conf_t slurm_conf;
+
+/* A function or variable of libslurm's, with the type that Slurm's headers give it. Only after sf_slurm_start. */
+#define LIBSLURM(name) (*(__typeof__(name) *)sf_libslurm_symbol(#name))
+/* Ends the child if there is no such symbol. */
+void *sf_libslurm_symbol(const char *name);
+
+/* How libslurm's calls name a job. */
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
+static inline slurm_step_id_t job_key(uint32_t id)
+{
+	slurm_step_id_t key = SLURM_STEP_ID_INITIALIZER;
+
+	key.job_id = id;
+	return key;
+}
+#else
+static inline uint32_t job_key(uint32_t id)
+{
+	return id;
+}
+#endif
 
 #if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 11, 0)
 typedef hostlist_t *hostlist_handle;

@@ -5,7 +5,6 @@
 #include "lib/slurm/libslurm.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 struct call {
 	const struct sf_slurm *slurm;
@@ -35,6 +34,11 @@ bool sf_slurm_timeout_undrains(void)
 	return SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(23, 11, 0);
 }
 
+bool sf_slurm_can_exclude_states(void)
+{
+	return SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 2, 0);
+}
+
 bool sf_slurm_step_can_outlast_tasks(void)
 {
 	return SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 5, 0);
@@ -49,37 +53,6 @@ int64_t sf_slurm_poll_interval(const char *frequency)
 	return *frequency >= '0' && *frequency <= '9' ? strtoll(frequency, NULL, 10) : 30;
 }
 
-struct sf_path sf_libslurm_conf(const struct sf_config *config)
-{
-	struct sf_path path;
-
-	SF_SET(path.text, "%s", config->slurm_conf);
-	if (!path.text[0] && !getenv("SLURM_CONF") &&
-	    sf_file_read(sf_roots.run, "slurm_conf", path.text, sizeof(path.text)) > 0 &&
-	    !sf_file_exists(path.text, NULL))
-		path.text[0] = '\0';
-	return path;
-}
-
-int sf_slurm_start(const struct sf_config *config, struct sf_err *err)
-{
-	SF_CLOSE int quiet = open("/dev/null", O_WRONLY | O_CLOEXEC);
-	struct sf_path path = sf_libslurm_conf(config);
-
-	/* libslurm would wait a minute for the file to appear. */
-	if (path.text[0] && access(path.text, R_OK) < 0)
-		return sf_fail(err, "cannot read %s: %m", path.text);
-	if (quiet >= 0)
-		dup2(quiet, STDERR_FILENO);
-	slurm_init(path.text[0] ? path.text : NULL);
-	return 0;
-}
-
-int sf_libslurm_refused(const char *what, struct sf_err *err)
-{
-	return sf_fail(err, "cannot %s: %s", what, slurm_strerror(errno));
-}
-
 static int read_site(void *data, struct sf_err *err)
 {
 	struct call *call = data;
@@ -87,24 +60,32 @@ static int read_site(void *data, struct sf_err *err)
 
 	if (sf_slurm_start(call->slurm->config, err) < 0)
 		return -1;
-	site->contain = slurm_conf.prolog_flags & PROLOG_FLAG_CONTAIN;
-	site->kill_wait = slurm_conf.kill_wait;
-	site->unkillable_timeout = slurm_conf.unkillable_timeout;
-	site->message_timeout = slurm_conf.msg_timeout;
-	site->return_to_service = slurm_conf.ret2service;
-	site->resume_timeout = slurm_conf.resume_timeout;
-	SF_SET(site->reboot_program, "%s", or_empty(slurm_conf.reboot_program));
-	SF_SET(site->path, "%s", or_empty(slurm_conf.slurm_conf));
-	SF_SET(site->hook, "%s", or_empty(slurm_conf.unkillable_program));
-	SF_SET(site->plugstack, "%s", or_empty(slurm_conf.plugstack));
-	SF_SET(site->plugin_dir, "%s", or_empty(slurm_conf.plugindir));
-	SF_SET(site->spool, "%s", or_empty(slurm_conf.slurmd_spooldir));
+
+	const slurm_conf_t *conf = &LIBSLURM(slurm_conf);
+
+	site->contain = conf->prolog_flags & PROLOG_FLAG_CONTAIN;
+	site->kill_wait = conf->kill_wait;
+	site->unkillable_timeout = conf->unkillable_timeout;
+	site->message_timeout = conf->msg_timeout;
+	site->return_to_service = conf->ret2service;
+	site->resume_timeout = conf->resume_timeout;
+	SF_SET(site->reboot_program, "%s", or_empty(conf->reboot_program));
+	SF_SET(site->path, "%s", or_empty(conf->slurm_conf));
+	SF_SET(site->hook, "%s", or_empty(conf->unkillable_program));
+	SF_SET(site->plugstack, "%s", or_empty(conf->plugstack));
+	SF_SET(site->plugin_dir, "%s", or_empty(conf->plugindir));
+	SF_SET(site->spool, "%s", or_empty(conf->slurmd_spooldir));
 	*strchrnul(site->spool, '%') = '\0';
-	SF_SET(site->proctrack, "%s", or_empty(slurm_conf.proctrack_type));
+	SF_SET(site->proctrack, "%s", or_empty(conf->proctrack_type));
 	SF_SET(site->gather_type, "%s",
-	       slurm_conf.job_acct_gather_type ? slurm_conf.job_acct_gather_type : "jobacct_gather/none");
-	SF_SET(site->gather_params, "%s", or_empty(slurm_conf.job_acct_gather_params));
-	SF_SET(site->gather_frequency, "%s", or_empty(slurm_conf.job_acct_gather_freq));
+	       conf->job_acct_gather_type ? conf->job_acct_gather_type : "jobacct_gather/none");
+	SF_SET(site->gather_params, "%s", or_empty(conf->job_acct_gather_params));
+	SF_SET(site->gather_frequency, "%s", or_empty(conf->job_acct_gather_freq));
+	site->power_saving_resumes =
+		conf->suspend_program && strcasestr(or_empty(conf->slurmctld_params), "idle_on_node_suspend");
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 2, 0)
+	site->power_saving_resumes &= !strcasestr(or_empty(conf->suspend_exc_states), "drain");
+#endif
 	site->poll_interval = sf_slurm_poll_interval(site->gather_frequency);
 	return 0;
 }
@@ -120,7 +101,7 @@ static int read_node(void *data, struct sf_err *err)
 
 	if (sf_slurm_start(call->slurm->config, err) < 0)
 		return -1;
-	if (slurm_load_node_single(&answer, (char *)call->slurm->node, SHOW_ALL) != SLURM_SUCCESS)
+	if (LIBSLURM(slurm_load_node_single)(&answer, (char *)call->slurm->node, SHOW_ALL) != SLURM_SUCCESS)
 		return sf_libslurm_refused("read the node from slurmctld", err);
 	if (answer->record_count != 1 || strcmp(or_empty(answer->node_array[0].name), call->slurm->node) != 0)
 		return sf_fail(err, "slurmctld knows no node \"%s\"", call->slurm->node);
@@ -155,22 +136,22 @@ static int change_node(void *data, struct sf_err *err)
 
 	if (sf_slurm_start(call->slurm->config, err) < 0)
 		return -1;
-	slurm_init_update_node_msg(&update);
+	LIBSLURM(slurm_init_update_node_msg)(&update);
 	update.node_names = (char *)call->slurm->node;
 	update.node_state = states[call->change];
 	update.reason = (char *)call->text;
-	return slurm_update_node(&update) == SLURM_SUCCESS ? 0 : sf_libslurm_refused("change the node", err);
+	return LIBSLURM(slurm_update_node)(&update) == SLURM_SUCCESS ? 0 : sf_libslurm_refused("change the node", err);
 }
 
 static struct sf_slurm_job describe(const slurm_job_info_t *info, const char *node)
 {
 	uint32_t base = info->job_state & JOB_STATE_BASE;
-	hostlist_handle nodes = slurm_hostlist_create(info->nodes);
+	hostlist_handle nodes = LIBSLURM(slurm_hostlist_create)(info->nodes);
 	/* A list that cannot be read might hold this node. */
-	bool listed = !nodes || slurm_hostlist_find(nodes, node) >= 0;
+	bool listed = !nodes || LIBSLURM(slurm_hostlist_find)(nodes, node) >= 0;
 
 	if (nodes)
-		slurm_hostlist_destroy(nodes);
+		LIBSLURM(slurm_hostlist_destroy)(nodes);
 	return (struct sf_slurm_job){
 		.id = info->job_id,
 		.here = listed && (base == JOB_RUNNING || base == JOB_SUSPENDED),
@@ -187,7 +168,7 @@ static int read_job(void *data, struct sf_err *err)
 	if (sf_slurm_start(call->slurm->config, err) < 0)
 		return -1;
 	call->job.id = call->id;
-	if (slurm_load_job(&answer, call->id, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
+	if (LIBSLURM(slurm_load_job)(&answer, job_key(call->id), SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
 		return errno == ESLURM_INVALID_JOB_ID ? 0 : sf_libslurm_refused("read the job from slurmctld", err);
 	/* The id of an array or a heterogeneous job brings its other parts along. */
 	for (uint32_t i = 0; i < answer->record_count; i++) {
@@ -206,7 +187,7 @@ static int read_owner(void *data, struct sf_err *err)
 
 	if (sf_slurm_start(call->slurm->config, err) < 0)
 		return -1;
-	if (slurm_load_job(&answer, call->id, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
+	if (LIBSLURM(slurm_load_job)(&answer, job_key(call->id), SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
 		return sf_libslurm_refused("read the job from slurmctld", err);
 	for (const slurm_job_info_t *job = answer->job_array; job < answer->job_array + answer->record_count; job++) {
 		if (job->job_id != call->id)
@@ -227,7 +208,7 @@ static int read_jobs(void *data, struct sf_err *err)
 
 	if (sf_slurm_start(call->slurm->config, err) < 0)
 		return -1;
-	if (slurm_load_jobs(0, &answer, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
+	if (LIBSLURM(slurm_load_jobs)(0, &answer, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
 		return sf_libslurm_refused("read the job table from slurmctld", err);
 	for (uint32_t i = 0; i < answer->record_count; i++) {
 		struct sf_slurm_job job = describe(&answer->job_array[i], call->slurm->node);
@@ -247,8 +228,8 @@ static int send_message(void *data, struct sf_err *err)
 
 	if (sf_slurm_start(call->slurm->config, err) < 0)
 		return -1;
-	if (slurm_notify_job(call->id, (char *)call->text) != SLURM_SUCCESS)
-		return sf_fail(err, "cannot send job %u a message: %s", call->id, slurm_strerror(errno));
+	if (LIBSLURM(slurm_notify_job)(job_key(call->id), (char *)call->text) != SLURM_SUCCESS)
+		return sf_fail(err, "cannot send job %u a message: %s", call->id, LIBSLURM(slurm_strerror)(errno));
 	return 0;
 }
 

@@ -1,6 +1,7 @@
 /*
- * Everything that we ask of libslurm, and every difference between its series. libslurm may exit or stall,
- * so each call runs in a child with a deadline. Each is one RPC, unless it says otherwise.
+ * Everything that we ask of libslurm, and every difference between its series. libslurm may exit, stall, or
+ * lie on a filesystem that hangs, so each call loads it in a child with a deadline. Each is one RPC, unless it says
+ * otherwise.
  */
 #ifndef SF_SLURM_H
 #define SF_SLURM_H
@@ -22,6 +23,7 @@ struct sf_slurm {
 /* From slurm.conf, with no RPC. */
 struct sf_slurm_site {
 	bool contain;
+	bool power_saving_resumes; /* it powers a drained node down, and brings it back idle */
 	int64_t kill_wait, unkillable_timeout, message_timeout, return_to_service, resume_timeout;
 	int64_t poll_interval; /* of task accounting; 0 if it is off */
 	char path[SF_PATH], hook[SF_PATH], plugstack[SF_PATH], plugin_dir[SF_PATH], reboot_program[SF_PATH];
@@ -62,6 +64,8 @@ enum sf_slurm_change { SF_SLURM_DRAIN, SF_SLURM_DOWN, SF_SLURM_REASON, SF_SLURM_
 const char *sf_slurm_version(void);
 /* Whether slurmctld takes DRAIN off a node whose reboot has outlasted ResumeTimeout, as it does before 23.11. */
 bool sf_slurm_timeout_undrains(void);
+/* Whether slurm.conf has SuspendExcStates, as it does from 23.02. */
+bool sf_slurm_can_exclude_states(void);
 
 int sf_slurm_site(const struct sf_slurm *slurm, struct sf_slurm_site *site, struct sf_err *err);
 int sf_slurm_node(const struct sf_slurm *slurm, struct sf_slurm_node *node, struct sf_err *err);

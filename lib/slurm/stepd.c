@@ -1,6 +1,5 @@
 #include "lib/slurm/stepd.h"
 
-#include "lib/base/child.h"
 #include "lib/base/file.h"
 #include "lib/kernel/procfs.h"
 #include "lib/kernel/unix_socket.h"
@@ -115,88 +114,4 @@ bool sf_stepd_usage(pid_t stepd, struct sf_stepd_usage *usage)
 		usage->cpu = (double)used.tv_sec + (double)used.tv_nsec / 1e9;
 	usage->polling = SF_MAX(polling, usage->polling);
 	return true;
-}
-
-pid_t sf_slurmd_pid(void)
-{
-	pid_t pid = (pid_t)sf_file_number(sf_roots.run, "slurmd");
-	struct sf_task task;
-
-	return pid > 0 && sf_task_status(pid, &task) && task.state != 'Z' && sf_task_is_daemon(&task, "slurmd") ? pid :
-														  0;
-}
-
-void sf_slurmd_list(struct sf_pids *slurmds)
-{
-	SF_FREE struct sf_pids pids = { 0 };
-	struct sf_task task;
-	char name[SF_COMM];
-
-	sf_dir_numbers(sf_roots.proc, &pids);
-	SF_EACH(pid, pids)
-		if (sf_task_read(*pid, "comm", name, sizeof(name)) > 0 && strcmp(name, "slurmd\n") == 0 &&
-		    sf_task_status(*pid, &task) && sf_task_is_daemon(&task, "slurmd"))
-			sf_pids_add(slurmds, *pid);
-}
-
-void sf_slurmd_children(pid_t slurmd, struct sf_pids *children)
-{
-	SF_FREE struct sf_pids slurmds = { 0 };
-
-	if (slurmd)
-		sf_pids_add(&slurmds, slurmd);
-	else
-		sf_slurmd_list(&slurmds);
-	SF_EACH(pid, slurmds)
-		sf_proc_children(*pid, children);
-}
-
-struct search {
-	const struct sf_pids *children;
-	struct sf_epilogs found;
-};
-
-static const char *variable(const struct sf_buf *environment, const char *prefix)
-{
-	for (size_t at = 0; at < environment->length; at += strlen(environment->data + at) + 1)
-		if (sf_starts(environment->data + at, prefix))
-			return environment->data + at + strlen(prefix);
-	return "";
-}
-
-static int read_environments(void *data, struct sf_err *err)
-{
-	struct search *search = data;
-
-	(void)err;
-	SF_EACH(pid, *search->children) {
-		SF_FREE struct sf_buf environment = { 0 };
-		struct sf_epilog *epilog = &search->found.at[search->found.n];
-		struct sf_task task;
-		char dir[SF_PATH];
-		int64_t job;
-
-		SF_SET(dir, "%s/%d", sf_roots.proc, *pid);
-		if (!sf_task_status(*pid, &task) || task.uid != 0 || search->found.n == SF_LEN(search->found.at))
-			continue;
-		sf_file_load(dir, "environ", 1 << 20, &environment, NULL);
-		if (strcmp(variable(&environment, "SLURM_SCRIPT_CONTEXT="), "epilog_slurmd") != 0 ||
-		    !sf_parse_count(variable(&environment, "SLURM_JOB_ID="), UINT32_MAX, &job))
-			continue;
-		*epilog = (struct sf_epilog){ .pid = *pid, .job = (uint32_t)job };
-		epilog->uid = (uid_t)strtoul(variable(&environment, "SLURM_JOB_UID="), NULL, 10);
-		SF_SET(epilog->node, "%s", variable(&environment, "SLURMD_NODENAME="));
-		search->found.n++;
-	}
-	return 0;
-}
-
-int sf_epilogs_find(const struct sf_pids *children, double seconds, struct sf_epilogs *epilogs, struct sf_err *err)
-{
-	struct search search = { .children = children };
-	int status =
-		children->n ? sf_child_run(SF_POOL_PROC, seconds, read_environments, &search, sizeof(search), err) : 0;
-
-	*epilogs = search.found;
-	return status;
 }

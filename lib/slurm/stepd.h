@@ -1,4 +1,4 @@
-/* What Slurm's own processes on this node show of themselves. Nothing here talks to them. */
+/* What the slurmstepds on this node show of themselves. Nothing here talks to them. */
 #ifndef SF_STEPD_H
 #define SF_STEPD_H
 
@@ -30,25 +30,5 @@ struct sf_stepd_usage {
 bool sf_stepd_usage(pid_t stepd, struct sf_stepd_usage *usage);
 /* The CPU seconds of one thread, or -1. */
 double sf_thread_cpu(pid_t pid, pid_t tid);
-
-struct sf_epilog {
-	pid_t pid;
-	uid_t uid;
-	uint32_t job;
-	char node[SF_NAME];
-};
-
-struct sf_epilogs {
-	size_t n;
-	struct sf_epilog at[256];
-};
-
-/* The slurmd that last loaded the plugin, if it still runs; else 0. */
-pid_t sf_slurmd_pid(void);
-void sf_slurmd_list(struct sf_pids *slurmds);
-/* Appends the children of one slurmd, or of every slurmd for 0. Never blocks. */
-void sf_slurmd_children(pid_t slurmd, struct sf_pids *children);
-/* Finds the epilogs among them. Reads their environment, which is Slurm's, in a child with a deadline. */
-int sf_epilogs_find(const struct sf_pids *children, double seconds, struct sf_epilogs *epilogs, struct sf_err *err);
 
 #endif

@@ -2,16 +2,25 @@
 # The lab's Debian roots and disks, and builds of stepfence inside those roots.
 
 GUEST_PACKAGES=(
-    linux-image-amd64 systemd-sysv dbus udev kmod iproute2 procps e2fsprogs
+    systemd-sysv dbus udev kmod iproute2 procps e2fsprogs
     slurmd slurmctld slurm-client libpam-slurm-adopt munge openssh-server
     dmsetup nfs-kernel-server nftables parallel jq python3 slurmdbd mariadb-server
     gcc libc6-dev make pkg-config libslurm-dev libcgroup-dev libhwloc-dev libjson-c-dev libbpf-dev libpam0g-dev debhelper
 )
 
+# The image "linux510" is Debian 12 on Debian 11's kernel. It alone holds Open MPI, which the core has no use for.
+guest_packages() {
+    if [[ $1 == linux510 ]]; then
+        echo "linux-image-amd64/bullseye ${GUEST_PACKAGES[*]} python3-mpi4py libpmix-dev"
+    else
+        echo "linux-image-amd64 ${GUEST_PACKAGES[*]}"
+    fi
+}
+
 # The folder's name follows the recipe, so a changed recipe builds a new image.
 image_dir() {
     local recipe
-    recipe=$({ echo "${GUEST_PACKAGES[*]}"; cat "$TOP/tests/lab/guest/prepare-image"; } | sha256sum)
+    recipe=$({ guest_packages "$1"; cat "$TOP/tests/lab/guest/prepare-image"; } | sha256sum)
     echo "$CACHE/$1-${recipe:0:10}"
 }
 
@@ -36,16 +45,20 @@ in_root() {
 }
 
 image_ensure() {
-    local suite=$1 dir packages
+    local suite=$1 debian=$1 dir packages options=()
     dir=$(image_dir "$suite")
     [[ -e $dir/disk.img ]] && return
     say "building the $suite image, once (a few minutes)"
     rm -rf --one-file-system "$dir"
     mkdir -p "$dir"
-    packages=$(IFS=,; echo "${GUEST_PACKAGES[*]}")
+    packages=$(guest_packages "$suite" | tr ' ' ,)
+    if [[ $suite == linux510 ]]; then
+        debian=bookworm
+        options=(--setup-hook='sed -i "/ bookworm main/{p; s/ bookworm / bullseye /}" "$1/etc/apt/sources.list"')
+    fi
     quietly "$dir/bootstrap.log" unshare --mount mmdebstrap --variant=apt --include="$packages" \
         --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
-        --dpkgopt=force-unsafe-io "$suite" "$dir/root" ${STEPFENCE_MIRROR:+"$STEPFENCE_MIRROR"}
+        --dpkgopt=force-unsafe-io "${options[@]}" "$debian" "$dir/root" ${STEPFENCE_MIRROR:+"$STEPFENCE_MIRROR"}
     mkdir -p "$dir/root/src"
     ssh-keygen -q -t ed25519 -N '' -C stepfence-lab -f "$dir/key"
     cp "$dir/key.pub" "$dir/root/root/lab.pub"

@@ -90,3 +90,11 @@ records() {
     jq -c '.node_refusals = 5' jobs.jsonl >short.jsonl
     contains "$(stepfence advise short.jsonl)" 'No cap is advised.'
 }
+
+@test "advise says that its cap may be too low if a kernel had no pids.peak" {
+    records 300
+    lacks pids.peak stepfence advise --share 1 site
+    sed -i '1,7s/}$/,"pids_peak_sampled":true}/' site/n1/jobs/n1.jsonl
+    contains "$(stepfence advise --share 1 site)" 'may be too low. 7 records came from a kernel without pids.peak'
+    equals "$(stepfence advise --json site | jq .sampled_records)" 7
+}

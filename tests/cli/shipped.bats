@@ -31,3 +31,11 @@ TOP=$BATS_TEST_DIRNAME/../..
     _stepfence stepfence --cg capture
     equals "${COMPREPLY[*]}" --cgroup
 }
+
+@test "each place that offers sshd's drop-in gives the label that SELinux needs" {
+    for text in "$(<"$TOP/etc/sshd-subreaper.conf")" "$(<"$TOP/man/stepfence-subreaper.8")" "$(<"$TOP/docs/install.md")" \
+        "$("$BUILD/stepfence-subreaper" --help)"; do
+        contains "$text" SELinux
+        contains "$text" sshd_exec_t
+    done
+}

@@ -20,3 +20,18 @@ load helpers
     equals "$(nm -D --defined-only "$BUILD/.libs/stepfence.so" | grep -cvE ' (slurm_spank_|plugin_|spank_plugin_)')" 0
     equals "$(objdump -p "$BUILD/.libs/stepfence.so" | grep -cE 'NEEDED.*(slurm|json|hwloc)')" 0
 }
+
+@test "no program needs libslurm, or a folder of Slurm's, to start" {
+    for program in stepfence stepfence-unkillable stepfence-jobacct; do
+        headers=$(objdump -p "$BUILD/$program")
+        contains "$headers" NEEDED
+        equals "$(grep -cE 'NEEDED.*slurm|RPATH|RUNPATH' <<<"$headers")" 0
+    done
+}
+
+@test "outside a job step, selftest says how to start it" {
+    run -2 env -u SLURM_STEP_ID stepfence selftest
+    contains "$output" 'srun -w NODE --max-pids=50 stepfence selftest'
+    run -1 env -i "$BUILD/stepfence-unkillable" --rehearse
+    contains "$output" 'in a job step'
+}

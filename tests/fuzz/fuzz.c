@@ -19,6 +19,7 @@
 #include "lib/kernel/load.h"
 #include "lib/kernel/mounts.h"
 #include "lib/kernel/requests.h"
+#include "lib/slurm/slurmd.h"
 #include "lib/slurm/stepd.h"
 #include "tests/unit/kernel_image.h"
 

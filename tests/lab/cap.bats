@@ -188,6 +188,7 @@ cancels_cleanly() {
     matches "$(as alice 'srun --max-pids=100000 true' 2>&1)" 'max-pids.* 150'
 }
 
+# bats test_tags=full:trixie-v2,full:bookworm-v1
 @test "a task that runs has had its TaskProlog" {
     be_patient
     cap_of_150
@@ -214,6 +215,7 @@ except OSError:
     matches "$(job_output "$job")" 'Most are 1[0-9]+ zombies: children that have ended, and that python3 \(pid [0-9]+\) has not waited for'
 }
 
+# bats test_tags=full:trixie-v2,full:bookworm-v1
 @test "a fork bomb at its memory limit raises memory, and starts nothing more once it is cancelled" {
     be_patient
     watch_closely

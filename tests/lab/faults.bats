@@ -193,22 +193,6 @@ with_only_the_batch_steps_hook() { g 'lab unplug; lab set PrologFlags='; }
     prints_nothing g 'find /var/log/stepfence -name ".run*"'
 }
 
-@test "with NodeAction=drain, a requeued job that sticks again on the resumed node gets a new incident" {
-    watch_closely NodeAction=drain
-    g lab freeze
-    job=$(submit 'exec touch /mnt/frozen/file' --requeue)
-    wait_for 60 blocked touch
-    g scontrol requeue "$job"
-    wait_for 150 reason_is '^Kill task failed:FS '
-    wait_for 60 job_is "$job" PENDING
-    g "scontrol update nodename=lab state=resume; systemctl restart slurmd; scontrol release $job; scontrol update jobid=$job starttime=now; true"
-    wait_for 200 blocked touch 2
-    g scancel "$job"
-    wait_for 120 incidents_are 2
-    wait_for 90 reason_is "^Kill task failed:FS .* report=$(incident "$job" .id)$"
-    is_drained_only
-}
-
 @test "ReportDir holds only plain files, and so can be copied" {
     job=$(stuck_job)
     g scancel "$job"

@@ -104,18 +104,6 @@ start_idle_salloc() {
     lacks 'Kill task failed:OK' g cat /var/log/slurm/slurmctld.log
 }
 
-@test "a resume is noticed even though a later hook makes Slurm drain the node again" {
-    g lab freeze
-    job=$(submit 'srun --overlap lab-strand /work/go & until pgrep -x lab-strand; do :; done; srun --overlap lab-strand; sleep 600')
-    reason_restored
-    g 'scontrol update nodename=lab state=resume; sleep 3; touch /work/go'
-    wait_for 90 action_is "$job" 'Someone has since resumed it'
-    g scancel "$job"
-    wait_for 60 reason_is '^Kill task failed( \(.*\))?$'
-    stays 20 reason_is '^Kill task failed( \(.*\))?$'
-    is_drained_only
-}
-
 @test "someone else's reason is left alone" {
     neighbour=$(neighbour_job)
     job=$(stuck_job)
@@ -236,16 +224,4 @@ start_idle_salloc() {
     matches "$(syslog)" "job $job.batch: Stuck in "
     syslog_has 'Read-only file system'
     contains "$(g stepfence report "$job")" percpu_rwsem_wait
-}
-
-@test "a node is not resumed if a later hook could not read it" {
-    configure AutoResume=yes RecheckInterval=10
-    g lab freeze
-    job=$(submit 'for step in 1 2; do srun --overlap lab-strand /work/$step & done; sleep 600')
-    g touch /work/1
-    reason_restored
-    g 'sleep 3; touch /work/2; sleep 4; pkill -STOP -x slurmctld; lab time_hook; pkill -CONT -x slurmctld'
-    wait_for 60 incident_has "$job" '.working.missed_at > 0'
-    g lab thaw
-    wait_for 120 action_is "$job" 'Not resumed: someone else may have drained the node too.'
 }

@@ -9,7 +9,7 @@ captured() { g stepfence capture --json "$@"; }
 place_is() { equals "$(jq -r '[.cause, .where.mount, .where.server, .where.file] | join(" ")' <<<"$1")" "$2"; }
 row() { sed -n "s/^$1  *//p" <<<"$2"; }
 
-# bats test_tags=trixie-v2,bookworm-v2
+# bats test_tags=trixie-v2,bookworm-v2,full:linux510-v1
 @test "jobs blocked in six kinds of call on three mounts of a silent NFS server each get their mount, server and file" {
     declare -A jobs mounts=([open]=a [stat]=b [read]=c [fault]=b [close]=c [exit]=a)
     g lab nfs_many
@@ -78,6 +78,7 @@ row() { sed -n "s/^$1  *//p" <<<"$2"; }
     printf '# %s\n' "${report//$'\n'/$'\n# '}" >&3
 }
 
+# bats test_tags=full:trixie-v2,full:linux510-v1
 @test "a job that waits for mmap_lock names the holder, the holder's job and the frozen filesystem behind it" {
     holder=$(submit 'echo $$; exec lab-load mmlock 0 /mnt/frozen/mapped')
     wait_for 60 output_has "$holder" ready
@@ -91,6 +92,7 @@ row() { sed -n "s/^$1  *//p" <<<"$2"; }
     matches "$(g stepfence capture --job "$job")" "which job $holder (probably )?holds. Job $holder is waiting in a write to a frozen filesystem"
 }
 
+# bats test_tags=full:trixie-v2,full:linux510-v1
 @test "a wait for a mutex names its holder" {
     g 'lab device; cp /bin/cat /tmp/first; cp /bin/cat /tmp/second; head -c 1 /mnt/slow/data >/dev/null; lab suspend'
     # Two readers of one open file take turns at its position.
@@ -100,6 +102,7 @@ row() { sed -n "s/^$1  *//p" <<<"$2"; }
         'block first mutex null /mnt/slow/data'
 }
 
+# bats test_tags=full:trixie-v2,full:linux510-v1
 @test "of over 200 blocked threads of mixed kinds, at least 90% get their file and none gets a wrong one" {
     g 'lab nfs_many; lab second_disk'
     g 'for round in 1 2 3 4 5 6 7; do for mount in a b c; do

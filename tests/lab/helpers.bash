@@ -12,9 +12,6 @@
 # Without this, a helper that runs in $(...) carries on after a wait that failed.
 shopt -s inherit_errexit
 
-# shellcheck disable=SC2034
-BATS_TEST_RETRIES=${LAB_RETRIES:-0}
-
 setup() {
     [[ -n ${LAB_WORK-} ]] || die "run these through scripts/lab"
     GUEST=$LAB_WORK/$CELL-$BATS_SUITE_TEST_NUMBER
@@ -29,12 +26,16 @@ restore_without_slurm() {
 }
 
 teardown() {
+    local result=passed
+    [[ -z ${BATS_TEST_SKIPPED-} ]] || result=skipped
     if [[ -z ${BATS_TEST_COMPLETED-} && -z ${BATS_TEST_SKIPPED-} ]]; then
-        [[ -z ${LAB_RETRIES-} ]] || measured "an attempt failed: $BATS_TEST_DESCRIPTION"
+        result=FAILED
         g lab logs || tail -n 30 "$GUEST/serial.log"
     fi
     guest_stop
     rm -rf "$GUEST"
+    echo "== $CELL $(($(grep -c "^== $CELL " "$LAB_WORK/progress") + 1))/$LAB_COUNT $result in $SECONDS s: $BATS_TEST_DESCRIPTION" \
+        >>"$LAB_WORK/progress"
 }
 
 # g COMMAND: runs it in the guest as root.
@@ -103,7 +104,13 @@ reason_is() { matches "$(node_reason)" "$1"; }
 is_drained_only() { node_is '(IDLE|MIXED|ALLOCATED)(\+COMPLETING)?\+DRAIN(\+COMPLETING)?(\+NOT_RESPONDING)?'; }
 is_down() { node_is 'DOWN\+DRAIN(\+NOT_RESPONDING)?'; }
 
-syslog() { g journalctl -q --no-pager -o cat -t stepfence; }
+# While journald is making its file larger, journalctl calls the file truncated, leaves it out, and exits 0.
+syslog() {
+    g 'for _ in 1 2 3 4 5; do
+        lines=$(journalctl -q --no-pager -o cat -t stepfence 2>&1) && [[ $lines != *"is truncated"* ]] && echo "$lines" && exit
+        sleep 1
+    done; exit 1'
+}
 syslog_has() { contains "$(syslog)" "$1"; }
 slurmd_log() { g cat /var/log/slurm/slurmd.log; }
 
@@ -202,3 +209,8 @@ slurm_is_before() { [[ $(slurm_series) < $1 ]]; }
 
 # slurm_since SERIES: skips the scenario on earlier Slurm series.
 slurm_since() { ! slurm_is_before "$1" || skip "Slurm $(slurm_series) does not have this feature"; }
+
+# doctor_sees CHECK RESULT TEXT [COMMAND PREFIX]
+doctor_sees() {
+    contains "$(g "${4-} stepfence doctor --json" | jq -r ".checks[] | select(.name == \"$1\") | \"\(.result): \(.text) \(.fix)\"")" "$2: $3"
+}

@@ -57,8 +57,9 @@ all_nodes_are() { equals "$(g sinfo -h -o %t)" "$1"; }
     stays 15 node_is MIXED
     job_is "$writer" RUNNING
     incidents_are 0
-    lacks chosen g "journalctl -q -o cat -t stepfence | grep hung:"
-    lacks /mnt/fuse g "journalctl -q -o cat -t stepfence | grep hung:"
+    wait_for 30 syslog_has hung:
+    lacks chosen grep hung: <(syslog)
+    lacks /mnt/fuse grep hung: <(syslog)
 }
 
 # bats test_tags=bookworm-v1

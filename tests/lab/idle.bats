@@ -2,7 +2,7 @@
 # Jobs that hang without blocking, and processes that outlive their job.
 load helpers
 
-# bats test_tags=trixie-v2
+# bats test_tags=trixie-v2,full:bookworm-v1
 @test "a Python pool whose worker was killed raises idle, and one with a busy worker does not" {
     watch_closely IdleHold=18
     put /work/pool.py 'import multiprocessing, os, sys, time
@@ -38,6 +38,7 @@ print(sum(concurrent.futures.ProcessPoolExecutor(128).map(abs, range(1000))))'
     wait_for 30 output_has "$job" "Before that, a fork was refused at the job's limit of 20."
 }
 
+# bats test_tags=full:trixie-v2,full:bookworm-v1
 @test "a process left through ssh is listed as a stray of its job, and is still alive" {
     job=$(submit "ssh lab 'LOAD_NAME=left nohup lab-load forks 0 >/dev/null 2>&1 &'; echo done; LOAD_AFTER=/work/go LOAD_EXIT=1 lab-load forks 0")
     wait_for 90 output_has "$job" 'done'

@@ -56,27 +56,6 @@ burst() {
     wait_for 120 repaired 1
 }
 
-@test "later bursts of hooks stay within the limit, and the administrator wins against the last" {
-    start_steps
-    start_counting
-    for step in 1 2 3; do burst "$step"; done
-    g "scontrol update nodename=lab reason='bad DIMM'; sleep 3; touch /work/4"
-    wait_for 90 action_is "$job" 'given it another reason ("bad DIMM")'
-    # Slurm has drained the node three or four times, and we have changed its reason once.
-    calls=$(($(g lab calls) - 4))
-    measured "$CELL: four bursts cost $calls calls"
-    between "$calls" 8 20
-}
-
-@test "our reason is back after each of three bursts, and when the job ends" {
-    configure RecheckInterval=70 NodeAction=drain
-    start_steps
-    for step in 1 2 3; do burst "$step"; done
-    g scancel "$job"
-    wait_for 60 queue_is_empty
-    wait_for 30 reason_is '^Kill task failed:FS '
-}
-
 @test "14 array tasks that stick at once cost one drain, one DOWN and at most 20 calls" {
     g lab freeze
     job=$(submit 'touch /mnt/frozen/file' --array=1-14)

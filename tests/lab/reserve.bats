@@ -2,6 +2,7 @@
 # Many threads at once: a job under its cap, the node's reserve, and the limits that are not ours.
 load helpers
 
+# bats test_tags=full:trixie-v2,full:bookworm-v1
 @test "a job with 15 idle steps starts 3,000 threads at once, eight times over, and is never refused" {
     g lab set UnkillableStepTimeout=120
     job=$(submit 'for i in $(seq 15); do srun -n1 --exact --mem=0 --overlap sleep 900 & done
@@ -14,6 +15,7 @@ load helpers
     equals "$(status_of "$job" .refusals)" 0
 }
 
+# bats test_tags=full:trixie-v2,full:bookworm-v1
 @test "four jobs under their caps leave a neighbour and the daemons their PIDs, and the finding names the four" {
     g 'lab set UnkillableStepTimeout=120; sysctl -qw kernel.threads-max=6000'
     watch_closely PidsBase=2500 PidsPerCPU=0
@@ -36,6 +38,7 @@ load helpers
     equals "$(as bob 'srun echo fine')" fine
 }
 
+# bats test_tags=full:trixie-v2,full:bookworm-v1
 @test "forks that fail at ulimit -u or at a parent cgroup's limit are not blamed on the cap" {
     watch_closely
     job=$(submit "exec bash -c 'ulimit -u 60; lab-load threads 200'")

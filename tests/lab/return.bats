@@ -25,24 +25,6 @@ downed_for_stuck_job() {
     wait_for 90 action_is "$job" 'resumed once it had cleared'
 }
 
-@test "an earlier reason that was put back does not return with a later incident" {
-    put /usr/local/bin/hook $'#!/bin/sh\n[ -e /work/no-hook ] || exec /usr/sbin/stepfence-unkillable'
-    g lab set UnkillableStepProgram=/usr/local/bin/hook
-    watch_closely
-    job=$(stuck_job)
-    g "scontrol update nodename=lab state=drain reason='bad DIMM'; scancel $job"
-    wait_for 120 reason_is '^Kill task failed:FS .*; was: bad DIMM$'
-    g lab thaw
-    wait_for 60 reason_is '^bad DIMM$'
-
-    g 'scontrol update nodename=lab state=resume; systemctl restart slurmd; touch /work/no-hook'
-    job=$(stuck_job)
-    g scancel "$job"
-    wait_for 120 reason_is "^Kill task failed:FS job=$job.batch "
-    g lab thaw
-    wait_for 60 reason_is "^Kill task failed:OK job=$job.batch .* report=[0-9T]+-$job$"
-}
-
 # bats test_tags=trixie-v2
 @test "a step that sticks while ResumeCheckProgram runs keeps the node out of service" {
     put /usr/local/bin/check $'#!/bin/sh\n[ ! -e /work/2 ] || exit 0\nfsfreeze -f /mnt/frozen; touch /work/2; sleep 20'

@@ -6,6 +6,7 @@
 #include "lib/kernel/kernel_log.h"
 #include "lib/kernel/mounts.h"
 #include "lib/kernel/procfs.h"
+#include "lib/slurm/slurmd.h"
 #include "lib/slurm/stepd.h"
 
 #include <sys/socket.h>

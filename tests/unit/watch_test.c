@@ -92,3 +92,24 @@ Test(records, stay_within_their_size, .init = scratch_begin, .fini = scratch_end
 	}
 	cr_assert(names.n == 2 && bytes > 1 << 19 && bytes <= 1 << 20);
 }
+
+/* Feeds the kernel's average for these samples, and returns after how many a wait was first thought possible. */
+static int samples_until_wait(const char *samples)
+{
+	struct sf_load_trend trend = { 0 };
+	double load = 0;
+
+	for (int i = 0; samples[i]; i++) {
+		load = load * 0.92 + (samples[i] - '0') * 0.08;
+		if (sf_load_allows_wait(&trend, (int)(load * 100 + 0.5) / 100.0, 1000 + 5 * i))
+			return i + 1;
+	}
+	return 0;
+}
+
+Test(conditions, a_burst_in_the_load_starts_no_scan_and_one_blocked_thread_does)
+{
+	cr_assert_eq(samples_until_wait("000900000044000000"), 0);
+	cr_assert_eq(samples_until_wait("0001111"), 6);
+	cr_assert_eq(samples_until_wait("09001111"), 7);
+}
