@@ -6,6 +6,8 @@
 #include "lib/base/lock.h"
 #include "lib/evidence/blame.h"
 
+#include <errno.h>
+
 #define PRESENT_SECONDS 60
 #define PAST_SECONDS 600
 #define OUTPUT_BYTES (128 << 20)
@@ -196,10 +198,9 @@ static int run(const struct sf_call *call)
 		return sf_call_fail("no memory for the answer");
 	if (sf_child_run(SF_POOL_DOCTOR, since || question.job ? PAST_SECONDS : PRESENT_SECONDS, answer, &question,
 			 sizeof(question), &err) < 0)
-		return sf_call_fail("%s%s", err.text,
-				    strstr(err.text, "gave up") ?
-					    "; libslurm cannot start, so check that sinfo works on this host" :
-					    "");
+		return sf_call_fail(
+			"%s%s", err.text,
+			errno == ECHILD ? "; libslurm cannot start, so check that sinfo works on this host" : "");
 	fputs(question.output, stdout);
 	if (question.note.text[0])
 		sf_call_fail("%s; only the nodes' present reasons are shown", question.note.text);

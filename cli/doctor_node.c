@@ -115,14 +115,17 @@ void sf_check_pids(struct sf_checkup *checkup)
 		return;
 	}
 	sf_cgroup_of(0, "", top);
-	if (!find_scope(top, scope))
-		sf_grade(checkup, SF_WARN, "start slurmd, and run doctor again",
-			 "not checked: Slurm has made no slurmstepd.scope below %s", top);
-	else if (sf_pids_can_reach(scope))
+
+	bool has_scope = find_scope(top, scope);
+
+	if (!sf_pids_can_reach(has_scope ? scope : top))
+		sf_grade(checkup, SF_FAIL, "write +pids to cgroup.subtree_control in each folder above it",
+			 "the pids controller is not available in %s, so jobs are not capped", has_scope ? scope : top);
+	else if (has_scope)
 		sf_grade(checkup, SF_PASS, NULL, "cgroup v2, in %s", scope);
 	else
-		sf_grade(checkup, SF_FAIL, "write +pids to cgroup.subtree_control in each folder above it",
-			 "the pids controller is not available in %s, so jobs are not capped", scope);
+		sf_grade(checkup, SF_WARN, "start slurmd, and run doctor again",
+			 "not checked: Slurm has made no slurmstepd.scope below %s", top);
 }
 
 void sf_check_log(struct sf_checkup *checkup)

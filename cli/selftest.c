@@ -53,11 +53,35 @@ static void end_threads(struct trial *trial)
 	}
 }
 
+static bool has_other_steps(const struct trial *trial)
+{
+	SF_EACH(step, trial->job.steps)
+		if (step->id != trial->step && step->id != SF_STEP_EXTERN && step->holds)
+			return true;
+	return false;
+}
+
+static double patience_of(const struct trial *trial)
+{
+	return (double)SF_MIN(trial->config.watch_interval, 60) + 15;
+}
+
+/* While no step starts or ends, only the watcher renews a job's counts. Returns 0 if it has not counted the threads. */
+static int64_t await_count(const struct trial *trial, int64_t least_refusals)
+{
+	for (double deadline = sf_now() + patience_of(trial); sf_now() < deadline; sf_sleep(0.2)) {
+		SF_AUTO(sf_job_free) struct sf_job job = { 0 };
+
+		if (sf_job_read(trial->entry.text, &job, NULL) == 0 && job.holds > trial->started &&
+		    job.refusals >= least_refusals)
+			return job.holds;
+	}
+	return 0;
+}
+
 static void test_plugin(struct trial *trial, struct sf_checkup *result)
 {
-	struct sf_err err;
-
-	if (sf_job_read(trial->entry.text, &trial->job, &err) == 0 && sf_job_step(&trial->job, trial->step)) {
+	if (trial->job.id && sf_job_step(&trial->job, trial->step)) {
 		sf_grade(result, SF_PASS, NULL,
 			 "slurmstepd has loaded the plugin, and job %u has a cap of %s with CapMode=%s", trial->job.id,
 			 sf_count(trial->job.cap).text, sf_cap_modes[trial->job.limits.mode]);
@@ -82,9 +106,14 @@ static void test_cap(struct trial *trial, struct sf_checkup *result)
 			 "this step has no pids cgroup, so no cap can hold");
 	else if (!reachable)
 		sf_grade(result, SF_WARN, EXAMPLE, "not tested, because the cap is too high to reach harmlessly");
-	else if (job->limits.mode == SF_CAP_ENFORCE && trial->started < job->cap)
+	else if (job->limits.mode == SF_CAP_ENFORCE && trial->started < job->cap &&
+		 await_count(trial, job->refusals + 1))
 		sf_grade(result, SF_PASS, NULL, "tried to start %lld threads, and was refused after %lld",
 			 (long long)wanted, (long long)trial->started);
+	else if (trial->started < SF_MIN(wanted, job->cap))
+		sf_grade(result, SF_WARN, "check 'ulimit -u', 'ulimit -v' and the next line",
+			 "a thread was refused after %lld, but the watcher has counted no refusal at the cap",
+			 (long long)trial->started);
 	else if (job->limits.mode != SF_CAP_ENFORCE && trial->started == wanted)
 		sf_grade(result, SF_PASS, NULL,
 			 "started %lld threads, and none was refused, because the cap only observes",
@@ -96,22 +125,16 @@ static void test_cap(struct trial *trial, struct sf_checkup *result)
 			 sf_cap_modes[job->limits.mode]);
 }
 
-/* While no step starts or ends, only the watcher renews the job's count. */
 static void test_watcher(struct trial *trial, struct sf_checkup *result)
 {
-	double patience = (double)SF_MIN(trial->config.watch_interval, 60) + 15;
+	int64_t counted = await_count(trial, 0);
 
-	for (double deadline = sf_now() + patience; sf_now() < deadline; sf_sleep(0.2)) {
-		SF_AUTO(sf_job_free) struct sf_job job = { 0 };
-
-		if (sf_job_read(trial->entry.text, &job, NULL) == 0 && job.holds > trial->started) {
-			sf_grade(result, SF_PASS, NULL, "the watcher has counted the job's %lld processes and threads",
-				 (long long)job.holds);
-			return;
-		}
-	}
-	sf_grade(result, SF_FAIL, "restart slurmd, and read what stepfence writes to syslog",
-		 "no watcher has counted the job's threads in %s", sf_span(patience).text);
+	if (counted)
+		sf_grade(result, SF_PASS, NULL, "the watcher has counted the job's %lld processes and threads",
+			 (long long)counted);
+	else
+		sf_grade(result, SF_FAIL, "restart slurmd, and read what stepfence writes to syslog",
+			 "no watcher has counted the job's threads in %s", sf_span(patience_of(trial)).text);
 }
 
 static void test_hook_setting(struct trial *trial, struct sf_checkup *result)
@@ -212,6 +235,15 @@ static int run(const struct sf_call *call)
 	struct trial trial = { .entry = sf_job_entry((uint32_t)job_id, node), .step = (uint32_t)step_id };
 	bool failed = false;
 
+	if (sf_job_read(trial.entry.text, &trial.job, NULL) < 0)
+		trial.job.id = 0;
+	if (has_other_steps(&trial)) {
+		sf_job_free(&trial.job);
+		return sf_call_misuse(call,
+				      "the test would use up the cap of job %s, which has other steps here; "
+				      "run it outside an allocation",
+				      job);
+	}
 	sf_config_load_with_deadline(&trial.config, false);
 	for (const struct test *test = tests; test < tests + SF_LEN(tests); test++) {
 		struct sf_checkup result = { 0 };
@@ -231,8 +263,9 @@ static int run(const struct sf_call *call)
 const struct sf_command sf_command_selftest = {
 	.name = "selftest",
 	.operands = "",
-	.summary = "Prove, from inside a job, that the plugin and the hook work on a node.\n"
-		   "It drains nothing, and exits 1 if a test fails. Run it as root:\n    " EXAMPLE,
+	.summary =
+		"Prove, from inside a job, that the plugin and the hook work on a node.\n"
+		"It drains nothing, and exits 1 if a test fails. Run it as root, outside an allocation:\n    " EXAMPLE,
 	.run = run,
 	.options = { { "quiet", NULL, "show only warnings and failures" } },
 };

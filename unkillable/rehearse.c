@@ -39,7 +39,8 @@ int sf_rehearse(struct sf_stuck_step *step, double deadline, struct sf_err *said
 	struct sf_config config = { 0 };
 	struct sf_slurm_node node;
 
-	if (sf_cgroup_locate((pid_t)step->process, &step->place, said) < 0 ||
+	/* A child that hung inside the step would keep the step from ending, and Slurm would drain the node. */
+	if (sf_cgroup_leave(said) < 0 || sf_cgroup_locate((pid_t)step->process, &step->place, said) < 0 ||
 	    sf_node_name((uint32_t)step->job, (uint32_t)step->id, (pid_t)step->process, step->node, said) < 0)
 		return -1;
 	sf_config_load_with_deadline(&config, false);

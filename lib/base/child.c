@@ -137,8 +137,10 @@ static int run(enum sf_pool pool, double seconds, const volatile size_t *pulse, 
 	errno = EIO;
 	if (outcome->done)
 		return outcome->status < 0 ? sf_fail(err, "%s", outcome->err.text) : 0;
-	if (WIFEXITED(status) && WEXITSTATUS(status) != 0)
+	if (WIFEXITED(status) && WEXITSTATUS(status) != 0) {
+		errno = ECHILD;
 		return sf_fail(err, "the child %s exited with status %d", pools[pool].use, WEXITSTATUS(status));
+	}
 	if (WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL)
 		return sf_fail(err, "the child %s died of signal %d", pools[pool].use, WTERMSIG(status));
 	errno = ETIMEDOUT;

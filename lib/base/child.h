@@ -30,7 +30,7 @@ typedef int sf_child_work(void *data, struct sf_err *err);
 
 /*
  * Runs work on a copy of the size bytes at data, and copies them back if it ends in time.
- * On failure errno is ETIMEDOUT if the child was abandoned, and EBUSY if the pool is used up.
+ * On failure errno is ETIMEDOUT if the child was abandoned, ECHILD if it exited, and EBUSY if the pool is used up.
  */
 int sf_child_run(enum sf_pool pool, double seconds, sf_child_work *work, void *data, size_t size, struct sf_err *err);
 

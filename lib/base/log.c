@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -15,8 +16,7 @@ static sf_log_sink *current_sink = sf_log_to_syslog;
 
 static const struct sockaddr_un syslog_address = { .sun_family = AF_UNIX, .sun_path = "/dev/log" };
 
-/* Returns -1 if nothing listens there. syslog(3) would wait when the log daemon is behind, as it is with a hung disk.
- */
+/* Returns -1 if nothing listens there. syslog(3) would wait for a log daemon that a hung disk has held up. */
 static int connect_to_syslog(void)
 {
 	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -35,21 +35,31 @@ bool sf_log_has_syslog(void)
 	return fd >= 0;
 }
 
-/* The run folder is the one place that we may write to without a deadline. */
-static void log_to_run_folder(const char *line)
+/* Only the writer that locks a full file renames it, and only if that file still has the name. */
+static void rotate(int fd, const char *path)
 {
-	char path[SF_PATH], older[SF_PATH];
-	struct stat about;
+	struct stat opened, named;
+	char older[SF_PATH];
+
+	SF_SET(older, "%s.1", path);
+	if (fstat(fd, &opened) == 0 && opened.st_size > LOG_FILE_BYTES && flock(fd, LOCK_EX | LOCK_NB) == 0 &&
+	    stat(path, &named) == 0 && named.st_ino == opened.st_ino)
+		rename(path, older);
+}
+
+/* The run folder is the one place that we may write to without a deadline. */
+void sf_log_to_run_folder(const char *line)
+{
+	char path[SF_PATH];
 
 	SF_SET(path, "%s/" SF_LOG_FILE, sf_roots.run);
-	SF_SET(older, "%s.1", path);
-	if (stat(path, &about) == 0 && about.st_size > LOG_FILE_BYTES)
-		rename(path, older);
 
 	SF_CLOSE int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
 
-	if (fd >= 0)
-		dprintf(fd, "%s stepfence[%d]: %s\n", sf_utc(sf_date(), "%Y-%m-%dT%H:%M:%SZ").text, getpid(), line);
+	if (fd < 0)
+		return;
+	dprintf(fd, "%s stepfence[%d]: %s\n", sf_utc(sf_date(), "%Y-%m-%dT%H:%M:%SZ").text, getpid(), line);
+	rotate(fd, path);
 }
 
 void sf_log_to_syslog(int priority, const char *line)
@@ -61,7 +71,7 @@ void sf_log_to_syslog(int priority, const char *line)
 	if (fd >= 0)
 		send(fd, packet, strlen(packet), MSG_NOSIGNAL);
 	else
-		log_to_run_folder(line);
+		sf_log_to_run_folder(line);
 }
 
 void sf_log_to_stderr(int priority, const char *line)

@@ -35,3 +35,9 @@ load helpers
     run -1 env -i "$BUILD/stepfence-unkillable" --rehearse
     contains "$output" 'in a job step'
 }
+
+@test "cluster says what to check when libslurm cannot start" {
+    echo 'NoSuchKey=1' >"$BATS_TEST_TMPDIR/slurm.conf"
+    run -1 env SLURM_CONF="$BATS_TEST_TMPDIR/slurm.conf" stepfence cluster
+    contains "$output" 'check that sinfo works on this host'
+}

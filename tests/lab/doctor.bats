@@ -93,11 +93,24 @@ slurm_conf() { g "sed -i '/^${1%%=*}=/d; 1a$1' /etc/slurm/slurm.conf"; }
     wait_for 30 node_is IDLE
     incidents_are 0
     configure CapMode=observe
-    matches "$(as alice 'srun --max-pids=50 stepfence selftest')" 'pass +cap +started 60 threads.*warn +hook +not tested'
+    run -0 as alice 'srun --max-pids=50 stepfence selftest'
+    measured "$(sed '2,$s/^/# /' <<<"$output")"
+    matches "$output" 'pass +cap +started 60 threads.*warn +hook +not tested'
     g lab set UnkillableStepProgram=
     run -1 g srun stepfence selftest
     matches "$output" 'warn +cap .*FAIL +slurmstepd .*has no UnkillableStepProgram'
     g lab unplug
     run -1 g srun stepfence selftest
     matches "$output" 'FAIL +plugin .*pass +hook'
+}
+
+@test "selftest harms no job and no node, and does not take another limit for the cap" {
+    job=$(submit 'srun --max-pids=50 stepfence selftest')
+    wait_for 60 output_has "$job" 'run it outside an allocation'
+    matches "$(as alice 'srun --max-pids=50 prlimit --nproc=20 stepfence selftest')" 'warn +cap +a thread was refused after'
+    configure ReportDir=/mnt/frozen/reports
+    g lab freeze
+    run -1 g srun --max-pids=50 stepfence selftest
+    matches "$output" 'FAIL +hook .*writing reports did not end'
+    wait_for 30 node_is IDLE
 }

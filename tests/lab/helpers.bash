@@ -34,7 +34,7 @@ teardown() {
     fi
     guest_stop
     rm -rf "$GUEST"
-    echo "== $CELL $(($(grep -c "^== $CELL " "$LAB_WORK/progress") + 1))/$LAB_COUNT $result in $SECONDS s: $BATS_TEST_DESCRIPTION" \
+    echo "== $CELL $(($(grep -c "^== $CELL " "$LAB_WORK/progress") + 1))/$LAB_SCENARIOS $result in $SECONDS s: $BATS_TEST_DESCRIPTION" \
         >>"$LAB_WORK/progress"
 }
 

@@ -63,6 +63,9 @@ caps_and_fences() {
     doctor_sees pids fail 'the pids controller is not available' 'lab inside'
     contains "$(as alice 'LOAD_EXIT=1 srun --max-pids=50 lab-load threads 100')" 'threads got 100'
     contains "$(slurmd_log)" 'the pids controller is not available'
+    g "timeout 30 sh -c 'cd /sys/fs/cgroup/pods/slurmd/system.slice; for scope in *.scope; do echo 1 >\$scope/cgroup.kill
+        until find \$scope -depth -type d -exec rmdir {} +; do sleep 1; done; done'"
+    doctor_sees pids fail 'the pids controller is not available in /sys/fs/cgroup,' 'lab inside'
 }
 
 # bats test_tags=full:trixie-v2,full:bookworm-v2

@@ -405,7 +405,7 @@ static unsigned some_odds(unsigned high)
 	return below(2) ? 0 : below(2) ? high : high / 5;
 }
 
-/* ReturnToService=2 after a timeout that undrains looks just like a resume, as docs/limits.md says. */
+/* ReturnToService=2 after a timeout that undrains looks just like a resume, as docs/outage.md says. */
 static void choose_outage_settings(void)
 {
 	world.config.hung_action = below(3) ? SF_HUNG_ACTION_REPORT : SF_HUNG_ACTION_DRAIN;
