@@ -56,7 +56,7 @@ static void end_threads(struct trial *trial)
 static bool has_other_steps(const struct trial *trial)
 {
 	SF_EACH(step, trial->job.steps)
-		if (step->id != trial->step && step->id != SF_STEP_EXTERN && step->holds)
+		if (step->id != trial->step && step->holds > (step->id == SF_STEP_EXTERN))
 			return true;
 	return false;
 }
@@ -110,7 +110,7 @@ static void test_cap(struct trial *trial, struct sf_checkup *result)
 		 await_count(trial, job->refusals + 1))
 		sf_grade(result, SF_PASS, NULL, "tried to start %lld threads, and was refused after %lld",
 			 (long long)wanted, (long long)trial->started);
-	else if (trial->started < SF_MIN(wanted, job->cap))
+	else if (trial->started < (job->limits.mode == SF_CAP_ENFORCE ? job->cap : wanted))
 		sf_grade(result, SF_WARN, "check 'ulimit -u', 'ulimit -v' and the next line",
 			 "a thread was refused after %lld, but the watcher has counted no refusal at the cap",
 			 (long long)trial->started);
@@ -240,7 +240,7 @@ static int run(const struct sf_call *call)
 	if (has_other_steps(&trial)) {
 		sf_job_free(&trial.job);
 		return sf_call_misuse(call,
-				      "the test would use up the cap of job %s, which has other steps here; "
+				      "the test would use up the cap of job %s, which has other work here; "
 				      "run it outside an allocation",
 				      job);
 	}

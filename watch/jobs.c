@@ -152,6 +152,8 @@ static int enter_news(struct sf_job *job, void *data, struct sf_err *err)
 		job->findings[SF_FINDING_LIMIT] = visit->copy.findings[SF_FINDING_LIMIT];
 	if (sf_refusal_by_node_is_new(job))
 		sf_refusal_open_node(job, &visit->watcher->host);
+	if (job->findings[SF_FINDING_NODE].opened && sf_reserve_is_announced())
+		job->findings[SF_FINDING_NODE].announced = true;
 	SF_EACH(seen, visit->copy.steps) {
 		struct sf_step *step = sf_job_step(job, seen->id);
 

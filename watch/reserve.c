@@ -8,6 +8,13 @@
 #define MOST_NAMED 12
 #define LOCK_SECONDS 0.2
 
+static bool announced;
+
+bool sf_reserve_is_announced(void)
+{
+	return announced;
+}
+
 static bool is_large(const struct sf_host *host, const struct sf_holding *holding)
 {
 	return holding->holds * 2 >= sf_node_fair_share(host) ||
@@ -21,7 +28,7 @@ static int largest_first(const void *a, const void *b)
 
 struct entering {
 	const struct sf_host *host;
-	bool open, announced;
+	bool open;
 };
 
 static int enter(struct sf_job *job, void *data, struct sf_err *err)
@@ -33,7 +40,6 @@ static int enter(struct sf_job *job, void *data, struct sf_err *err)
 		sf_refusal_open_node(job, entering->host);
 	else
 		job->findings[SF_FINDING_NODE].open = false;
-	job->findings[SF_FINDING_NODE].announced |= entering->announced;
 	return 0;
 }
 
@@ -77,7 +83,7 @@ static void announce(const struct sf_config *config, json_object *event, const c
 
 void sf_reserve_judge(const struct sf_watcher *watcher, struct sf_holdings *holdings)
 {
-	static double short_at, announced_at;
+	static double short_at;
 	static size_t last_count;
 	const struct sf_host *host = &watcher->host;
 	bool short_now = holdings->n && sf_node_is_short(host),
@@ -93,15 +99,14 @@ void sf_reserve_judge(const struct sf_watcher *watcher, struct sf_holdings *hold
 		bool open = short_now && (is_large(host, holding) || holding->refusals);
 
 		if (open || (holding->named && (short_now || !lately)))
-			sf_job_update(holding->entry.text, LOCK_SECONDS, enter,
-				      &(struct entering){ host, open, open && announced_at > 0 }, NULL);
+			sf_job_update(holding->entry.text, LOCK_SECONDS, enter, &(struct entering){ host, open }, NULL);
 	}
 	if (!lately)
-		announced_at = 0;
+		announced = false;
 	/* Jobs that start together reach the reserve a moment apart, so the list has to stand for one look. */
-	if (short_now && holdings->at && short_at > 0 && announced_at == 0 && sf_json_length(jobs) + 1 == last_count) {
+	if (short_now && holdings->at && short_at > 0 && !announced && sf_json_length(jobs) + 1 == last_count) {
 		announce(&watcher->config, event, strchrnul(holdings->at->entry.text, '.') + 1, sf_buf_text(&evidence));
-		announced_at = sf_now();
+		announced = true;
 	}
 	last_count = short_now ? sf_json_length(jobs) + 1 : 0;
 	short_at = short_now ? sf_now() : short_at;

@@ -15,5 +15,7 @@ struct sf_holdings SF_VEC(struct sf_holding);
 
 /* After a full look at all the jobs: opens and closes their node findings, and announces one for the node. */
 void sf_reserve_judge(const struct sf_watcher *watcher, struct sf_holdings *holdings);
+/* Whether the present shortage has been announced for the node, so that its jobs need no announcement. */
+bool sf_reserve_is_announced(void);
 
 #endif

@@ -26,7 +26,8 @@ static bool service_failed(void)
 }
 
 /* Only the groups that the file names are looked up, since a user can be in hundreds. */
-static int name_groups(const struct naming *naming, const struct passwd *user, struct sf_buf *found, struct sf_err *err)
+static int name_groups(const struct naming *naming, const struct passwd *user, bool user_exists, struct sf_buf *found,
+		       struct sf_err *err)
 {
 	static gid_t gids[MOST_GROUPS];
 	const char *given = sf_buf_text(&naming->who->names[SF_SELECTOR_GROUP]);
@@ -49,6 +50,10 @@ static int name_groups(const struct naming *naming, const struct passwd *user, s
 
 		if (!group && service_failed())
 			return sf_fail(err, "cannot look up the group %s: %m", name);
+		/* A name service that is out of reach can answer "not found". Only the user's entry would rule that
+		 * out. */
+		if (!group && !user && user_exists && name[strspn(name, "0123456789")])
+			return sf_fail(err, "the name service knows neither the job's user nor the group %s", name);
 		if (group && SF_SET(number, "%u", group->gr_gid) && sf_list_has(sf_buf_text(&own), ',', number))
 			sf_buf_printf(found, ",%s", name);
 		else if (group && sf_list_has(given, ',', name))
@@ -73,13 +78,16 @@ static int find_names(void *data, struct sf_err *err)
 
 	if (!user && *first && service_failed())
 		return sf_fail(err, "cannot look up the user %s: %m", first);
-	/* A job's user exists, so the name service must be out of reach. */
-	if (!user && *first && !first[strspn(first, "0123456789")] &&
+
+	/* A uid comes from a job, whose user exists. So the name service must be out of reach if it has no entry. */
+	bool user_exists = *first && !first[strspn(first, "0123456789")];
+
+	if (!user && user_exists &&
 	    ((naming->selectors & SF_SELECTS(USER)) || !naming->who->names[SF_SELECTOR_GROUP].length))
 		return sf_fail(err, "the name service does not know the uid %s", first);
 	if (user)
 		SF_SET(naming->user, "%u,%s", user->pw_uid, user->pw_name);
-	if ((naming->selectors & SF_SELECTS(GROUP)) && name_groups(naming, user, &groups, err) < 0)
+	if ((naming->selectors & SF_SELECTS(GROUP)) && name_groups(naming, user, user_exists, &groups, err) < 0)
 		return -1;
 	SF_SET(naming->groups, "%s", sf_buf_text(&groups));
 	return 0;

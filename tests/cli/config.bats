@@ -58,3 +58,12 @@ load helpers
     run -1 stepfence config --user 54321 good
     contains "$output" 'the name service does not know the uid 54321'
 }
+
+@test "a group that is not found decides nothing while the job's user is not found either" {
+    printf 'Group=root PidsBase=9\n' >known
+    matches "$(stepfence config --user 54321 --group 0 known)" 'PidsBase=9 '
+    printf 'Group=bigscience PidsBase=9\n' >unknown
+    matches "$(stepfence config --user 0 --group 777 unknown)" 'PidsBase=4096 '
+    run -1 stepfence config --user 54321 --group 777 unknown
+    contains "$output" "knows neither the job's user nor the group bigscience"
+}

@@ -10,13 +10,15 @@ load helpers
     g lab set SuspendExcStates=down,drain
     doctor_sees return pass 'a downed node stays down'
     job=$(stuck_job)
-    g "scontrol update SuspendExcNodes=; scancel $job"
+    without() { g "sed -i /^$1=/d /etc/slurm/slurm.conf; scontrol reconfigure"; }
+    without SuspendExcNodes
+    g scancel "$job"
     wait_for 90 is_down
     g lab thaw
     wait_for 90 reason_is '^Kill task failed:OK '
     stays 25 is_down
     # Without the fix, the warning comes true.
-    g scontrol update SuspendExcStates=maint
+    without SuspendExcStates
     wait_for 60 node_is 'IDLE.*POWER.*'
 }
 

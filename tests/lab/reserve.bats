@@ -36,6 +36,10 @@ load helpers
     wait_for 60 output_has "${jobs[0]}" "That is the node's limit, and not the job's own cap."
     g 'systemctl is-active --quiet slurmd slurmctld munge && pgrep -x stepfence-watch'
     equals "$(as bob 'srun echo fine')" fine
+    # A job that is refused and ends at once belongs to the shortage that has been announced.
+    late=$(submit 'LOAD_EXIT=1 lab-load threads 2400' --mem=100)
+    wait_for 90 g "grep -q '\"job_id\":$late,' /var/log/stepfence/jobs/*.jsonl"
+    lacks "job $late (uid 1000) on lab: node:" syslog
 }
 
 # bats test_tags=full:trixie-v2,full:bookworm-v1
