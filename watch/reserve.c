@@ -21,6 +21,14 @@ static bool is_large(const struct sf_host *host, const struct sf_holding *holdin
 	       (holding->refusals && holding->holds * 10 >= sf_node_fair_share(host));
 }
 
+static bool has_refused(const struct sf_holdings *holdings)
+{
+	SF_EACH(holding, *holdings)
+		if (holding->refusals)
+			return true;
+	return false;
+}
+
 static int largest_first(const void *a, const void *b)
 {
 	return SF_ORDER(((const struct sf_holding *)b)->holds, ((const struct sf_holding *)a)->holds);
@@ -86,7 +94,7 @@ void sf_reserve_judge(const struct sf_watcher *watcher, struct sf_holdings *hold
 	static double short_at;
 	static size_t last_count;
 	const struct sf_host *host = &watcher->host;
-	bool short_now = holdings->n && sf_node_is_short(host),
+	bool short_now = holdings->n && sf_node_is_short(host, has_refused(holdings)),
 	     lately = short_at > 0 && sf_now() - short_at <= (double)watcher->config.finding_hold;
 	SF_JSON event = short_now ? sf_json_document() : NULL;
 	json_object *jobs = short_now ? sf_json_add_array(event, "jobs") : NULL;

@@ -43,9 +43,9 @@ int64_t sf_node_room(const struct sf_host *host)
 	return host->most - reserve(host) - host->in_use;
 }
 
-bool sf_node_is_short(const struct sf_host *host)
+bool sf_node_is_short(const struct sf_host *host, bool has_refused)
 {
-	return sf_node_room(host) < host->most / 50;
+	return sf_node_room(host) < host->most / (has_refused ? 10 : 50);
 }
 
 int64_t sf_node_fair_share(const struct sf_host *host)

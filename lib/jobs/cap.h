@@ -22,8 +22,11 @@ void sf_cap_share(int64_t cap, struct sf_share *steps, size_t n);
 
 /* What is left of the node's PIDs before its reserve begins. Negative once some of the reserve is in use. */
 int64_t sf_node_room(const struct sf_host *host);
-/* So a little before the reserve, since the growing jobs each stop at their part of the room. */
-bool sf_node_is_short(const struct sf_host *host);
+/*
+ * The node is short a little before the reserve, since the growing jobs each stop at their part of the room. A job
+ * that was refused there may not try again, so after a refusal the node is short with more room left.
+ */
+bool sf_node_is_short(const struct sf_host *host, bool has_refused);
 /* The most that a job which holds that many may hold, as far as the node goes. Never below what it holds. */
 int64_t sf_node_allowance(const struct sf_host *host, int64_t holds);
 /* An equal part of all that is outside the reserve. */

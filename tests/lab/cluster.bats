@@ -79,7 +79,8 @@ load helpers
 # bats test_tags=full:linux510-v1
 @test "an MPI job on two nodes with one stuck rank costs only that rank's node" {
     g 'command -v mpirun' || skip "only the linux510 image has Open MPI"
-    g 'lab more_nodes other; lab freeze'
+    # PMIx makes a folder in TmpFS, which the two slurmds must not share.
+    g "mkdir -m 1777 /tmp/{lab,other}; sed -i '1a TmpFS=/tmp/%n' /etc/slurm/slurm.conf; lab more_nodes other; lab freeze"
     put /work/ranks.py 'from mpi4py import MPI
 world = MPI.COMM_WORLD
 print("sum", world.allreduce(world.rank + 1), flush=True)

@@ -114,3 +114,13 @@ Test(cap, a_thousand_nodes_send_a_few_messages)
 		speakers += sf_job_speaks(&(struct sf_job){ .node_index = index, .node_count = 1000 });
 	cr_assert_eq(speakers, 4);
 }
+
+Test(cap, jobs_that_were_refused_just_before_the_reserve_make_the_node_short)
+{
+	struct sf_host host = { .most = 6000, .in_use = 4354 };
+
+	cr_assert(sf_node_is_short(&host, true));
+	cr_assert_not(sf_node_is_short(&host, false));
+	host.in_use = 3000;
+	cr_assert_not(sf_node_is_short(&host, true));
+}
