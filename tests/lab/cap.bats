@@ -217,13 +217,17 @@ except OSError:
 
 # bats test_tags=full:trixie-v2,full:bookworm-v1
 @test "a fork bomb at its memory limit raises memory, and starts nothing more once it is cancelled" {
-    be_patient
+    # slurmstepd shares the job's memory, and can wait for minutes while the kernel kills one process after another.
+    g lab set UnkillableStepTimeout=600
     watch_closely
     job=$(submit 'exec lab-load bomb 0' --mem=40M)
     # The bomb has no major faults, and cgroup v1 does not measure a job's memory pressure.
     wait_for 150 has_finding "$job" "$([[ $CELL == *-v2 ]] && echo memory || echo fanout)"
     start=$SECONDS
-    cancels_cleanly "$job"
+    limits=$(g "find /sys/fs/cgroup -path '*/step_batch/*pids.max' | xargs")
+    g "scancel $job; timeout 300 sh -c 'until grep -qsx 0 $limits; do sleep 0.05; done'"
+    wait_for 400 queue_is_empty
     measured "$CELL: the bomb had gone $((SECONDS - start)) s after scancel"
+    node_is IDLE
     incidents_are 0
 }

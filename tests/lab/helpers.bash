@@ -164,7 +164,8 @@ incident_file() { g "cat /var/log/stepfence/*-$1/$2"; }
 
 has_all_evidence() {
     wait_for 60 g "jq -e '.partial | not' /var/log/stepfence/*-$1/incident.json"
-    contains "$(incident_file "$1" threads.txt)" percpu_rwsem_wait
+    # A capture that was killed before it wrote its file is followed by one that writes threads-2.txt.
+    contains "$(incident_file "$1" 'threads*.txt')" percpu_rwsem_wait
 }
 
 # Waits until Slurm has overwritten our reason and the watcher has put it back.
