@@ -228,6 +228,7 @@ except OSError:
     g "scancel $job; timeout 300 sh -c 'until grep -qsx 0 $limits; do sleep 0.05; done'"
     wait_for 400 queue_is_empty
     measured "$CELL: the bomb had gone $((SECONDS - start)) s after scancel"
-    node_is IDLE
+    # The bomb may also have kept slurmd from answering a ping.
+    node_is 'IDLE(.NOT_RESPONDING)?'
     incidents_are 0
 }
