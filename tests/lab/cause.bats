@@ -128,7 +128,7 @@ report() { g stepfence report "$1"; }
     job=$(stuck_job)
     g "scontrol update nodename=lab state=drain reason='DIMM B2; was: fine'; scancel $job"
     reason_restored FS
-    reason_is "report=[0-9T]+-$job; was: DIMM B2; was: fine$"
+    wait_for 60 reason_is "report=[0-9T]+-$job; was: DIMM B2; was: fine$"
     g lab thaw
     wait_for 60 reason_is '^DIMM B2; was: fine$'
     stays 8 node_is '.*DRAIN'

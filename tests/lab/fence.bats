@@ -46,7 +46,7 @@ load helpers
     g touch /work/release
     wait_for 90 is_down
     job_is "$neighbour" COMPLETED
-    reason_is "job=$job.batch"
+    wait_for 60 reason_is "job=$job.batch"
 }
 
 quiet_neighbour_holds_off_down() {
@@ -143,7 +143,7 @@ start_idle_salloc() {
     g lab freeze
     job=$(submit 'srun lab-strand; LOAD_AFTER=/work/release LOAD_EXIT=1 lab-load forks 1')
     reason_restored
-    reason_is "job=$job.0 "
+    wait_for 60 reason_is "job=$job.0 "
     stays 8 is_drained_only
     job_is "$job" RUNNING
     action_is "$job" 'the job still runs'
@@ -195,7 +195,7 @@ start_idle_salloc() {
     next=$(submit true)
     stays 10 job_is "$next" PENDING
     node_is 'IDLE\+DRAIN'
-    reason_is "job=$job.batch"
+    wait_for 60 reason_is "job=$job.batch"
 }
 
 # bats test_tags=bookworm-v2

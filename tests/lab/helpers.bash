@@ -170,7 +170,8 @@ has_all_evidence() {
 
 # Waits until Slurm has overwritten our reason and the watcher has put it back.
 reason_restored() {
-    wait_for 90 g "grep 'reason set to' /var/log/slurm/slurmctld.log | grep -qv 'Kill task failed:'" || return
+    wait_for 90 g "sed -n '/reason set to: Kill task failed/,\$p' /var/log/slurm/slurmctld.log |
+        grep 'reason set to' | grep -qv 'Kill task failed:'" || return
     wait_for 60 reason_is "^Kill task failed:${1:-[A-Z]+} job="
 }
 

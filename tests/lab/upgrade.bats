@@ -40,7 +40,7 @@ setup() {
     wait_for 90 job_is "$capped" COMPLETED
     between "$(got "$capped" threads)" 30 49
     wait_for 90 is_down
-    reason_is "^Kill task failed:FS job=$stuck.batch .* report=$id$"
+    wait_for 60 reason_is "^Kill task failed:FS job=$stuck.batch .* report=$id$"
 
     g lab thaw
     wait_for 90 action_is "$stuck" 'Downed, and resumed once it had cleared.'
