@@ -25,8 +25,12 @@ row() { sed -n "s/^$1  *//p" <<<"$2"; }
 
     configure MetricsFile=/var/lib/stepfence.prom
     g scancel "${jobs[exit]}"
-    between "$(g lab time_hook)" 0 20
-    reason_restored NFS
+    # Slurm 26.05 runs no hook for a cancelled task, and the watcher opens the incident.
+    if slurm_is_before 26.05; then
+        between "$(g lab time_hook)" 0 20
+        reason_restored NFS
+    fi
+    wait_for 120 reason_is '^Kill task failed:NFS '
     report=$(g stepfence report "${jobs[exit]}")
     equals "$(row FILE "$report")" /mnt/a/secret-exit
     matches "$(row SERVER "$report")" '^127.0.0.2 has answered none of [0-9]+ requests in [0-9]+[sm]'
