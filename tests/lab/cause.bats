@@ -51,7 +51,7 @@ report() { g stepfence report "$1"; }
 @test "a FUSE server that never answers is FUS with its mount" {
     g 'lab-fuse; mountpoint -q /sys/fs/fuse/connections || mount -t fusectl none /sys/fs/fuse/connections'
     job=$(submit 'echo started; exec cat /mnt/fuse/hang')
-    wait_for 60 g 'grep -qs request_wait_answer /proc/[0-9]*/wchan'
+    wait_for 60 g 'grep -qs request_wait_answer /proc/[0-9]*/stack'
     g scancel "$job"
     wait_for 120 reason_is "^Kill task failed:FUS job=$job.batch 1 task in request_wait_answer on /mnt/fuse report="
     contains "$(report "$job")" 'Stuck in FUSE on /mnt/fuse (lab).'
