@@ -7,6 +7,7 @@
 
 #define MOST_NAMED 12
 #define LOCK_SECONDS 0.2
+#define FEWEST_LOOKS 4 /* enough for the list of jobs to settle and be announced */
 
 static bool announced;
 
@@ -21,12 +22,20 @@ static bool is_large(const struct sf_host *host, const struct sf_holding *holdin
 	       (holding->refusals && holding->holds * 10 >= sf_node_fair_share(host));
 }
 
-static bool has_refused(const struct sf_holdings *holdings)
+/* A job keeps its count of refusals until it ends, so only a change in the counts shows a new refusal. */
+static bool has_refused_lately(const struct sf_config *config, const struct sf_holdings *holdings)
 {
+	static int64_t last_total, looks_left;
+	int64_t total = 0;
+
 	SF_EACH(holding, *holdings)
-		if (holding->refusals)
-			return true;
-	return false;
+		total += holding->refusals;
+	if (total != last_total)
+		looks_left = SF_MAX(config->finding_hold / config->watch_interval, FEWEST_LOOKS);
+	else if (looks_left)
+		looks_left--;
+	last_total = total;
+	return total && looks_left;
 }
 
 static int largest_first(const void *a, const void *b)
@@ -71,7 +80,7 @@ static void describe(const struct sf_host *host, const struct sf_holdings *holdi
 	}
 	sf_buf_printf(text, "%s",
 		      !sf_json_length(jobs) ? ", mostly outside large jobs" :
-		      enforced              ? "; those jobs cannot grow" :
+		      enforced              ? "; those jobs have little or no room to grow" :
 					      "; nothing is refused, because the cap is not enforced");
 }
 
@@ -94,7 +103,8 @@ void sf_reserve_judge(const struct sf_watcher *watcher, struct sf_holdings *hold
 	static double short_at;
 	static size_t last_count;
 	const struct sf_host *host = &watcher->host;
-	bool short_now = holdings->n && sf_node_is_short(host, has_refused(holdings)),
+	bool refused = has_refused_lately(&watcher->config, holdings),
+	     short_now = holdings->n && sf_node_is_short(host, refused),
 	     lately = short_at > 0 && sf_now() - short_at <= (double)watcher->config.finding_hold;
 	SF_JSON event = short_now ? sf_json_document() : NULL;
 	json_object *jobs = short_now ? sf_json_add_array(event, "jobs") : NULL;
@@ -109,7 +119,7 @@ void sf_reserve_judge(const struct sf_watcher *watcher, struct sf_holdings *hold
 		if (open || (holding->named && (short_now || !lately)))
 			sf_job_update(holding->entry.text, LOCK_SECONDS, enter, &(struct entering){ host, open }, NULL);
 	}
-	if (!lately)
+	if (!lately && !last_count)
 		announced = false;
 	/* Jobs that start together reach the reserve a moment apart, so the list has to stand for one look. */
 	if (short_now && holdings->at && short_at > 0 && !announced && sf_json_length(jobs) + 1 == last_count) {

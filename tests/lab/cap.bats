@@ -230,5 +230,8 @@ except OSError:
     measured "$CELL: the bomb had gone $((SECONDS - start)) s after scancel"
     # The bomb may also have kept slurmd from answering a ping.
     node_is 'IDLE(.NOT_RESPONDING)?'
+    lacks fatal slurmd_log
+    prints_nothing g 'pgrep -u alice || [ $? = 1 ]'
+    wait_for 60 nothing_left
     incidents_are 0
 }
