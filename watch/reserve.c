@@ -22,7 +22,7 @@ static bool is_large(const struct sf_host *host, const struct sf_holding *holdin
 	       (holding->refusals && holding->holds * 10 >= sf_node_fair_share(host));
 }
 
-/* A job keeps its count of refusals until it ends, so only a change in the counts shows a new refusal. */
+/* A job keeps its count of refusals until it ends, so only a rise in the counts shows a new refusal. */
 static bool has_refused_lately(const struct sf_config *config, const struct sf_holdings *holdings)
 {
 	static int64_t last_total, looks_left;
@@ -30,7 +30,7 @@ static bool has_refused_lately(const struct sf_config *config, const struct sf_h
 
 	SF_EACH(holding, *holdings)
 		total += holding->refusals;
-	if (total != last_total)
+	if (total > last_total)
 		looks_left = SF_MAX(config->finding_hold / config->watch_interval, FEWEST_LOOKS);
 	else if (looks_left)
 		looks_left--;

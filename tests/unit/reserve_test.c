@@ -3,6 +3,8 @@
 #include "lib/base/log.h"
 #include "watch/reserve.h"
 
+TestSuite(reserve, .init = scratch_begin, .fini = scratch_end);
+
 static int announcements;
 
 static void count_announcement(int priority, const char *line)
@@ -36,4 +38,11 @@ Test(reserve, an_old_refusal_hides_no_later_shortage)
 	cr_assert_not(sf_reserve_is_announced());
 	look(3, 4500, 1);
 	cr_assert_eq(announcements, 2);
+}
+
+Test(reserve, the_end_of_a_job_that_was_once_refused_is_no_new_refusal)
+{
+	look(10, 3000, 5);
+	look(10, 4100, 2);
+	cr_assert_eq(announcements, 0);
 }
