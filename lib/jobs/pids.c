@@ -176,7 +176,9 @@ int sf_pids_balance(struct sf_job *job, const struct sf_host *host, struct sf_er
 		if (job->steps.at[i].counted)
 			note_refusals(job, &tree, &job->steps.at[i], dirs[i].text);
 
-	job->cpus = SF_MAX(job->cores * host->threads_per_core, job->step_cpus);
+	/* After SMT has been turned on, the watcher and older slurmstepds can still hold the topology from before. */
+	job->cpus = SF_MAX(job->cpus, job->cores * host->threads_per_core);
+	job->cpus = SF_MAX(job->cpus, job->step_cpus);
 	job->cap = sf_cap_for(&job->limits, job->cpus, sf_pids_asked(job), host->ceiling);
 	job->lowered = job->cap < sf_cap_for(&job->limits, job->cpus, 0, host->ceiling);
 

@@ -106,6 +106,19 @@ Test(cap, a_refusal_just_after_another_step_freed_pids_is_no_finding, .init = sc
 	cr_assert_eq(job.refusals, 2);
 }
 
+Test(cap, an_outdated_topology_does_not_lower_a_jobs_cap, .init = scratch_begin, .fini = scratch_end)
+{
+	struct sf_step steps[2];
+	struct sf_job job = job_of_two_steps(steps, 10, 10);
+
+	job.limits.per_cpu = 30;
+	job.cores = 2;
+	sf_pids_balance(&job, &(struct sf_host){ 16, 2, 100000 }, NULL);
+	cr_assert_eq(job.cap, job.limits.base + 4 * 30);
+	sf_pids_balance(&job, &(struct sf_host){ 8, 1, 100000 }, NULL);
+	cr_assert_eq(job.cap, job.limits.base + 4 * 30);
+}
+
 Test(cap, a_thousand_nodes_send_a_few_messages)
 {
 	int speakers = 0;
