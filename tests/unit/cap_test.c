@@ -114,9 +114,9 @@ Test(cap, an_outdated_topology_does_not_lower_a_jobs_cap, .init = scratch_begin,
 	job.limits.per_cpu = 30;
 	job.cores = 2;
 	sf_pids_balance(&job, &(struct sf_host){ 16, 2, 100000 }, NULL);
-	cr_assert_eq(job.cap, job.limits.base + 4 * 30);
+	cr_assert_eq(job.cap, job.limits.base + 4 * job.limits.per_cpu);
 	sf_pids_balance(&job, &(struct sf_host){ 8, 1, 100000 }, NULL);
-	cr_assert_eq(job.cap, job.limits.base + 4 * 30);
+	cr_assert_eq(job.cap, job.limits.base + 4 * job.limits.per_cpu);
 }
 
 Test(cap, a_thousand_nodes_send_a_few_messages)
