@@ -102,7 +102,6 @@ cancels_cleanly() {
     between "$(as alice 'LOAD_EXIT=1 srun -c 3 lab-load threads 400' 2>/dev/null | sed 's/.* //')" 105 109
     g 'echo on >/sys/devices/system/cpu/smt/control'
     g "sed -i 's/CoresPerSocket=16 ThreadsPerCore=1/CoresPerSocket=8 ThreadsPerCore=2/' /etc/slurm/slurm.conf; lab restart"
-    configure
     wait_for 30 g grep -q "'threads_per_core 2'" /run/stepfence/topology
     between "$(as alice 'LOAD_EXIT=1 srun -c 4 lab-load threads 400' 2>/dev/null | sed 's/.* //')" 135 139
 }
