@@ -27,7 +27,7 @@
 
 struct visit {
 	struct sf_watcher *watcher; /* a copy, which gets the job's own settings */
-	bool full, grew;
+	bool full, grew, refused_by_node;
 	struct sf_job copy;
 	struct sf_news news;
 };
@@ -194,6 +194,8 @@ static int tend(const struct sf_name *entry, struct visit *visit, struct sf_metr
 		return status;
 	sf_job_apply_settings(job, &visit->watcher->config);
 	if (track && job->steps.n) {
+		visit->refused_by_node = job->node_refusals > track->node_refusals;
+		track->node_refusals = job->node_refusals;
 		sf_examine_undecided(visit->watcher, job, track);
 		sf_examine_leftovers(job, track);
 		sf_other_limits_check(job, &visit->watcher->host);
@@ -233,9 +235,13 @@ static void note_job(const struct sf_name *entry, const struct visit *visit, str
 	race->steps_share |= shares && busy_steps >= RACING_STEPS;
 	race->steps_grew |= shares && job->steps.n > 1 && visit->grew;
 	if (visit->full && SF_GROW(race->holdings))
-		SF_LAST(race->holdings) = (struct sf_holding){ *entry,     job->id,
-							       job->holds, job->node_refusals,
-							       enforced,   job->findings[SF_FINDING_NODE].open };
+		SF_LAST(race->holdings) = (struct sf_holding){ .entry = *entry,
+							       .job = job->id,
+							       .holds = job->holds,
+							       .refusals = job->node_refusals,
+							       .newly_refused = visit->refused_by_node,
+							       .enforced = enforced,
+							       .named = job->findings[SF_FINDING_NODE].open };
 }
 
 struct sf_pace sf_watch_jobs(struct sf_watcher *watcher, bool full, size_t *jobs)

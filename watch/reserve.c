@@ -22,20 +22,20 @@ static bool is_large(const struct sf_host *host, const struct sf_holding *holdin
 	       (holding->refusals && holding->holds * 10 >= sf_node_fair_share(host));
 }
 
-/* A job keeps its count of refusals until it ends, so only a rise in the counts shows a new refusal. */
 static bool has_refused_lately(const struct sf_config *config, const struct sf_holdings *holdings)
 {
-	static int64_t last_total, looks_left;
-	int64_t total = 0;
+	static int64_t looks_left;
+	bool ever = false, newly = false;
 
-	SF_EACH(holding, *holdings)
-		total += holding->refusals;
-	if (total > last_total)
+	SF_EACH(holding, *holdings) {
+		ever |= holding->refusals > 0;
+		newly |= holding->newly_refused;
+	}
+	if (newly)
 		looks_left = SF_MAX(config->finding_hold / config->watch_interval, FEWEST_LOOKS);
 	else if (looks_left)
 		looks_left--;
-	last_total = total;
-	return total && looks_left;
+	return ever && looks_left;
 }
 
 static int largest_first(const void *a, const void *b)

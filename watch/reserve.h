@@ -8,7 +8,9 @@ struct sf_holding {
 	struct sf_name entry;
 	uint32_t job;
 	int64_t holds, refusals;
-	bool enforced, named; /* named: its node finding is open */
+	bool newly_refused; /* since the last look that could read the job */
+	bool enforced;
+	bool named; /* its node finding is open */
 };
 
 struct sf_holdings SF_VEC(struct sf_holding);

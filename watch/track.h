@@ -35,7 +35,7 @@ struct sf_track {
 	int64_t walked_tasks, extern_tasks;
 	bool walked_idle;
 	double refused_at;
-	int64_t refusals;
+	int64_t refusals, node_refusals;
 	double login_refused_at;
 	int64_t login_refusals;
 	double idle_look_at;
