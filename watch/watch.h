@@ -40,6 +40,8 @@ struct sf_pace {
 struct sf_pace sf_watch_jobs(struct sf_watcher *watcher, bool full, size_t *jobs);
 /* After a full look at the jobs: starts the process that finds hung mounts, if the node's counters give reason to. */
 void sf_watch_hangs(const struct sf_watcher *watcher, size_t jobs);
+/* Has a child publish the CPU topology, once for each slurmd, since Slurm learns of a change of SMT in the same way. */
+void sf_watch_topology(pid_t slurmd);
 /* Finds epilogs that run long. */
 void sf_watch_epilogs(const struct sf_watcher *watcher);
 

@@ -10,7 +10,6 @@
 #include "lib/jobs/spawn.h"
 #include "lib/jobs/who.h"
 #include "lib/kernel/detach.h"
-#include "lib/kernel/topology.h"
 #include "lib/slurm/slurmd.h"
 
 #include <poll.h>
@@ -18,7 +17,6 @@
 #define CONFIG_SECONDS 30
 #define SITE_SECONDS 30
 #define SITE_INTERVAL 600
-#define TOPOLOGY_SECONDS 120
 #define RECOVERY_SECONDS 5
 #define HOOK_SECONDS 20
 #define PULSE_SECONDS 20
@@ -27,29 +25,6 @@
 #define JUMP 16
 /* Enough for slurmd to restart. */
 #define LINGER_SECONDS 30
-
-static int publish_topology(void *unused, struct sf_err *err)
-{
-	struct sf_topology topology;
-
-	(void)unused;
-	if (sf_topology_load(&topology, err) < 0)
-		return -1;
-	return sf_host_publish(topology.cpus, topology.threads_per_core, err);
-}
-
-/* slurmd reads the topology when it starts, so that is when SMT that was turned on or off reaches the jobs. */
-static void follow_topology(pid_t slurmd)
-{
-	static pid_t read_for = -1;
-	struct sf_err err;
-
-	if (slurmd == read_for)
-		return;
-	read_for = slurmd;
-	if (sf_child_start(SF_POOL_DEVICE, TOPOLOGY_SECONDS, publish_topology, NULL, &err) < 0)
-		sf_log(LOG_ERR, "%s", err.text);
-}
 
 struct site_reading {
 	const struct sf_config *config;
@@ -107,7 +82,7 @@ static void refresh(struct sf_watcher *watcher, struct sf_slurm_site *site, size
 	 * started us. */
 	if (slurmd) {
 		sf_use_cpus_of(slurmd);
-		follow_topology(slurmd);
+		sf_watch_topology(slurmd);
 	}
 	sf_host_read(&watcher->host);
 	if (jobs && is_due(&site_due, site->path[0] ? SITE_INTERVAL : SITE_SECONDS * 2))
@@ -154,7 +129,7 @@ void sf_watch_work(int pulse, bool detached)
 
 	if (!site)
 		_exit(1);
-	follow_topology(sf_slurmd_pid());
+	sf_watch_topology(sf_slurmd_pid());
 	sf_config_load_with_deadline(&watcher.config, true);
 	sf_archive_recover(&watcher.config, 0);
 	for (struct sf_pace pace = { 0, 0 }; await_round(pulse, pace, watcher.host.in_use);) {

@@ -1,7 +1,11 @@
 #include "tests/unit/support.h"
 
+#include "lib/base/child.h"
 #include "watch/conditions.h"
 #include "watch/records.h"
+#include "watch/watch.h"
+
+#include <sys/wait.h>
 
 static struct sf_config config;
 static struct sf_job job = { .id = 812, .cpus = 224, .node = "n1", .limits.sessions_max = SF_UNSET };
@@ -112,4 +116,38 @@ Test(conditions, a_burst_in_the_load_starts_no_scan_and_one_blocked_thread_does)
 	cr_assert_eq(samples_until_wait("000900000044000000"), 0);
 	cr_assert_eq(samples_until_wait("0001111"), 6);
 	cr_assert_eq(samples_until_wait("09001111"), 7);
+}
+
+static int await_release(void *released, struct sf_err *err)
+{
+	(void)err;
+	while (!*(volatile bool *)released)
+		sf_sleep(0.01);
+	return 0;
+}
+
+static bool publishes_topology(pid_t slurmd)
+{
+	unlink(scratch("run/topology"));
+	sf_watch_topology(slurmd);
+	while (wait(NULL) > 0)
+		;
+	return access(scratch("run/topology"), F_OK) == 0;
+}
+
+Test(topology, is_read_once_for_each_slurmd_even_if_the_first_try_finds_no_slot, .init = scratch_begin,
+     .fini = scratch_end)
+{
+	bool *released = sf_shared_new(sizeof(*released));
+
+	for (int i = 0; i < 3; i++)
+		cr_assert_eq(sf_child_start(SF_POOL_DEVICE, 60, await_release, released, NULL), 0);
+	sf_watch_topology(50);
+	*released = true;
+	while (wait(NULL) > 0)
+		;
+	cr_assert_neq(access(scratch("run/topology"), F_OK), 0);
+	cr_assert(publishes_topology(50));
+	cr_assert_not(publishes_topology(50));
+	cr_assert(publishes_topology(51));
 }
