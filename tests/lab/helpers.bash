@@ -97,7 +97,8 @@ job_state() { g "squeue -h -t all -j $1 -o %T"; }
 job_is() { matches "$(job_state "$1")" "^($2)$"; }
 queue_is_empty() { prints_nothing g squeue -h; }
 
-node_state() { g "scontrol show node ${NODE:-lab}" | sed -n 's/^ *State=\([^ ]*\).*/\1/p'; }
+# PLANNED is left out, because the backfill scheduler sets and clears it in its own time.
+node_state() { g "scontrol show node ${NODE:-lab}" | sed -n 's/+PLANNED//; s/^ *State=\([^ ]*\).*/\1/p'; }
 node_is() { matches "$(node_state)" "^($1)$"; }
 node_reason() { g "sinfo -h -n ${NODE:-lab} -o %E"; }
 reason_is() { matches "$(node_reason)" "$1"; }
