@@ -40,15 +40,30 @@ static pid_t start_worker(int lock, bool detached, int *pulse)
 	return worker;
 }
 
+/* The others are hung workers, and the helpers that closed inherited files. Either may end at any time. */
+static void reap_all_but(pid_t worker)
+{
+	for (;;) {
+		siginfo_t ended = { 0 };
+
+		if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) < 0 || ended.si_pid == 0 ||
+		    ended.si_pid == worker)
+			return;
+		waitpid(ended.si_pid, NULL, 0);
+	}
+}
+
 /* Returns false if the worker fell silent, and true if it ended. */
-static bool listen_to(int pulse)
+static bool listen_to(pid_t worker, int pulse)
 {
 	struct pollfd beat = { .fd = pulse, .events = POLLIN };
 	char bytes[256];
 
-	for (int ready; (ready = poll(&beat, 1, SILENCE_SECONDS * 1000)) != 0;)
+	for (int ready; (ready = poll(&beat, 1, SILENCE_SECONDS * 1000)) != 0;) {
 		if (ready > 0 && read(pulse, bytes, sizeof(bytes)) == 0)
 			return true;
+		reap_all_but(worker);
+	}
 	return false;
 }
 
@@ -61,7 +76,7 @@ static void supervise(int lock, bool detached)
 
 		if (worker < 0)
 			continue;
-		if (!listen_to(pulse)) {
+		if (!listen_to(worker, pulse)) {
 			sf_log(LOG_ERR, "the watcher has hung; starting another");
 			kill(worker, SIGKILL);
 			/* Each may be unkillable, so their number needs a bound. */

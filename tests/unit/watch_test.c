@@ -5,6 +5,8 @@
 #include "watch/records.h"
 #include "watch/watch.h"
 
+#include <signal.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 static struct sf_config config;
@@ -150,4 +152,37 @@ Test(topology, is_read_once_for_each_slurmd_even_if_the_first_try_finds_no_slot,
 	cr_assert(publishes_topology(50));
 	cr_assert_not(publishes_topology(50));
 	cr_assert(publishes_topology(51));
+}
+
+/* Like a helper that closed an inherited file, and ended just after the watcher had last looked for it. */
+static void watch_with_a_zombie(volatile pid_t *zombie)
+{
+	siginfo_t ended;
+	pid_t child = fork();
+
+	if (child == 0)
+		_exit(0);
+	waitid(P_PID, (id_t)child, &ended, WEXITED | WNOWAIT);
+	*zombie = child;
+	_exit(sf_watch(false));
+}
+
+Test(watcher, leaves_no_zombie_while_its_worker_runs, .init = scratch_begin, .fini = scratch_end)
+{
+	volatile pid_t *zombie = sf_shared_new(sizeof(*zombie));
+	bool reaped = false;
+
+	cr_assert_eq(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
+
+	pid_t watcher = fork();
+
+	cr_assert_geq(watcher, 0);
+	if (watcher == 0)
+		watch_with_a_zombie(zombie);
+	for (double deadline = sf_now() + 60; !reaped && sf_now() < deadline; sf_sleep(0.01))
+		reaped = *zombie > 0 && kill(*zombie, 0) < 0;
+	kill(watcher, SIGKILL);
+	while (wait(NULL) > 0)
+		;
+	cr_assert(reaped);
 }
