@@ -172,6 +172,7 @@ Test(watcher, leaves_no_zombie_while_its_worker_runs, .init = scratch_begin, .fi
 	volatile pid_t *zombie = sf_shared_new(sizeof(*zombie));
 	bool reaped = false;
 
+	put("stepfence.conf", "ReportDir=%s\n", scratch("reports"));
 	cr_assert_eq(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
 
 	pid_t watcher = fork();
