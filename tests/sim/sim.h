@@ -1,7 +1,7 @@
 /*
  * The simulator runs the real machines and the real driver. These files stand in for all that the driver calls:
  * host.c for the clock, the locks and the processes, store.c for the run folder and ReportDir, and effects.c for
- * slurmctld and the node, with outage.c for hung mounts and reboots. events.c makes a history from a seed, and
+ * slurmctld and the node, with outage.c for hung mounts and reboots. history.c makes a history from a seed, and
  * invariants.c judges it by what really happened.
  */
 #ifndef SIM_H
@@ -116,11 +116,21 @@ void outage_reset(void);
 /* Does what the process that finds hung mounts does with HungAction=drain. */
 void open_hang_incidents(void);
 
-/* events.c */
+/* history.c */
 void run_history(uint64_t seed, bool tracing);
 /* Prints one incident with the default settings and no fault. scripts/bench replays its calls. */
 void run_plain_incident(void);
+
+/* events.c */
+void events_reset(void);
+void choose_events(void);
+void run_event(void);
 void run_overlapping_event(void);
+void job_starts(void);
+void step_sticks(void);
+void all_steps_clear(void);
+void host_reboots(void);
+void server_changes(void);
 
 /* invariants.c: these are told what happens, and end the program if an invariant does not hold. */
 void judge_reset(void);
