@@ -33,4 +33,7 @@ uninstall-hook:
 # The compiler's flags, for clang-tidy.
 print-flags:
 	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) -std=gnu11 -DNVML_DOUBLE='""' -DFIXTURES='""'
-.PHONY: print-flags
+# What the simulator is linked from, for scripts/mutate.
+print-simulator:
+	@printf '%s\n' $(simulate_OBJECTS) $(simulate_LDFLAGS) .libs/libcore.a $(libcore_la_LIBADD) -lm
+.PHONY: print-flags print-simulator

@@ -29,6 +29,7 @@ static const struct check {
 	{ "contain", sf_check_contain, SLURM_CONF },
 	{ "timeouts", sf_check_timeouts, SLURM_CONF },
 	{ "return", sf_check_return, SLURM_CONF },
+	{ "resume", sf_check_resume, SLURM_CONF },
 	{ "memory", sf_check_memory, CONTROLLER },
 	{ "pids", sf_check_pids, NOTHING },
 	{ "stacks", sf_check_stacks, NOTHING },
@@ -111,11 +112,13 @@ static int run(const struct sf_call *call)
 		return sf_call_fail("no memory");
 	sf_lock_create_nothing();
 	sf_config_load_with_deadline(config, false);
+	if (sf_file_read(sf_roots.run, "node", blank.node, sizeof(blank.node)) <= 0 &&
+	    gethostname(blank.node, sizeof(blank.node) - 1) == 0)
+		*strchrnul(blank.node, '.') = '\0';
 
 	struct sf_checkup reading = blank;
 
-	if (sf_slurm_site(&(struct sf_slurm){ .config = config, .deadline = sf_now() + CHECK_SECONDS }, &site, &err) ==
-	    0)
+	if (sf_slurm_site(&(struct sf_slurm){ config, blank.node, sf_now() + CHECK_SECONDS }, &site, &err) == 0)
 		sf_grade(&reading, SF_PASS, NULL, "read %s", site.path);
 	else
 		sf_grade(&reading, SF_FAIL, "stepfence.conf: SlurmConf=PATH, or rebuild stepfence for this Slurm",

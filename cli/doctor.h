@@ -13,6 +13,7 @@ enum sf_grade { SF_PASS, SF_WARN, SF_FAIL };
 struct sf_checkup {
 	struct sf_config *config; /* shared with the children; the first check loads it */
 	const struct sf_slurm_site *site;
+	char node[SF_NAME];
 	/* The result: */
 	enum sf_grade grade;
 	char text[2 * SF_PATH], fix[2 * SF_PATH];
@@ -37,7 +38,7 @@ typedef void sf_check(struct sf_checkup *checkup);
 
 /* doctor_slurm.c */
 sf_check sf_check_plugstack, sf_check_build, sf_check_hook, sf_check_proctrack, sf_check_contain, sf_check_timeouts,
-	sf_check_return, sf_check_memory;
+	sf_check_return, sf_check_resume, sf_check_memory;
 /* doctor_node.c */
 sf_check sf_check_config, sf_check_programs, sf_check_pids, sf_check_stacks, sf_check_kernel, sf_check_sysrq,
 	sf_check_report_dir, sf_check_watcher, sf_check_log;

@@ -225,12 +225,14 @@ void sf_check_timeouts(struct sf_checkup *checkup)
 
 void sf_check_return(struct sf_checkup *checkup)
 {
-	if (checkup->site->power_saving_resumes)
-		sf_grade(checkup, SF_WARN,
-			 sf_slurm_can_exclude_states() ?
-				 "slurm.conf: SuspendExcStates=down,drain" :
-				 "slurm.conf: remove idle_on_node_suspend, since SuspendExcStates needs Slurm 23.02",
-			 "with idle_on_node_suspend, Slurm powers a fenced node down and brings it back idle");
+	if (checkup->site->powers_down)
+		sf_grade(
+			checkup, SF_WARN,
+			sf_slurm_can_exclude_states() ?
+				"slurm.conf: add down,drain to SuspendExcStates" :
+				"slurm.conf: add this node to SuspendExcNodes, since SuspendExcStates needs Slurm 23.02",
+			"power saving can power a fenced node down%s, so stepfence only drains this node",
+			checkup->site->idles_on_suspend ? " and bring it back idle" : "");
 	else if (checkup->site->return_to_service == 2)
 		sf_grade(checkup, SF_WARN, "slurm.conf: ReturnToService=1, if you want DOWN to last",
 			 "with ReturnToService=2 Slurm lifts DOWN by itself; the node stays drained");
@@ -238,15 +240,30 @@ void sf_check_return(struct sf_checkup *checkup)
 		sf_grade(checkup, SF_PASS, NULL, "a downed node stays down");
 }
 
+void sf_check_resume(struct sf_checkup *checkup)
+{
+	const struct sf_config *config = checkup->config;
+	const struct sf_slurm_site *site = checkup->site;
+
+	if (!config->auto_resume && config->hung_action != SF_HUNG_ACTION_DRAIN)
+		sf_grade(checkup, SF_PASS, NULL, "stepfence resumes no node");
+	else if (site->has_scripts && !site->slurmd_log[0] && !config->resume_check_program[0])
+		sf_grade(
+			checkup, SF_WARN,
+			"stepfence.conf: ResumeCheckProgram=a program that makes your epilog's checks",
+			"slurmd keeps no SlurmdLogFile with full dates, so stepfence would resume a node whose prolog or epilog has failed");
+	else
+		sf_grade(checkup, SF_PASS, NULL, "a resume undoes no failure of a prolog or epilog");
+}
+
 void sf_check_memory(struct sf_checkup *checkup)
 {
 	int64_t total = sf_node_memory().total_kb / 1024, wanted = SF_MIN(SF_MAX(total / 50, 256), 8192);
-	char name[SF_NAME] = "", fix[SF_PATH];
+	const char *name = checkup->node;
+	char fix[SF_PATH];
 	struct sf_slurm_node node;
 	struct sf_err err;
 
-	if (sf_file_read(sf_roots.run, "node", name, sizeof(name)) <= 0 && gethostname(name, sizeof(name) - 1) == 0)
-		*strchrnul(name, '.') = '\0';
 	if (sf_slurm_node(&(struct sf_slurm){ checkup->config, name, sf_now() + 8 }, &node, &err) < 0) {
 		sf_grade(checkup, SF_WARN, NULL, "not checked: %s", err.text);
 		return;

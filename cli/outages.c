@@ -60,6 +60,8 @@ static enum sf_stage stage_of(const struct sf_slurm_record *record, const struct
 {
 	if (record->ended)
 		return SF_STAGE_FENCED;
+	if (record->invalid_after_reboot)
+		return SF_STAGE_INVALID;
 	if (parts->cleared)
 		return parts->resume_refused ? SF_STAGE_REFUSED : SF_STAGE_CLEARED;
 	/* An administrator's second attempt keeps our reason, and Slurm adds to it. */
@@ -78,6 +80,9 @@ bool sf_outages_find(struct sf_slurm_records *records, int64_t since, int64_t no
 		int64_t end = record->ended ? record->ended : SF_MAX(now, record->began);
 
 		sf_reason_parse(record->reason, &parts);
+		/* Slurm has replaced the reason, which may have been ours. */
+		if (!parts.kind && record->invalid_after_reboot && !record->ended)
+			parts = (struct sf_reason_parts){ .kind = SF_REASON_KIND_STUCK, .cause = "other" };
 		/* slurmdbd is not told when only the reason changes, so the present record may end a stale one. */
 		if (outage && strcmp(outage->node, record->node) == 0)
 			outage->open = false;
@@ -136,6 +141,8 @@ struct sf_line sf_outage_advice(const struct sf_outage *outage)
 		[SF_STAGE_CLEARED] = "The hang has ended. Resume these nodes with scontrol.",
 		[SF_STAGE_REFUSED] =
 			"The hang has ended, but stepfence would not resume these nodes. Read the ACTION of each report first.",
+		[SF_STAGE_INVALID] =
+			"Slurm has refused these nodes after their reboot, and 'sinfo -R' gives its reason. Repair them.",
 	};
 	const struct sf_reason_parts *parts = &outage->parts;
 	struct sf_line line;

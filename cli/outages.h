@@ -7,7 +7,14 @@
 #include "lib/slurm/cluster.h"
 
 /* How far a node has come. Each stage needs another next step, and so makes an event of its own. */
-enum sf_stage { SF_STAGE_FENCED, SF_STAGE_REBOOTING, SF_STAGE_REBOOT_FAILED, SF_STAGE_CLEARED, SF_STAGE_REFUSED };
+enum sf_stage {
+	SF_STAGE_FENCED,
+	SF_STAGE_REBOOTING,
+	SF_STAGE_REBOOT_FAILED,
+	SF_STAGE_CLEARED,
+	SF_STAGE_REFUSED,
+	SF_STAGE_INVALID
+};
 
 /* One node, for one cause. */
 struct sf_outage {

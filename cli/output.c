@@ -43,7 +43,7 @@ void sf_outlines_add(struct sf_outlines *outlines, const struct sf_incident *inc
 	SF_SET(outline->step, "%s", state->step);
 	SF_SET(outline->state, "%s", state->cleared ? "cleared" : "open");
 	SF_SET(outline->cause, "%s", state->cause->name);
-	SF_SET(outline->action, "%s", sf_action_names[state->note.action]);
+	SF_SET(outline->action, "%s", sf_action_names[state->action]);
 	SF_SET(outline->reason, "%s", state->reason);
 }
 

@@ -227,6 +227,8 @@ static int last_words(struct sf_job *job, void *data, struct sf_err *err)
 
 	if (step && step->told_to_end == 0)
 		step->told_to_end = sf_now();
+	if (step)
+		step->tasks_ended = true;
 	/* Slurm now kills what is left, one id at a time, and a fork bomb would fill each gap as it opens. */
 	if (step && step->holds) {
 		step->closed = true;

@@ -1,6 +1,7 @@
 #include "unkillable/confined.h"
 
 #include "lib/base/lock.h"
+#include "lib/fence/node_machine.h"
 #include "lib/incident/driver.h"
 #include "lib/incident/store.h"
 #include "lib/jobs/job.h"
@@ -10,6 +11,7 @@
 
 #define HOST_USERS 0xEFFFFFFDU /* PROC_USER_INIT_INO */
 #define PAUSE 0.2
+#define LAST_READING_WAIT 5
 
 bool sf_is_confined(void)
 {
@@ -64,6 +66,23 @@ static bool is_captured(const struct sf_stuck_step *stuck)
 	return false;
 }
 
+static bool node_was_read(const char *node, double since)
+{
+	struct sf_node_fence fence;
+
+	return sf_store_load_node(node, &fence) == SF_YES && fence.seen.at >= since;
+}
+
+/* slurmstepd overwrites the reason when we end, so the watcher reads the node once more. */
+static void await_last_reading(const char *node, double deadline)
+{
+	SF_UNLOCK int ending = sf_hook_end_lock(node);
+	double since = sf_now() - SF_LAST_READING_SECONDS;
+
+	while (sf_now() < deadline && !node_was_read(node, since))
+		sf_sleep(PAUSE);
+}
+
 int sf_hand_over(struct sf_stuck_step *stuck, double deadline, struct sf_err *err)
 {
 	if (find_step(stuck, err) < 0)
@@ -77,5 +96,6 @@ int sf_hand_over(struct sf_stuck_step *stuck, double deadline, struct sf_err *er
 		return sf_fail(err, "no watcher runs to take up the step");
 	while (sf_now() < deadline && !is_captured(stuck))
 		sf_sleep(PAUSE);
+	await_last_reading(stuck->node, SF_MIN(deadline, sf_now() + LAST_READING_WAIT));
 	return 0;
 }

@@ -8,7 +8,7 @@
 #include "lib/incident/driver.h"
 #include "lib/incident/notify.h"
 #include "lib/kernel/nfs_ping.h"
-#include "lib/kernel/requests.h"
+#include "lib/kernel/fuse.h"
 #include "watch/conditions.h"
 #include "watch/follower.h"
 #include "watch/waiters.h"

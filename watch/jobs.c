@@ -201,6 +201,7 @@ static int tend(const struct sf_name *entry, struct visit *visit, struct sf_metr
 		sf_other_limits_check(job, &visit->watcher->host);
 		sf_examine(visit->watcher, job, track, &visit->news);
 		sf_examine_stuck(visit->watcher, job, track, &visit->news);
+		sf_examine_overdue(visit->watcher, job, track);
 		sf_metrics_add_job(metrics, job);
 	}
 	if (sf_refusal_is_new(job) && !visit->news.walked) {

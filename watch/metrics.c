@@ -104,7 +104,7 @@ static void add_incidents(struct sf_buf *text)
 		add_label(text, ",", "node", incident.node);
 		add_label(text, ",", "id", incident.state.id);
 		add_label(text, ",", "cause", incident.state.cause->name);
-		add_label(text, ",", "action", sf_action_names[incident.state.note.action]);
+		add_label(text, ",", "action", sf_action_names[incident.state.action]);
 		sf_buf_printf(text, "} %lld\n", (long long)incident.state.opened);
 	}
 	add_heading(text, (struct family){ "stepfence_incidents_open", "gauge", "Open incidents on this host." });

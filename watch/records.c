@@ -58,6 +58,8 @@ void sf_records_add(const struct sf_job *job)
 	sf_json_add_int(record, "node_refusals", job->node_refusals);
 	sf_json_add_int(record, "login_refusals", job->login_refusals);
 	sf_json_add_bool(record, "pids_peak_sampled", job->peak_sampled);
+	sf_json_add_bool(record, "kill_completed", job->kill_completed);
+	sf_json_add_int(record, "fuse_aborts", job->fuse_aborts);
 	sf_json_add_int(record, "ended", time(NULL));
 	sf_json_add_real(record, "exit_seconds", job->exit_seconds);
 

@@ -5,26 +5,19 @@
  */
 #include "watch/track.h"
 
-#include "lib/base/child.h"
 #include "lib/incident/store.h"
 #include "lib/jobs/tracer.h"
 
-#include <time.h>
+#include <math.h>
 
-#define ASK_SECONDS 30
-#define FIRST_PAUSE 30.0
+#define COUNT_PAUSE 30.0
+#define SOCKET_PAUSE 15.0
 
 enum sign {
 	TASKS_ENDING = 1,   /* its tasks have ended, or are at it */
 	DAEMON_STOPPED = 2, /* or is in state D */
 	DAEMON_AWAITED = 4, /* slurmd holds a connection to it */
 	DAEMON_OVERRUN = 8, /* by adoptions */
-};
-
-struct question {
-	const struct sf_config *config;
-	const struct sf_job *job;
-	struct sf_answer *answer;
 };
 
 double sf_watch_patience(const struct sf_watcher *watcher)
@@ -34,41 +27,6 @@ double sf_watch_patience(const struct sf_watcher *watcher)
 	return site->path[0] ? (double)(SF_MAX(site->kill_wait, 5) + site->unkillable_timeout + 1 +
 					watcher->config.stuck_grace) :
 			       0;
-}
-
-static int ask(void *data, struct sf_err *err)
-{
-	const struct question *question = data;
-	struct sf_slurm slurm = { question->config, question->job->node, sf_now() + ASK_SECONDS };
-
-	if (sf_slurm_job(&slurm, question->job->id, &question->answer->job, err) < 0)
-		return -1;
-	question->answer->given = true;
-	return 0;
-}
-
-static void start_asking(const struct sf_watcher *watcher, const struct sf_job *job, struct sf_track *track)
-{
-	sf_track_drop_answer(track);
-	track->answer = sf_shared_new(sizeof(*track->answer));
-	if (!track->answer || sf_child_start(SF_POOL_ERRAND, ASK_SECONDS + 5, ask,
-					     &(struct question){ &watcher->config, job, track->answer }, NULL) < 0)
-		return;
-	track->ask_at =
-		sf_now() + sf_back_off(FIRST_PAUSE, track->questions++, (double)watcher->config.recheck_interval);
-}
-
-static void take_answer(struct sf_track *track)
-{
-	if (!track->answer || !track->answer->given)
-		return;
-
-	struct sf_slurm_job job = track->answer->job;
-	double ago = job.end_time > 0 ? (double)(time(NULL) - job.end_time) : 0;
-
-	sf_track_drop_answer(track);
-	if (!job.here)
-		track->ended_at = SF_MAX(sf_now() - SF_MAX(ago, 0), 1);
 }
 
 static unsigned read_signs(const struct sf_watcher *watcher, const struct sf_job *job, const struct sf_step *step,
@@ -82,7 +40,7 @@ static unsigned read_signs(const struct sf_watcher *watcher, const struct sf_job
 		signs |= DAEMON_OVERRUN;
 	/* A stuck step's connection stays for good, so there is no hurry to see it. */
 	if (sf_now() >= known->socket_at) {
-		known->socket_at = sf_now() + sf_watch_patience(watcher) / 3;
+		known->socket_at = sf_now() + SF_MIN(sf_watch_patience(watcher) / 3, SOCKET_PAUSE);
 		known->awaited = !step->ended && sf_stepd_is_awaited(step->stepd);
 	}
 	if (known->awaited)
@@ -102,7 +60,7 @@ static void sample_tasks(const struct sf_job *job, struct sf_step *step, struct 
 
 		if (sf_now() >= known->count_at)
 			sf_census_take(&alone, &census);
-		known->count_at = SF_MAX(known->count_at, census.threads ? sf_now() + FIRST_PAUSE : 0);
+		known->count_at = SF_MAX(known->count_at, census.threads ? sf_now() + COUNT_PAUSE : 0);
 		/* What an ssh session does to its own processes does not end the extern step. */
 		if (census.threads && census.dying == census.threads && step->id != SF_STEP_EXTERN)
 			step->told_to_end = sf_now();
@@ -146,6 +104,24 @@ static bool report_tracer(const struct sf_job *job, const struct sf_step *step, 
 	return true;
 }
 
+/* A job can kill its own tasks, or its own FUSE server. Slurm drains no node for that while the job runs. */
+static bool report_own_mount(const struct sf_job *job, const struct sf_step *step, double ago, struct sf_news *news)
+{
+	struct sf_finding *words = &news->words[SF_FINDING_STUCK];
+	struct sf_path connection;
+
+	if (job->uid == 0 || !sf_job_waits_for_own_mount(job, &connection))
+		return false;
+	news->turns[SF_FINDING_STUCK] = SF_OPEN;
+	SF_SET(words->cause, "fuse");
+	SF_SET(words->evidence,
+	       "the tasks of step %s were killed %s ago, and a FUSE mount of the job's owner has not answered",
+	       sf_step_name(step->id).text, sf_span(ago).text);
+	SF_SET(words->advice, "Cancel the whole job, or run 'echo 1 >%s/abort', which leaves that mount unusable.",
+	       connection.text);
+	return true;
+}
+
 static void raise_step(const struct sf_job *job, struct sf_step *step, struct sf_step_track *known, double told,
 		       struct sf_news *news)
 {
@@ -175,13 +151,38 @@ static void raise_step(const struct sf_job *job, struct sf_step *step, struct sf
 	SF_SET(words->advice, "See 'stepfence report %u'.", job->id);
 }
 
+/*
+ * Slurm can kill a step's hook before the hook has left the step's cgroup. So once the job has an incident, its other
+ * killed steps wait only for Slurm's own timeout, and not for StuckGrace too.
+ */
+static bool has_outlasted_kill(const struct sf_watcher *watcher, const struct sf_job *job,
+			       const struct sf_step_track *known)
+{
+	double left = known->killed_since + sf_watch_patience(watcher) - sf_now();
+
+	return known->killed_since > 0 &&
+	       (left <= 0 || (left <= (double)watcher->config.stuck_grace && sf_store_covers(job->node, job->id, 0)));
+}
+
+static void judge_killed(const struct sf_job *job, struct sf_step *step, const struct sf_track *track,
+			 struct sf_step_track *known, struct sf_news *news)
+{
+	if (all_killed(job, step)) {
+		known->on_own_mount = track->ended_at == 0 && !sf_store_covers(job->node, job->id, 0) &&
+				      report_own_mount(job, step, sf_now() - known->killed_since, news);
+		if (!known->on_own_mount)
+			raise_step(job, step, known, known->killed_since, news);
+	}
+	known->killed_since = 0;
+}
+
 void sf_examine_stuck(const struct sf_watcher *watcher, struct sf_job *job, struct sf_track *track,
 		      struct sf_news *news)
 {
 	double patience = sf_watch_patience(watcher);
 	bool in_doubt = false, raised = false;
 
-	take_answer(track);
+	sf_job_end_take_answer(track);
 	SF_EACH(step, job->steps) {
 		struct sf_step_track *known = patience > 0 && !step->raised ? sf_track_step(track, step) : NULL;
 
@@ -190,6 +191,7 @@ void sf_examine_stuck(const struct sf_watcher *watcher, struct sf_job *job, stru
 			continue;
 		sample_tasks(job, step, known);
 		known->traced = known->traced && is_traced(job, step, &(struct sf_traced){ 0 });
+		known->on_own_mount = known->on_own_mount && sf_job_waits_for_own_mount(job, NULL);
 
 		unsigned signs = read_signs(watcher, job, step, known) | (known->ending ? TASKS_ENDING : 0);
 
@@ -201,20 +203,17 @@ void sf_examine_stuck(const struct sf_watcher *watcher, struct sf_job *job, stru
 
 		bool overdue = signs && sf_now() - known->suspect_since >= patience;
 
-		if (known->killed_since > 0 && sf_now() - known->killed_since >= patience) {
-			if (all_killed(job, step))
-				raise_step(job, step, known, known->killed_since, news);
-			known->killed_since = 0;
-		}
+		if (has_outlasted_kill(watcher, job, known))
+			judge_killed(job, step, track, known, news);
 		if (!step->raised && overdue && track->ended_at > 0 && sf_now() - track->ended_at >= patience)
 			raise_step(job, step, known, track->ended_at, news);
 		else if (!step->raised && overdue && sf_store_covers(job->node, job->id, step->stepd))
 			step->raised = true;
 		in_doubt = in_doubt || (overdue && !step->raised && known->killed_since == 0 && !known->traced);
-		raised = raised || known->traced;
+		raised = raised || known->traced || known->on_own_mount;
 	}
-	if (in_doubt && track->ended_at == 0 && sf_now() >= track->ask_at)
-		start_asking(watcher, job, track);
+	if (in_doubt)
+		sf_job_end_ask(watcher, job, track, INFINITY);
 	if (!raised && news->turns[SF_FINDING_STUCK] != SF_OPEN)
 		news->turns[SF_FINDING_STUCK] = SF_SHUT;
 }

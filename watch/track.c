@@ -27,7 +27,8 @@ struct sf_step_track *sf_track_step(struct sf_track *track, const struct sf_step
 	/* A new step may belong to a new run of a requeued job. */
 	track->ended_at = 0;
 	if (added)
-		*added = (struct sf_step_track){ .stepd = step->stepd, .window_polling = -1 };
+		*added =
+			(struct sf_step_track){ .stepd = step->stepd, .window_polling = -1, .first_seen_at = sf_now() };
 	return added;
 }
 

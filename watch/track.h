@@ -9,6 +9,7 @@
 /* What slurmctld has said of a job. */
 struct sf_answer {
 	volatile bool given;
+	double at;
 	struct sf_slurm_job job;
 };
 
@@ -17,10 +18,15 @@ struct sf_step_track {
 	struct sf_stepd_usage usage;
 	double window_polling; /* usage.polling when the accounting window began */
 	double killed_since, suspect_since, count_at, socket_at;
-	bool awaited;    /* a client was connected to slurmstepd at the last look at its socket */
-	bool ending;     /* the thread that was sampled last is on its way out */
-	bool traced;     /* only a tracer holds its tasks */
-	bool leaderless; /* at the last look, it had processes and none of its own tasks */
+	double first_seen_at;
+	double first_sign_at, last_sign_at; /* of being killed */
+	double end_ordered_at;              /* by slurmctld or slurmstepd; or 0 */
+	bool overdue;                       /* KillWait has passed since */
+	bool on_own_mount; /* its killed tasks may wait for a FUSE mount of the owner's, and the job runs on */
+	bool awaited;      /* a client was connected to slurmstepd at the last look at its socket */
+	bool ending;       /* the thread that was sampled last is on its way out */
+	bool traced;       /* only a tracer holds its tasks */
+	bool leaderless;   /* at the last look, it had processes and none of its own tasks */
 	unsigned signs;
 };
 
@@ -42,7 +48,9 @@ struct sf_track {
 	struct sf_idle_watch *idle;
 	double look_up_at; /* for a job whose selectors are undecided */
 	int64_t look_ups;
-	double ask_at, ended_at;
+	double finish_at;
+	int64_t finishes; /* tries at finishing its overdue steps */
+	double asked_at, ask_at, ended_at;
 	int64_t questions;        /* to slurmctld so far */
 	struct sf_answer *answer; /* shared with the child that asks slurmctld */
 	struct SF_VEC(struct sf_step_track) steps;
@@ -68,6 +76,16 @@ struct sf_step_track *sf_track_step(struct sf_track *track, const struct sf_step
 void sf_examine(const struct sf_watcher *watcher, struct sf_job *job, struct sf_track *track, struct sf_news *news);
 void sf_examine_stuck(const struct sf_watcher *watcher, struct sf_job *job, struct sf_track *track,
 		      struct sf_news *news);
+
+/* Call after sf_examine_stuck. Has a child finish the steps that have outlasted Slurm's SIGKILL. */
+void sf_examine_overdue(const struct sf_watcher *watcher, const struct sf_job *job, struct sf_track *track);
+/* Whether a FUSE connection of the job's owner has an unanswered request. connection, which may be NULL, gets one. */
+bool sf_job_waits_for_own_mount(const struct sf_job *job, struct sf_path *connection);
+
+/* Asks slurmctld, unless it has said that the job has ended. The pauses grow, at most to longest_pause. */
+void sf_job_end_ask(const struct sf_watcher *watcher, const struct sf_job *job, struct sf_track *track,
+		    double longest_pause);
+void sf_job_end_take_answer(struct sf_track *track);
 
 void sf_examine_leftovers(struct sf_job *job, struct sf_track *track);
 void sf_examine_idle(const struct sf_look *counters, struct sf_track *track, struct sf_news *news);

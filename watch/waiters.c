@@ -3,7 +3,7 @@
 #include "lib/evidence/wait_read.h"
 #include "lib/jobs/job.h"
 #include "lib/kernel/kernel_log.h"
-#include "lib/kernel/requests.h"
+#include "lib/kernel/fuse.h"
 
 #define SAMPLE_SECONDS 5
 #define WAITS_SECONDS 15

@@ -12,6 +12,7 @@
 const char *const sf_cap_modes[] = { "enforce", "observe", "off", NULL };
 static const char *const node_actions[] = { "auto", "drain", "none", NULL };
 static const char *const hung_actions[] = { "report", "drain", NULL };
+static const char *const fuse_actions[] = { "abort", "report", NULL };
 const char *const sf_reboot_causes[] = { "other",     "lustre", "nfs",         "gpfs",       "beegfs", "weka",
 					 "ceph",      "cifs",   "fuse",        "autofs",     "zfs",    "localfs",
 					 "block",     "nvidia", "amdgpu",      "intelgpu",   "rdma",   "memory",
@@ -44,6 +45,7 @@ const struct sf_key sf_keys[] = {
 	{ "AccountingCPUPercent", SF_KEY_COUNT, AT(accounting_cpu), "10", .min = 1, .max = 100, .slot = 9 },
 	{ "NodeAction", SF_KEY_CHOICE, AT(node_action), "auto", .choices = node_actions },
 	{ "HungAction", SF_KEY_CHOICE, AT(hung_action), "report", .choices = hung_actions },
+	{ "FuseAction", SF_KEY_CHOICE, AT(fuse_action), "abort", .choices = fuse_actions },
 	{ "SysrqW", SF_KEY_SWITCH, AT(sysrq_w), "yes", .choices = switches },
 	{ "ReadKernel", SF_KEY_SWITCH, AT(read_kernel), "yes", .choices = switches },
 	{ "StuckGrace", SF_KEY_DURATION, AT(stuck_grace), "60s", .max = WEEK },
@@ -253,6 +255,23 @@ void sf_config_soften(struct sf_config *config)
 		sf_config_set(config, "NodeAction", "drain", SF_FROM_MISTAKE, NULL);
 	if (config->problems && config->auto_resume)
 		sf_config_set(config, "AutoResume", "no", SF_FROM_MISTAKE, NULL);
+	if (config->problems && config->fuse_action == SF_FUSE_ACTION_ABORT)
+		sf_config_set(config, "FuseAction", "report", SF_FROM_MISTAKE, NULL);
+}
+
+static bool may_intervene(const struct sf_config *config)
+{
+	return !config->problems && config->node_action != SF_NODE_ACTION_NONE;
+}
+
+bool sf_config_may_kill(const struct sf_config *config, const struct sf_limits *job_limits)
+{
+	return may_intervene(config) && job_limits->mode != SF_CAP_OFF;
+}
+
+bool sf_config_may_abort(const struct sf_config *config)
+{
+	return may_intervene(config) && config->fuse_action == SF_FUSE_ACTION_ABORT;
 }
 
 int64_t sf_config_number(const struct sf_config *config, const struct sf_key *key)

@@ -1,154 +1,154 @@
-/* The rows that take a drained node to DOWN. */
-#include "lib/fence/node_rows.h"
+/*
+ * Whether a drained node is downed. slurmctld answers a DOWN by ending every job that has the node, and every
+ * heterogeneous job that has ever had it. DOWN also takes COMPLETING off the node, which is what holds back a reboot or
+ * a power-down. So we ask in this order, and any answer can end the matter:
+ *
+ *   the incidents -> the node's cgroups -> a new sample -> slurm.conf -> the job table -> the node's record
+ */
+#include "lib/fence/node_rules.h"
 
-/* Lets slurmctld hear that a step has gone before we ask. */
-#define REPORTING_DELAY 3
+#include "lib/fence/incident_machine.h"
 
-/* The conditions. */
-
-static bool must_look(const turn *t)
+static struct sf_objection incidents_objection(const turn *t)
 {
-	return !t->all.collecting && t->all.stuck && sf_rules_obstacle(t) == SF_OBSTACLE_UNDECIDED;
-}
+	const struct sf_incident_state *newest = t->all.newest_open;
 
-static bool obstacle_changed(const turn *t)
-{
-	enum sf_obstacle obstacle = sf_rules_obstacle(t);
-
-	return obstacle && t->fence->calls.retry_at == 0 &&
-	       (obstacle != t->fence->down.obstacle ||
-		(t->neighbours && ((int64_t)t->neighbours->n != t->fence->down.neighbours ||
-				   t->neighbours->own_steps != t->fence->down.own_steps)));
-}
-
-static bool may_ask(const turn *t)
-{
-	return down_is_wanted(t) && !t->jobs_allow_down && t->now >= t->fence->down.ask_at &&
-	       may_call(t, 3, KEEP_FOR_RETURN);
-}
-
-static bool must_ask_jobs(const turn *t)
-{
-	return may_ask(t) && t->now - t->all.stuck->sampled_at <= FRESH_SECONDS;
-}
-
-static bool needs_sample(const turn *t)
-{
-	return may_ask(t) && t->fence->down.sample_wanted_at <= t->all.stuck->sampled_at;
-}
-
-static bool jobs_allow_down(const turn *t)
-{
-	return t->all.stuck && !sf_rules_jobs_objection(t).text[0];
-}
-
-static bool node_is_busy(const turn *t)
-{
-	/* The answer about one job is enough only while every other job would show among the neighbours. */
-	bool too_narrow =
-		t->one_job_read && t->neighbours && t->neighbours->only_stuck_job != t->fence->drain.ended_job;
-
-	return t->jobs_allow_down && t->fresh && (!t->reading->empty || too_narrow);
-}
-
-static bool may_down(const turn *t)
-{
-	return t->jobs_allow_down && down_is_wanted(t) && may_change(t, KEEP_FOR_RETURN);
-}
-
-static bool was_downed(const turn *t)
-{
-	return t->fence->drain.downed;
-}
-
-/* With ReturnToService=2 Slurm lifts our DOWN, and we let it. Only a new incident asks for another. */
-static bool needs_another_down(const turn *t)
-{
-	return t->fresh && !t->reading->down && t->all.newest_open && !t->all.newest_open->hung &&
-	       t->all.newest_open->opened_at > t->fence->down.done_at;
-}
-
-/* The changes. */
-
-static void note_not_downed(turn *t, const char *why)
-{
-	sf_note_set(&t->fence->drain.note, SF_ACTION_DRAINED, "Drained, not downed: %s.", why);
-}
-
-static void note_obstacle(turn *t)
-{
-	enum sf_obstacle obstacle = sf_rules_obstacle(t);
-
-	t->fence->down.ask_at = t->now + (t->fence->down.obstacle >= SF_OBSTACLE_NEIGHBOURS ? REPORTING_DELAY : 0);
-	t->fence->down.obstacle = obstacle;
-	t->fence->down.neighbours = t->neighbours ? (int64_t)t->neighbours->n : 0;
-	t->fence->down.own_steps = t->neighbours && t->neighbours->own_steps;
-	if (obstacle != SF_OBSTACLE_NONE)
-		note_not_downed(t, sf_rules_obstacle_text(t, obstacle).text);
-}
-
-static void want_sample(turn *t)
-{
-	t->fence->down.sample_wanted_at = t->now;
-}
-
-static void drop_sample_wish(turn *t)
-{
-	t->fence->down.sample_wanted_at = 0;
-}
-
-static void note_job_end(turn *t)
-{
-	t->jobs_allow_down = true;
-	t->fence->drain.ended_job = t->all.stuck->job;
-	t->fence->drain.ended_date = 0;
-	for (const struct sf_slurm_job *job = t->jobs->at; job < t->jobs->at + t->jobs->n; job++)
-		if (job->id == t->all.stuck->job && job->completing)
-			t->fence->drain.ended_date = job->end_time;
-}
-
-/* A node that looks empty will need the jobs read again with its next reading, so that one waits twice as long. */
-static void note_jobs(turn *t)
-{
-	t->fence->down.ask_at = 0;
-	if (!t->fence->seen.busy)
-		t->fence->calls.recheck_at = t->now + 2 * (double)t->config->recheck_interval * t->jitter;
+	if (t->all.collecting)
+		return SF_OBJECTION(COLLECTING);
+	if (newest->hung)
+		return SF_OBJECTION(ONLY_HUNG_MOUNT);
+	if (t->config->node_action != SF_NODE_ACTION_AUTO)
+		return SF_OBJECTION(NODE_ACTION);
 	if (t->all.stuck)
-		note_not_downed(t, sf_rules_jobs_objection(t).text);
+		return SF_OBJECTION(NONE);
+	if (newest->cause->never_down)
+		return sf_objection_quoting(SF_OBJECTION_HARMLESS_CAUSE, newest->cause->name);
+	return newest->users_place ? SF_OBJECTION(USERS_MOUNT, .number = newest->job) :
+				     SF_OBJECTION(NOT_STUCK, .number = newest->job);
 }
 
-static void note_busy(turn *t)
+static bool has_open_incident(const turn *t, uint32_t job)
 {
-	t->jobs_allow_down = false;
-	t->fence->down.ask_at = 0;
-	note_not_downed(t, "another job may be on the node");
+	EACH_INCIDENT(one, t)
+		if (one->job == job && !one->hung && sf_incident_is_open(one))
+			return true;
+	return false;
 }
 
-static void note_down(turn *t)
+static struct sf_objection node_jobs_objection(const turn *t)
 {
-	sf_note_set(&t->fence->drain.note, SF_ACTION_DOWNED,
-		    "Downed and drained: the job has ended, and no other runs here.");
+	const struct sf_slurm_jobs *jobs = t->answers.jobs;
+	struct sf_neighbours others;
+	bool stuck_job_runs = false;
+
+	others.n = 0;
+	for (const struct sf_slurm_job *job = jobs->at; job < jobs->at + jobs->n; job++) {
+		if (!job->listed || (!job->active && !job->completing))
+			continue;
+		if (has_open_incident(t, job->id))
+			stuck_job_runs |= job->active;
+		else
+			sf_neighbours_add(&others, job->id);
+	}
+	if (others.n)
+		return sf_objection_of_jobs(SF_OBJECTION_SLURM_JOBS, others.jobs, others.n);
+	return stuck_job_runs ? SF_OBJECTION(JOB_RUNS) : SF_OBJECTION(NONE);
 }
 
-static void allow_another_down(turn *t)
+static bool has_active_component(const struct sf_slurm_jobs *jobs, uint32_t het_id)
 {
-	t->fence->drain.downed = false;
-	t->fence->down.obstacle = SF_OBSTACLE_UNDECIDED;
+	for (const struct sf_slurm_job *job = jobs->at; job < jobs->at + jobs->n; job++)
+		if (job->het_id == het_id && job->active)
+			return true;
+	return false;
 }
 
-const struct sf_node_row sf_node_down_rows[] = {
-	/* clang-format off */
-	/*  from       event           when                to          change              effect */
-	ROW(DRAINED,   TICK,           was_downed,         DOWNED,     note_down,          NO_EFFECT),
-	ROW(DOWNED,    TICK,           needs_another_down, DRAINED,    allow_another_down, NO_EFFECT),
-	ROW(DRAINED,   TICK,           must_look,          SAME,       NULL,               FIND_NEIGHBOURS),
-	ROW(DRAINED,   TICK,           obstacle_changed,   SAME,       note_obstacle,      NO_EFFECT),
-	ROW(DRAINED,   TICK,           must_ask_jobs,      SAME,       drop_sample_wish,   READ_JOBS),
-	ROW(DRAINED,   TICK,           needs_sample,       SAME,       want_sample,        NO_EFFECT),
-	ROW(DRAINED,   JOBS_WERE_READ, jobs_allow_down,    SAME,       note_job_end,       NO_EFFECT),
-	ROW(DRAINED,   JOBS_WERE_READ, NULL,               SAME,       note_jobs,          NO_EFFECT),
-	ROW(DRAINED,   TICK,           node_is_busy,       SAME,       note_busy,          NO_EFFECT),
-	ROW(DRAINED,   TICK,           may_down,           SAME,       choose_reason,      SEND_DOWN),
-	/* clang-format on */
-	{ 0 },
-};
+/*
+ * A DOWN of any node ends a heterogeneous job that has a component in NODE_FAIL. A component that is completing does
+ * not show the nodes that it has left, and this may be one of them.
+ */
+static struct sf_objection het_jobs_objection(const struct sf_slurm_jobs *jobs)
+{
+	for (const struct sf_slurm_job *job = jobs->at; job < jobs->at + jobs->n; job++) {
+		bool certain = job->listed || job->node_failed;
+
+		if (job->het_id && (certain || job->completing) && has_active_component(jobs, job->het_id))
+			return certain ? SF_OBJECTION(HET_JOB, .number = job->het_id) :
+					 SF_OBJECTION(HET_JOB_HIDDEN, .number = job->het_id);
+	}
+	return SF_OBJECTION(NONE);
+}
+
+struct sf_objection sf_down_reading_objection(const struct sf_slurm_node *node)
+{
+	if (node->reboot_requested || node->reboot_issued)
+		return SF_OBJECTION(REBOOT_PENDING);
+	if (node->powering_down)
+		return SF_OBJECTION(POWER_DOWN_PENDING);
+	return node->empty ? SF_OBJECTION(NONE) : SF_OBJECTION(SLURM_JOBS);
+}
+
+bool sf_down_is_due(const turn *t)
+{
+	const struct sf_node_fence *fence = t->fence;
+
+	return !fence->drain.downed && sf_objection_class(&fence->drain.objection) != SF_OBJECTION_IS_LOCAL &&
+	       fence->down.ask_at > 0 && t->now >= fence->down.ask_at;
+}
+
+static enum sf_node_event decide_on_table(turn *t)
+{
+	struct sf_objection objection = node_jobs_objection(t);
+
+	if (!objection.kind)
+		objection = het_jobs_objection(t->answers.jobs);
+	if (!objection.kind && !sf_turn_fresh_reading(t))
+		return sf_turn_may_call(t, 2, SF_KEEP_FOR_RETURN) ? SF_NODE_READING_DUE : SF_NODE_NOTHING;
+	if (!objection.kind)
+		objection = sf_down_reading_objection(t->answers.node);
+	if (objection.kind)
+		return sf_turn_object(t, SF_NODE_SLURM_FORBIDS_DOWN, objection);
+	return sf_turn_affords(t, 1, SF_KEEP_FOR_RETURN) ? SF_NODE_DOWN_DUE : SF_NODE_NOTHING;
+}
+
+static enum sf_node_event ask_slurm(turn *t)
+{
+	if (t->answers.jobs)
+		return decide_on_table(t);
+	if (!sf_turn_may_call(t, 3, SF_KEEP_FOR_RETURN))
+		return SF_NODE_NOTHING;
+	if (!t->answers.site && t->now - t->all.stuck->sampled_at > SF_FRESH_SECONDS)
+		return t->fence->sample_wanted_at <= t->all.stuck->sampled_at ? SF_NODE_SAMPLE_STALE : SF_NODE_NOTHING;
+	if (!t->answers.site)
+		return SF_NODE_SITE_UNKNOWN;
+	if (t->answers.site->powers_down)
+		return sf_turn_object(t, SF_NODE_SLURM_FORBIDS_DOWN, SF_OBJECTION(POWER_SAVING));
+	return SF_NODE_JOBS_UNKNOWN;
+}
+
+enum sf_node_event sf_down_decide(turn *t)
+{
+	const struct sf_node_fence *fence = t->fence;
+	const struct sf_neighbours *neighbours = t->answers.neighbours;
+
+	/* With ReturnToService=2 Slurm lifts our DOWN, and we let it. Only a new incident asks for another. */
+	if (fence->drain.downed)
+		return !fence->seen.down && t->all.stuck && t->all.stuck->opened_at > fence->down.sent_at ?
+			       SF_NODE_DOWN_WAS_LIFTED :
+			       SF_NODE_NOTHING;
+
+	struct sf_objection objection = incidents_objection(t);
+
+	if (!objection.kind && !neighbours)
+		return SF_NODE_NEIGHBOURS_UNKNOWN;
+	if (!objection.kind && (neighbours->n || neighbours->unknown))
+		objection = sf_objection_of_jobs(SF_OBJECTION_LOCAL_JOBS, neighbours->jobs, neighbours->n);
+	if (objection.kind)
+		return sf_objections_differ(&objection, &fence->drain.objection) ?
+			       sf_turn_object(t, SF_NODE_HOST_FORBIDS_DOWN, objection) :
+			       SF_NODE_NOTHING;
+	if (sf_objection_class(&fence->drain.objection) == SF_OBJECTION_IS_LOCAL ||
+	    neighbours->own_steps != fence->down.own_steps)
+		return SF_NODE_HOST_ALLOWS_DOWN;
+	return sf_down_is_due(t) ? ask_slurm(t) : SF_NODE_NOTHING;
+}

@@ -1,109 +1,157 @@
-/* The rows that end a drain whose incidents have all cleared. */
-#include "lib/fence/node_rows.h"
+/*
+ * How a drain ends once all its incidents have cleared. slurmctld answers a RESUME by giving the node new jobs at once,
+ * even while the epilog of a job that our DOWN has released still runs. RESUME also calls off a reboot or a power-down,
+ * and undoes the drain that a failed prolog or epilog asked for. So before a RESUME we ask in this order:
+ *
+ *   the incidents -> the job's daemons and epilog -> ResumeCheckProgram -> the node's record -> slurmd's log
+ */
+#include "lib/fence/node_rules.h"
 
-/* The conditions. */
+#define DAY 86400
+/* slurmd looks only every ten seconds whether a job's steps have gone, and starts the epilog then. */
+#define QUIET_SECONDS 15
+
+bool sf_return_lifts_itself(const turn *t)
+{
+	return t->fence->drain.found_in_service && !t->all.steps;
+}
 
 static bool resume_is_wanted(const turn *t)
 {
-	return t->config->auto_resume || t->fence->drain.lifts_itself;
+	return !t->fence->drain.earlier[0] && (t->config->auto_resume || sf_return_lifts_itself(t));
 }
 
-static bool opened_again(const turn *t)
+static struct sf_objection standing_objection(const turn *t)
 {
-	return t->all.newest_open && !t->fence->calls.unanswered;
-}
+	const struct sf_node_fence *fence = t->fence;
 
-static bool must_check(const turn *t)
-{
-	return ready_to_return(t) && resume_is_wanted(t) && t->config->resume_check_program[0] &&
-	       !sf_rules_resume_objection(t) && t->checked_through < t->all.last_gone->gone_at &&
-	       may_call(t, 2, KEEP_NONE);
-}
-
-static bool may_return(const turn *t)
-{
-	return ready_to_return(t) && may_change(t, KEEP_NONE);
-}
-
-static bool may_restore(const turn *t)
-{
-	return may_return(t) && t->fence->drain.earlier[0];
+	if (!fence->drain.earlier_known)
+		return SF_OBJECTION(OTHERS_DRAIN);
+	if (t->all.open)
+		return SF_OBJECTION(OTHER_INCIDENT);
+	if (!sf_return_lifts_itself(t) && fence->resumed_at[0] > 0 && t->now - fence->resumed_at[0] < DAY)
+		return SF_OBJECTION(FLAPPING);
+	return SF_OBJECTION(NONE);
 }
 
 static bool may_resume(const turn *t)
 {
-	return may_return(t) && resume_is_wanted(t) && !sf_rules_last_resume_objection(t) &&
-	       (!t->config->resume_check_program[0] || t->checked_through >= t->all.last_gone->gone_at);
+	return resume_is_wanted(t) && !standing_objection(t).kind;
 }
 
-static bool may_mark_ok(const turn *t)
+/* Putting ResumeAfter back leads to a resume too. */
+static bool must_outlast_job(const turn *t)
 {
-	/* With no objection, only the site's check is missing for a RESUME. */
-	return may_return(t) && (!resume_is_wanted(t) || sf_rules_last_resume_objection(t));
+	return t->all.steps && (may_resume(t) || t->fence->drain.resume_date);
 }
 
-static bool return_has_arrived(const turn *t)
+/* Unless a DOWN has ended the job, slurmctld knows of its other steps, and starts nothing in their place. */
+static bool job_is_ending(const turn *t)
 {
-	return t->fence->calls.unanswered >= SF_NODE_SEND_OK;
+	const struct sf_leftovers *leftovers = t->answers.leftovers;
+
+	return leftovers->ending || (leftovers->other_steps && (t->fence->down.sent_at > 0 || t->fence->seen.down));
 }
 
-/* The changes. */
-
-static void begin_check(turn *t)
+/* What the node's record asks us to wait for. After a boot, the watcher starts before slurmd has registered. */
+static struct sf_objection reason_to_wait(const turn *t)
 {
-	t->checked_through = t->all.last_gone->gone_at;
+	const struct sf_slurm_node *node = t->answers.node;
+
+	if (node->reboot_issued || (node->reboot_requested && may_resume(t)))
+		return SF_OBJECTION(REBOOT_PENDING);
+	return node->completing && must_outlast_job(t) ? SF_OBJECTION(JOB_ENDING) : SF_OBJECTION(NONE);
 }
 
-/* The next three write the note that the incidents get once the change has arrived. */
-
-static void prepare_restore(turn *t)
+static bool check_is_due(const turn *t)
 {
-	sf_note_set(&t->fence->closing.note, SF_ACTION_RESTORED,
-		    "%s. The node has its earlier reason back, and stays out of service.", done_so_far(t));
+	return may_resume(t) && t->config->resume_check_program[0] &&
+	       t->answers.checked_through < t->all.last_gone->gone_at;
 }
 
-static void prepare_resume(turn *t)
+static struct sf_objection last_objection(const turn *t)
 {
-	sf_note_set(&t->fence->closing.note, SF_ACTION_RESUMED, "%s, and resumed once %s.", done_so_far(t),
-		    t->fence->drain.lifts_itself ? "the hang had ended" : "it had cleared");
+	const struct sf_node_answers *answers = &t->answers;
+
+	if (standing_objection(t).kind)
+		return standing_objection(t);
+	if (answers->node->invalid)
+		return SF_OBJECTION(INVALID);
+	if (answers->node->powering_down)
+		return SF_OBJECTION(POWER_DOWN_PENDING);
+	if (answers->check == SF_OUTCOME_BAD)
+		return sf_objection_quoting(SF_OBJECTION_CHECK_FAILED, answers->check_failure);
+	if (answers->slurmd_log == SF_OUTCOME_UNKNOWN)
+		return sf_objection_quoting(SF_OBJECTION_CHECK_FAILED, answers->failure);
+	return answers->slurmd_log == SF_OUTCOME_BAD ? SF_OBJECTION(SCRIPT_FAILED) : SF_OBJECTION(NONE);
 }
 
-static void prepare_ok(turn *t)
+static enum sf_node_event choose_change(turn *t)
 {
-	t->fence->drain.resume_refused = resume_is_wanted(t);
-	choose_reason(t);
-	if (resume_is_wanted(t))
-		sf_note_set(&t->fence->closing.note, action_so_far(t), "%s. Not resumed: %s.", done_so_far(t),
-			    sf_rules_last_resume_objection(t));
-	else
-		sf_note_set(&t->fence->closing.note, action_so_far(t), "%s. The node waits to be resumed.",
-			    done_so_far(t));
+	if (t->fence->drain.earlier[0])
+		return SF_NODE_RESTORE_DUE;
+	if (!resume_is_wanted(t))
+		return sf_turn_object(t, SF_NODE_OK_DUE, SF_OBJECTION(NONE));
+
+	struct sf_objection objection = last_objection(t);
+
+	if (!objection.kind)
+		return t->answers.slurmd_log ? SF_NODE_RESUME_DUE : SF_NODE_SLURMD_LOG_UNREAD;
+	if (sf_objection_class(&objection) == SF_OBJECTION_IS_PASSING && sf_node_reason_is_current(t, &objection))
+		return sf_turn_object(t, SF_NODE_RETURN_POSTPONED, objection);
+	return sf_turn_object(t, SF_NODE_OK_DUE, objection);
 }
 
-static void end_drain(turn *t)
+static enum sf_node_event decide_with_slurm(turn *t)
 {
-	double *resumed_at = t->fence->resumed_at;
+	const struct sf_slurm_node *node = sf_turn_fresh_reading(t);
 
-	close_incidents(t, t->fence->seen.at, "");
-	if (t->fence->calls.unanswered != SF_NODE_SEND_OK)
-		forget_reason(t);
-	if (t->fence->calls.unanswered == SF_NODE_SEND_RESUME && !t->fence->drain.lifts_itself) {
-		memmove(resumed_at, resumed_at + 1, (SF_MOST_RESUMES - 1) * sizeof(*resumed_at));
-		resumed_at[SF_MOST_RESUMES - 1] = t->now;
+	if (check_is_due(t))
+		return sf_turn_may_call(t, 2, SF_KEEP_NONE) ? SF_NODE_CHECK_DUE : SF_NODE_NOTHING;
+	if (!node || !sf_turn_affords(t, 1, SF_KEEP_NONE))
+		return sf_turn_may_call(t, 2, SF_KEEP_NONE) ? SF_NODE_READING_DUE : SF_NODE_NOTHING;
+	if (reason_to_wait(t).kind)
+		return sf_turn_object(t, SF_NODE_RETURN_POSTPONED, reason_to_wait(t));
+	return choose_change(t);
+}
+
+enum sf_node_event sf_return_decide(turn *t)
+{
+	const struct sf_node_fence *fence = t->fence;
+	enum sf_seen reason = fence->seen.reason;
+
+	if (t->steps_waiting)
+		return SF_NODE_NOTHING;
+	/* Slurm's own drain would undo a change that came before it. */
+	if (sf_overwrite_may_come(t))
+		return sf_overwrite_check_is_due(t) && sf_turn_may_call(t, 1, SF_KEEP_FOR_RETURN) ?
+			       SF_NODE_READING_DUE :
+			       SF_NODE_NOTHING;
+	if (reason == SF_SEEN_NOTHING || reason == SF_SEEN_IN_SERVICE || reason == SF_SEEN_OTHERS) {
+		if (sf_turn_fresh_reading(t))
+			return SF_NODE_NEVER_DRAINED;
+		return sf_turn_may_call(t, 1, SF_KEEP_NONE) ? SF_NODE_READING_DUE : SF_NODE_NOTHING;
 	}
-	t->fence->calls.unanswered = SF_NODE_NO_EFFECT;
-	t->fence->calls.retry_at = 0;
+	if (!must_outlast_job(t))
+		return decide_with_slurm(t);
+	if (!t->answers.leftovers)
+		return SF_NODE_LEFTOVERS_UNKNOWN;
+	if (job_is_ending(t))
+		return fence->resume.quiet_since > 0 || fence->drain.objection.kind != SF_OBJECTION_JOB_ENDING ?
+			       SF_NODE_JOB_STILL_ENDS :
+			       sf_node_decide_recheck(t);
+	if (fence->resume.quiet_since == 0)
+		return SF_NODE_JOB_IS_QUIET;
+	return t->now < fence->resume.quiet_since + QUIET_SECONDS ? SF_NODE_NOTHING : decide_with_slurm(t);
 }
 
-const struct sf_node_row sf_node_return_rows[] = {
-	/* clang-format off */
-	/*  from       event           when                to          change              effect */
-	ROW(RETURNING, TICK,           opened_again,       DRAINING,   NULL,               NO_EFFECT),
-	ROW(RETURNING, TICK,           must_check,         SAME,       begin_check,        RUN_CHECK),
-	ROW(RETURNING, TICK,           may_restore,        SAME,       prepare_restore,    SEND_EARLIER),
-	ROW(RETURNING, TICK,           may_resume,         SAME,       prepare_resume,     SEND_RESUME),
-	ROW(RETURNING, TICK,           may_mark_ok,        SAME,       prepare_ok,         SEND_OK),
-	ROW(RETURNING, WAS_CHANGED,    return_has_arrived, IN_SERVICE, end_drain,          NO_EFFECT),
-	/* clang-format on */
-	{ 0 },
-};
+/* The node is read first, so that ResumeCheckProgram does not run on a node that someone has put back to work. */
+enum sf_node_event sf_return_decide_retry(turn *t)
+{
+	if (t->now < t->fence->resume.try_at)
+		return sf_node_decide_recheck(t);
+	if (!sf_turn_fresh_reading(t))
+		return sf_turn_may_call(t, 3, SF_KEEP_NONE) ? SF_NODE_READING_DUE : SF_NODE_NOTHING;
+	return reason_to_wait(t).kind ? sf_turn_object(t, SF_NODE_RETURN_POSTPONED, reason_to_wait(t)) :
+					SF_NODE_RETRY_DUE;
+}

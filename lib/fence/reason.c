@@ -1,11 +1,14 @@
 #include "lib/fence/reason.h"
 
+#include "lib/fence/incident_machine.h"
+
 #include <inttypes.h>
 
 static bool is_appended_by_slurm(const char *rest)
 {
-	static const char *const additions[] = { " : Not responding", SF_REBOOT_ISSUED, SF_REBOOT_TIMED_OUT,
-						 " : reboot complete", " : ResumeTimeout reached" };
+	static const char *const additions[] = { " : " SF_REASON_SILENT, SF_REASON_REBOOT_ISSUED,
+						 SF_REASON_REBOOT_TIMED_OUT, " : reboot complete",
+						 " : ResumeTimeout reached" };
 
 	for (size_t i = 0; i < SF_LEN(additions);) {
 		bool found = sf_starts(rest, additions[i]);
@@ -39,6 +42,11 @@ bool sf_reason_is(const char *reason, const char *text)
 	return *text && sf_starts(reason, text) && is_appended_by_slurm(reason + strlen(text));
 }
 
+bool sf_reason_has_timed_out(const char *reason)
+{
+	return strstr(reason, SF_REASON_REBOOT_TIMED_OUT);
+}
+
 /* How much of the text fits in that room. A cut leaves no half of a name or of a number. */
 static int fitting(const char *text, int room)
 {
@@ -50,17 +58,17 @@ static int fitting(const char *text, int room)
 }
 
 void sf_reason_compose(const struct sf_incident_state *incident, const struct sf_node_drain *drain,
-		       const struct sf_config *config, char reason[SF_REASON_SIZE])
+		       const struct sf_config *config, bool resume_refused, char reason[SF_REASON_SIZE])
 {
 	/* The reason shows the doubt, so that after a reboot an older copy of the drain cannot resume the node. */
 	const char *earlier =
 		drain->earlier[0] || drain->earlier_known || !config->auto_resume ? drain->earlier : "unknown";
-	bool gone = incident->phase >= SF_INCIDENT_TASKS_GONE;
+	bool gone = !sf_incident_is_open(incident);
 	char head[80], cleared[96], tail[96];
 	const char *tag = gone ? "OK" : incident->cause->tag;
 
 	/* After a reboot, nobody has seen the mount answer. */
-	bool refused = drain->resume_refused || (incident->hung && incident->rebooted);
+	bool refused = resume_refused || (incident->hung && incident->rebooted);
 
 	if (incident->hung)
 		SF_SET(head, SF_REASON_HUNG ":%s ", tag);

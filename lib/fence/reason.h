@@ -6,6 +6,7 @@
 
 #define SF_REASON_STUCK "Kill task failed"
 #define SF_REASON_HUNG "Hung mount"
+#define SF_REASON_SILENT "Not responding"
 #define SF_REASON_REFUSED " resume=refused"
 #define SF_REASON_NO_REBOOT " reboot=failed"
 
@@ -13,10 +14,12 @@
 bool sf_reason_is_stock(const char *reason);
 /* Whether the node's reason is that text, apart from what slurmctld appends, such as " : reboot issued". */
 bool sf_reason_is(const char *reason, const char *text);
+/* Whether slurmctld has added that it gave up waiting for a reboot. */
+bool sf_reason_has_timed_out(const char *reason);
 
 /* One ASCII line of at most 255 bytes. The description gives way first, and then the earlier reason. */
 void sf_reason_compose(const struct sf_incident_state *incident, const struct sf_node_drain *drain,
-		       const struct sf_config *config, char reason[SF_REASON_SIZE]);
+		       const struct sf_config *config, bool resume_refused, char reason[SF_REASON_SIZE]);
 
 enum sf_reason_kind {
 	SF_REASON_KIND_OTHER, /* it has nothing to do with us */

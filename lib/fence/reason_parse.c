@@ -83,7 +83,7 @@ void sf_reason_parse(const char *reason, struct sf_reason_parts *parts)
 	const char *job = strstr(reason, "(JobId=");
 
 	memset(parts, 0, offsetof(struct sf_reason_parts, jobs));
-	parts->reboot_failed = strstr(reason, SF_REBOOT_TIMED_OUT);
+	parts->reboot_failed = sf_reason_has_timed_out(reason);
 	if (sf_starts(reason, SF_REASON_STUCK ":") || sf_starts(reason, SF_REASON_HUNG ":")) {
 		parts->kind = sf_starts(reason, SF_REASON_HUNG) ? SF_REASON_KIND_HUNG : SF_REASON_KIND_STUCK;
 		read_ours(strchr(reason, ':'), parts);

@@ -1,6 +1,6 @@
 /*
- * What the two machines remember. A time whose name ends in "_at" or "_through" is in seconds since boot, and 0 means
- * never. A date is in seconds since the epoch, and is only shown: the clock behind it can be set back.
+ * What the three machines remember. A time whose name ends in "_at" or "_through" is in seconds since boot, and 0 means
+ * never. A date is in seconds since the epoch.
  */
 #ifndef SF_FENCE_STATE_H
 #define SF_FENCE_STATE_H
@@ -8,6 +8,7 @@
 #include "lib/evidence/cause.h"
 #include "lib/evidence/progress.h"
 #include "lib/evidence/server.h"
+#include "lib/fence/objection.h"
 #include "lib/fence/ration.h"
 #include "lib/slurm/slurm.h"
 
@@ -25,12 +26,6 @@ enum sf_action {
 	SF_ACTION_RESUMED
 };
 
-/* The ACTION row of a report. */
-struct sf_note {
-	enum sf_action action;
-	char text[320];
-};
-
 enum sf_incident_phase { SF_INCIDENT_OPENED, SF_INCIDENT_CAPTURED, SF_INCIDENT_TASKS_GONE, SF_INCIDENT_CLOSED };
 
 struct sf_incident_state {
@@ -40,7 +35,7 @@ struct sf_incident_state {
 	int64_t opened, killed, cleared; /* dates */
 	int64_t lasted;                  /* seconds from the kill, or else from the opening, until the tasks had gone */
 	double opened_at, hook_at, gone_at; /* opened_at is 0 after a reboot */
-	bool partial, rebooted, job_ended, admin_took_over;
+	bool partial, rebooted, admin_took_over;
 	bool hung; /* it is about a mount or device that hangs while its jobs run; they count as gone once it answers */
 	/* What the evidence says. */
 	const struct sf_cause *cause;
@@ -48,69 +43,51 @@ struct sf_incident_state {
 	enum sf_progress progress;
 	bool users_place;             /* it waits for a mount that root has not made */
 	enum sf_server_state servers; /* the worst of the file servers that it waits for; "answers" if there is none */
-	int64_t captures;
+	int64_t captures, retakes;    /* retakes: how many more may follow one that could not read every stack */
 	double sampled_at, sample_at;
 	/* What people have been told. */
-	struct sf_note note;
+	enum sf_action action;
 	char reason[SF_REASON_SIZE];
+	int64_t drain_revision; /* of its copy of the node's drain */
 	bool unpublished, logged, told_opened, told_cleared, told_reboot_failed;
-	int64_t published_revision; /* of the drain, as ReportDir has it */
 	double publish_at, notify_at;
 };
 
 enum sf_node_phase {
-	SF_NODE_IN_SERVICE,
+	SF_NODE_FREE, /* stepfence does not hold the node */
 	SF_NODE_DRAINING,
 	SF_NODE_DRAINED,
-	SF_NODE_DOWNED,
-	SF_NODE_REBOOTING,
-	SF_NODE_RETURNING,
-	SF_NODE_TAKEN_OVER
-};
-
-enum sf_node_effect {
-	SF_NODE_NO_EFFECT,
-	SF_NODE_FIND_NEIGHBOURS,
-	SF_NODE_RUN_CHECK,
-	SF_NODE_CHECK_HOST,
-	SF_NODE_RECORD_REBOOT,
-	/* The rest are calls to slurmctld. */
-	SF_NODE_READ,
-	SF_NODE_READ_JOBS,
-	SF_NODE_READ_CLUSTER,
-	SF_NODE_SEND_DRAIN,
-	SF_NODE_SEND_DOWN,
-	SF_NODE_SEND_REASON,
-	SF_NODE_SEND_REBOOT,
-	SF_NODE_SEND_OK,
-	SF_NODE_SEND_EARLIER,
-	SF_NODE_SEND_RESUME,
+	SF_NODE_RETURNING,  /* all incidents have cleared */
+	SF_NODE_WAITING,    /* to try the return again */
+	SF_NODE_GIVING_BACK /* the node is someone else's, and slurmstepd is about to overwrite their reason */
 };
 
 /* A drain has at most one reboot that slurmctld has accepted. */
-enum sf_reboot {
+enum sf_reboot_phase {
 	SF_REBOOT_NONE,
 	SF_REBOOT_PLANNED, /* it waits until the reports in ReportDir say so */
 	SF_REBOOT_SENT,
 	SF_REBOOT_ACCEPTED,
 	SF_REBOOT_FAILED,
 	SF_REBOOT_DONE,
+	SF_REBOOT_SCHEDULED, /* only the checks that cost a call are left */
+	SF_REBOOT_CHECKING,
+	SF_REBOOT_DONE_LATE,
 };
 
 /* One stretch of time out of service. Each of its incidents keeps a copy, which is all that outlasts a reboot. */
 struct sf_node_drain {
-	char id[SF_ID_SIZE]; /* of the incident that began it */
-	int64_t revision;
+	int64_t revision; /* rises with every change to this struct */
 	enum sf_node_phase phase;
+	enum sf_reboot_phase reboot;
 	bool drained, downed;          /* by us */
 	bool earlier_known;            /* Slurm cannot have overwritten somebody's reason before we read it */
-	bool lifts_itself;             /* it found the node in service, and has been only for hung mounts */
-	bool resume_refused;           /* the incidents have cleared, and something has spoken against RESUME */
-	double missed_at;              /* when a hook ended before the node had been read for it */
+	bool found_in_service;         /* and Slurm has not drained it since */
+	int64_t in_service_date;       /* when a reading last showed the node in service */
+	int64_t resume_date;           /* of somebody's ResumeAfter, by slurmctld's clock; or 0 */
 	int64_t ended_job, ended_date; /* a stuck job that slurmctld says has ended */
-	struct sf_note note;
-	enum sf_reboot reboot;
-	char reboot_note[240];         /* the REBOOT row of a report */
+	struct sf_objection objection; /* to the next change of the node */
+	struct sf_objection reboot_objection;
 	char reason[SF_REASON_SIZE];   /* stored before it is sent */
 	char previous[SF_REASON_SIZE]; /* which the node still has if that one never arrived */
 	char earlier[SF_REASON_BYTES]; /* the node's reason before ours */
@@ -119,71 +96,88 @@ struct sf_node_drain {
 /* Whose reason the node had when it was last read. */
 enum sf_seen { SF_SEEN_NOTHING, SF_SEEN_IN_SERVICE, SF_SEEN_OTHERS, SF_SEEN_SLURMS, SF_SEEN_OUTDATED, SF_SEEN_OURS };
 
-/* What stands against DOWN, as far as the node itself shows. */
-enum sf_obstacle {
-	SF_OBSTACLE_UNDECIDED,
-	SF_OBSTACLE_HUNG,
-	SF_OBSTACLE_SETTING,
-	SF_OBSTACLE_CAUSE,
-	SF_OBSTACLE_NOT_STUCK,
-	SF_OBSTACLE_NEIGHBOURS,
-	SF_OBSTACLE_NONE
+enum sf_change {
+	SF_CHANGE_NONE,
+	SF_CHANGE_DRAIN,
+	SF_CHANGE_DOWN,
+	SF_CHANGE_REASON,
+	SF_CHANGE_OK,
+	SF_CHANGE_EARLIER,
+	SF_CHANGE_RESUME,
+};
+
+enum sf_ending {
+	SF_ENDING_UNDRAINED,
+	SF_ENDING_MARKED_OK,
+	SF_ENDING_RESTORED,
+	SF_ENDING_RESUMED,
+	SF_ENDING_RESUMED_AFTER_HANG,
+	/* With these, the node is someone else's. */
+	SF_ENDING_ADMIN_RESUMED,
+	SF_ENDING_ADMIN_RELABELLED,
+	SF_ENDING_REASON_LOST,
+	SF_ENDING_INVALID,
+};
+
+/* How a drain has ended. It is kept until the incidents have taken it in, and the next drain may have begun by then. */
+struct sf_drain_end {
+	double through;
+	enum sf_ending ending;
+	enum sf_action done;           /* before the end: none, drained or downed */
+	struct sf_objection objection; /* to RESUME; or only a detail, which is the other's reason */
 };
 
 struct sf_node_fence {
 	struct {
-		double asked_at, at; /* slurmctld has made the reading between the two */
+		double at;
+		int64_t date; /* by slurmctld's clock */
 		enum sf_seen reason;
-		bool drain, busy;
+		bool drain, down;
+		bool forbids_down;
 	} seen;
 	struct {
 		struct sf_ration ration;
-		enum sf_node_effect unanswered; /* a change that may or may not have arrived */
+		enum sf_change unanswered; /* it may or may not have arrived */
 		int64_t failures;
 		double retry_at, recheck_at;
 	} calls;
 	struct {
-		enum sf_obstacle obstacle;
-		int64_t neighbours;
-		bool own_steps;
-		double ask_at, sample_wanted_at, done_at;
-	} down;
+		int64_t tries;
+		double try_at;
+		double quiet_since; /* no daemon and no epilog of a stuck job has been seen since then */
+	} resume;
 	struct {
-		bool obstructed;
-		int64_t tries, looks;
-		double try_at, began_at; /* the next try, and the one that is under way */
-		double expires_at;       /* of the answers that a plan rests on */
-		double sent_at, look_at;
+		int64_t tries;
+		double try_at;
+		double since; /* when the checks began, the plan's last sample was taken, or the request was sent */
 	} reboot;
-	/* A new drain starts the four above afresh, and keeps the rest. */
-
+	struct {
+		double ask_at; /* 0 after slurmctld has objected, until a reading gives reason to ask again */
+		bool own_steps;
+		double sent_at;
+	} down;
+	double sample_wanted_at; /* the stuck jobs are to be sampled again unless they have been since */
 	/* slurmstepd overwrites the reason soon after each hook has ended. */
 	struct {
-		double hook_at, check_at;
-		int64_t checks_left;
+		double hook_seen_at;
+		bool awaited;
 	} overwrite;
-	/* Incidents that opened before that time belong to the administrator. */
-	struct {
-		double through;
-		struct sf_note note;
-	} takeover;
-	/* Incidents whose tasks had gone by that time may close, but for the one that kept the node drained then. */
-	struct {
-		double through;
-		char except[SF_ID_SIZE];
-		struct sf_note note;
-	} closing;
+	struct sf_drain_end takeover;       /* for the incidents that opened before its time */
+	struct sf_drain_end closing;        /* for the incidents whose tasks had gone by its time */
 	double resumed_at[SF_MOST_RESUMES]; /* oldest first */
-	bool from_copy; /* the drain is an incident's copy, which may be out of date, and the node has not been read
-			   since */
+	bool from_copy;                     /* the drain is an incident's copy, and the node has not been read since */
 	struct sf_node_drain drain;
 };
 
-/* Which row of a machine's table has fired, and what the driver has to do about it. */
+/* The row that a machine has fired, and what the driver has to do about it. */
 struct sf_transition {
-	int row;      /* or -1 for none */
+	int event;    /* or 0 for none */
 	bool changed; /* the state must be saved before the effect */
 	int effect;
 };
+
+/* For the tables, in which a row starts from a set of phases. */
+#define SF_PHASE(phase) (1U << (phase))
+#define SF_SAME_PHASE (-1)
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "lib/base/log.h"
 #include "lib/fence/incident_machine.h"
+#include "lib/incident/action_text.h"
 #include "lib/incident/archive.h"
 #include "lib/incident/capture.h"
 #include "lib/incident/driver_parts.h"
@@ -17,12 +18,19 @@
 #define HOOK_DRAIN_SECONDS 5.5
 #define HOOK_EVIDENCE_SECONDS 10.0
 #define HOOK_PUBLISH_SECONDS 1.5
+#define HOOK_LAST_READING_SECONDS 4.0
+#define HOOK_OVERTIME_SECONDS 1.0
 #define EVIDENCE_SECONDS 20.0
 #define PUBLISH_SECONDS 15.0
 
 int sf_hook_lock(const char *node)
 {
 	return sf_lock_shared(SF_LOCK_HOOK, number_of(node));
+}
+
+int sf_hook_end_lock(const char *node)
+{
+	return sf_lock_shared(SF_LOCK_HOOK_ENDS, number_of(node));
 }
 
 /* The incident's machine. */
@@ -48,7 +56,8 @@ enum sf_tristate sf_driver_load_incident(const struct driver *driver, const stru
 	*rebooted = found == SF_YES && strcmp(incident->boot, sf_boot_id().text) != 0;
 	if (*rebooted) {
 		SF_SET(incident->boot, "%s", sf_boot_id().text);
-		sf_incident_step(&turn, SF_INCIDENT_REBOOTED);
+		sf_incident_step(&turn, sf_incident_is_open(&incident->state) ? SF_INCIDENT_REBOOTED :
+										SF_INCIDENT_REBOOTED_LATER);
 	}
 	return found;
 }
@@ -76,45 +85,61 @@ static enum sf_incident_event perform_for_incident(const struct driver *driver, 
 		turn->progress =
 			kind->collect(incident, driver->config,
 				      driver->in_hook ? SF_MIN(left, HOOK_EVIDENCE_SECONDS) : EVIDENCE_SECONDS);
+		turn->stacks_unread = incident->survivors[SF_SURVIVOR_UNREADABLE].n ||
+				      (!incident->state.hung && !incident->survivors_complete);
 		return SF_INCIDENT_COLLECTED;
 	case SF_INCIDENT_SAMPLE:
 		turn->progress = kind->sample(incident);
 		return SF_INCIDENT_SAMPLED;
 	case SF_INCIDENT_COUNT_TASKS:
-		return kind->remains(incident) == SF_NO ? SF_INCIDENT_NO_TASK_LEFT : SF_INCIDENT_TICK;
+		return kind->remains(incident) == SF_NO ? SF_INCIDENT_NO_TASK_LEFT : SF_INCIDENT_NOTHING;
 	case SF_INCIDENT_PUBLISH:
 		return sf_archive_publish(incident, driver->config, SF_MIN(publish, left + HOOK_PUBLISH_SECONDS)) == 0 ?
 			       SF_INCIDENT_PUBLISHED :
-			       SF_INCIDENT_TICK;
+			       SF_INCIDENT_NOTHING;
 	case SF_INCIDENT_LOG:
 		sf_report_log(incident);
-		return SF_INCIDENT_TICK;
+		return SF_INCIDENT_NOTHING;
 	case SF_INCIDENT_TELL_REBOOT_FAILURE:
 		return sf_notify_incident(driver->config, "reboot_failed", incident) == 0 ?
 			       SF_INCIDENT_REBOOT_FAILURE_TOLD :
-			       SF_INCIDENT_TICK;
+			       SF_INCIDENT_NOTHING;
 	case SF_INCIDENT_NOTIFY:
 		return sf_notify_incident(driver->config,
 					  incident->state.told_opened ? "incident_cleared" : "incident_opened",
 					  incident) == 0 ?
 			       SF_INCIDENT_NOTIFIED :
-			       SF_INCIDENT_TICK;
+			       SF_INCIDENT_NOTHING;
 	default:
-		return SF_INCIDENT_TICK;
+		return SF_INCIDENT_NOTHING;
 	}
 }
 
-static int save_incident(const struct sf_incident *incident, struct sf_incident_state *saved)
+static void describe(struct sf_incident *incident, enum sf_incident_effect effect, const struct sf_incident_turn *turn)
 {
-	const struct sf_incident_state *state = &incident->state;
+	if (effect == SF_INCIDENT_DESCRIBE_INACTION)
+		sf_describe_inaction(incident);
+	else if (effect == SF_INCIDENT_DESCRIBE_DRAIN)
+		sf_describe_drain(incident, turn->config);
+	else if (effect == SF_INCIDENT_DESCRIBE_TAKEOVER)
+		sf_describe_end(incident, &turn->node->takeover, turn->config);
+	else if (effect == SF_INCIDENT_DESCRIBE_CLOSING)
+		sf_describe_end(incident, &turn->node->closing, turn->config);
+}
 
+/* Saves the incident after a step of its machine, and logs what is new. */
+static int save_incident(struct sf_incident *incident, struct sf_transition done, const struct sf_incident_turn *turn)
+{
+	char before[sizeof(incident->action_text)];
+
+	memcpy(before, incident->action_text, sizeof(before));
+	describe(incident, (enum sf_incident_effect)done.effect, turn);
 	if (sf_store_save_incident(incident) < 0)
 		return -1;
-	if (state->cleared && !saved->cleared)
-		sf_log(LOG_NOTICE, "incident %s on %s has cleared", state->id, incident->node);
-	if (strcmp(state->note.text, saved->note.text) != 0)
-		sf_log(LOG_WARNING, "incident %s on %s: %s", state->id, incident->node, state->note.text);
-	*saved = *state;
+	if (done.event == SF_INCIDENT_NO_TASK_LEFT)
+		sf_log(LOG_NOTICE, "incident %s on %s has cleared", incident->state.id, incident->node);
+	if (strcmp(incident->action_text, before) != 0)
+		sf_log(LOG_WARNING, "incident %s on %s: %s", incident->state.id, incident->node, incident->action_text);
 	return 0;
 }
 
@@ -124,34 +149,34 @@ static bool run_incident(const struct driver *driver, const struct sf_store_entr
 	SF_UNLOCK int lock = take_lock(driver, SF_LOCK_INCIDENT, entry->job, 0);
 	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
 	struct sf_node_fence node;
-	bool news;
-	enum sf_tristate found = lock < 0 ? SF_UNKNOWN : sf_driver_load_incident(driver, entry, &incident, &news);
+	bool rebooted;
+	enum sf_tristate found = lock < 0 ? SF_UNKNOWN : sf_driver_load_incident(driver, entry, &incident, &rebooted);
 
 	/* Its maker died before it had stored anything. */
 	if (found == SF_NO)
 		sf_store_remove_incident(entry);
 	/* A hook has no time for what the watcher has found. */
 	if (found != SF_YES || (driver->in_hook && incident.state.hung) ||
-	    sf_store_load_node(driver->node, &node) == SF_UNKNOWN || (news && sf_store_save_incident(&incident) < 0))
+	    sf_store_load_node(driver->node, &node) == SF_UNKNOWN ||
+	    (rebooted && sf_store_save_incident(&incident) < 0))
 		return false;
 
 	struct sf_incident_turn turn = turn_for(driver, &incident, &node);
-	struct sf_incident_state saved = incident.state;
 
+	turn.has_news = turn.phase_is_new = rebooted;
 	turn.hook_running = sf_lock_is_held(SF_LOCK_HOOK, number_of(driver->node));
-	for (enum sf_incident_event event = SF_INCIDENT_TICK;;) {
+	for (enum sf_incident_event event = SF_INCIDENT_NOTHING;;) {
 		turn.now = sf_now();
 		turn.date = sf_date();
 		turn.time_to_collect = driver->deadline - turn.now > SF_SAMPLE_GAP + 2;
 
 		struct sf_transition done = sf_incident_step(&turn, event);
 
-		if (done.row < 0 || (done.changed && save_incident(&incident, &saved) < 0))
-			return news;
+		if (!done.event || (done.changed && save_incident(&incident, done, &turn) < 0))
+			return turn.has_news;
 		if (done.effect == SF_INCIDENT_REMOVE)
 			break;
 		event = perform_for_incident(driver, (enum sf_incident_effect)done.effect, &incident, &turn);
-		news |= event >= SF_INCIDENT_COLLECTED && event <= SF_INCIDENT_NO_TASK_LEFT;
 	}
 	sf_store_remove_incident(entry);
 	sf_archive_prune(driver->config);
@@ -260,6 +285,15 @@ static void report_unstored(const struct driver *driver, const struct sf_stuck_s
 		sf_archive_publish(&incident, driver->config, HOOK_PUBLISH_SECONDS);
 }
 
+/* slurmstepd overwrites the reason when the hook ends, so this is the last chance to see an administrator's. */
+static void read_node_last(const struct sf_config *config, const char *node, double deadline)
+{
+	SF_UNLOCK int ending = sf_hook_end_lock(node);
+
+	deadline = SF_MIN(deadline + HOOK_OVERTIME_SECONDS, sf_now() + HOOK_LAST_READING_SECONDS);
+	sf_driver_run_node(&(struct driver){ config, node, deadline, true });
+}
+
 void sf_drive_from_hook(const struct sf_stuck_step *step, const struct sf_config *config, double deadline)
 {
 	SF_UNLOCK int running = sf_hook_lock(step->node);
@@ -273,15 +307,16 @@ void sf_drive_from_hook(const struct sf_stuck_step *step, const struct sf_config
 	if (sf_spawn_watcher(&err) < 0)
 		sf_log(LOG_ERR, "%s", err.text);
 	sf_driver_run_node(&draining);
-	if (!stored) {
+	if (stored) {
+		/* Another step's hook may have had the job's lock. */
+		take_steps(&driver, job, SF_SAMPLE_GAP);
+		run_incidents(&driver, job);
+		sf_driver_run_node(&driver);
+		run_incidents(&driver, job);
+	} else {
 		report_unstored(&driver, step);
-		return;
 	}
-	/* Another step's hook may have had the job's lock. */
-	take_steps(&driver, job, SF_SAMPLE_GAP);
-	run_incidents(&driver, job);
-	sf_driver_run_node(&driver);
-	run_incidents(&driver, job);
+	read_node_last(config, step->node, deadline);
 }
 
 int sf_drive_open_hang(const struct sf_hung *hung, const struct sf_hung_job *first, const struct sf_config *config)

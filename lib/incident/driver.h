@@ -1,5 +1,5 @@
 /*
- * The driver of the two machines. For each it locks, loads, steps, saves, performs the effect, and feeds the result
+ * The driver of the three machines. For each it locks, loads, steps, saves, performs the effect, and feeds the result
  * back as the next event. An effect is performed only once the state that goes with it has been saved.
  */
 #ifndef SF_DRIVER_H
@@ -20,5 +20,7 @@ bool sf_drive_from_watcher(const struct sf_config *config);
 
 /* Returns a lock that tells the node's machine, while it is held, that Slurm is about to overwrite the reason. */
 int sf_hook_lock(const char *node);
+/* Returns a lock that asks for the hook's last reading of the node, from whichever process runs the node's machine. */
+int sf_hook_end_lock(const char *node);
 
 #endif

@@ -1,35 +1,46 @@
-/* The half of the driver that runs the node's machine. */
+/* The half of the driver that runs the node's machine and the reboot's. */
 #include "lib/incident/driver_parts.h"
 
 #include "lib/base/log.h"
+#include "lib/fence/node_machine.h"
+#include "lib/fence/reboot_machine.h"
+#include "lib/incident/action_text.h"
 #include "lib/incident/neighbours.h"
 #include "lib/incident/notify.h"
 #include "lib/incident/reboot.h"
+#include "lib/slurm/slurmd_log.h"
 
 #define CALL_SECONDS 22.0
 #define SHORTEST_CALL 0.5
 
 struct node_run {
+	const struct driver *driver;
 	struct sf_node_turn turn;
 	struct SF_VEC(struct sf_incident_state) incidents;
 	int lock;
 	struct sf_err failure, check_failure;
+	/* The rest is large, and is filled before it is read. */
 	struct sf_neighbours neighbours;
+	struct sf_leftovers leftovers;
+	struct sf_cluster_count cluster;
 	struct sf_node_fence fence;
+	struct sf_slurm_site site;
 	struct sf_slurm_node reading;
 	struct sf_slurm_jobs jobs;
 };
 
 /* Reads the queue before the incidents, so that a step which moves from one to the other is seen. */
-static void load_incidents(const struct driver *driver, struct node_run *run, bool take_copies)
+static void load_incidents(struct node_run *run, bool take_copies)
 {
 	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
 	SF_FREE struct sf_store_entries entries = { 0 };
+	const struct driver *driver = run->driver;
 	struct sf_node_turn *turn = &run->turn;
 	struct sf_stuck_step step;
 	bool rebooted;
 
 	turn->hook_running = sf_lock_is_held(SF_LOCK_HOOK, number_of(driver->node));
+	turn->hook_is_ending = sf_lock_is_held(SF_LOCK_HOOK_ENDS, number_of(driver->node));
 	turn->steps_waiting = sf_store_list_steps(&entries) < 0;
 	SF_EACH(entry, entries) {
 		turn->steps_waiting |= is_ours(driver, entry);
@@ -54,48 +65,16 @@ static void load_incidents(const struct driver *driver, struct node_run *run, bo
 	turn->incident_count = run->incidents.n;
 }
 
-static int lock_node(const struct driver *driver, struct node_run *run)
+static int lock_node(struct node_run *run)
 {
-	run->lock = take_lock(driver, SF_LOCK_NODE, 0, SHORTEST_CALL);
+	run->lock = take_lock(run->driver, SF_LOCK_NODE, 0, SHORTEST_CALL);
 
-	enum sf_tristate found = run->lock < 0 ? SF_UNKNOWN : sf_store_load_node(driver->node, &run->fence);
+	enum sf_tristate found = run->lock < 0 ? SF_UNKNOWN : sf_store_load_node(run->driver->node, &run->fence);
 
 	if (found == SF_UNKNOWN)
 		return -1;
-	load_incidents(driver, run, found == SF_NO);
+	load_incidents(run, found == SF_NO);
 	return 0;
-}
-
-/* Hooks must be able to read the node while the site's program runs. */
-static int run_check(const struct driver *driver, struct node_run *run)
-{
-	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
-	struct sf_store_entry entry = { .job = 0 };
-
-	SF_SET(entry.name, "%s.%s", run->turn.all.last_gone->id, driver->node);
-	if (sf_store_load_incident(&entry, &incident) != SF_YES)
-		return -1;
-	sf_unlock(&run->lock);
-	run->turn.check_failure =
-		sf_resume_check(driver->config, &incident, &run->check_failure) < 0 ? run->check_failure.text : NULL;
-	return lock_node(driver, run);
-}
-
-/*
- * A suspended job holds no CPUs. With PrologFlags=Contain it still has a step here, but the steps of a job that has an
- * incident are passed over. In all other cases only the whole job table shows it.
- */
-static int read_jobs(const struct sf_slurm *slurm, struct node_run *run)
-{
-	struct sf_slurm_site site;
-
-	if (sf_slurm_site(slurm, &site, &run->failure) < 0)
-		return -1;
-	run->turn.one_job_read = site.contain && run->neighbours.only_stuck_job == run->turn.all.stuck->job;
-	if (!run->turn.one_job_read)
-		return sf_slurm_jobs(slurm, &run->jobs, &run->failure);
-	run->jobs.n = 1;
-	return sf_slurm_job(slurm, (uint32_t)run->turn.all.stuck->job, run->jobs.at, &run->failure);
 }
 
 static struct sf_slurm slurm_for(const struct driver *driver)
@@ -103,76 +82,163 @@ static struct sf_slurm slurm_for(const struct driver *driver)
 	return (struct sf_slurm){ driver->config, driver->node, SF_MIN(driver->deadline, sf_now() + CALL_SECONDS) };
 }
 
-static enum sf_node_event prepare_reboot(const struct driver *driver, struct node_run *run, enum sf_node_effect effect)
+static enum sf_outcome outcome_of(int status)
 {
-	const struct sf_slurm slurm = slurm_for(driver);
-
-	if (effect == SF_NODE_CHECK_HOST)
-		return sf_reboot_check_host(&slurm, &run->turn.recent_reboots, &run->failure) < 0 ?
-			       SF_NODE_HOST_FAILED :
-			       SF_NODE_HOST_WAS_CHECKED;
-	return sf_reboot_record(&slurm, &run->failure) < 0 ? SF_NODE_HOST_FAILED : SF_NODE_REBOOT_WAS_RECORDED;
+	return status < 0 ? SF_OUTCOME_BAD : SF_OUTCOME_GOOD;
 }
 
-static enum sf_node_event call_slurm(const struct driver *driver, struct node_run *run, enum sf_node_effect effect)
-{
-	/* slurmdbd records a reason only if it comes with a state, so ours is put back with DRAIN. */
-	static const enum sf_slurm_change changes[] = {
-		[SF_NODE_SEND_DRAIN] = SF_SLURM_DRAIN,    [SF_NODE_SEND_DOWN] = SF_SLURM_DOWN,
-		[SF_NODE_SEND_REASON] = SF_SLURM_DRAIN,   [SF_NODE_SEND_OK] = SF_SLURM_REASON,
-		[SF_NODE_SEND_EARLIER] = SF_SLURM_REASON, [SF_NODE_SEND_RESUME] = SF_SLURM_RESUME,
-	};
-	const struct sf_slurm slurm = slurm_for(driver);
-	const struct sf_node_drain *drain = &run->fence.drain;
-	const char *reason = effect == SF_NODE_SEND_RESUME  ? NULL :
-			     effect == SF_NODE_SEND_EARLIER ? drain->earlier :
-							      drain->reason;
+/* The effects. Each leaves its result in the turn. */
 
-	if (effect == SF_NODE_READ && sf_slurm_node(&slurm, &run->reading, &run->failure) == 0)
-		return SF_NODE_WAS_READ;
-	if (effect == SF_NODE_READ_JOBS && read_jobs(&slurm, run) == 0)
-		return SF_NODE_JOBS_WERE_READ;
-	if (effect == SF_NODE_READ_CLUSTER && sf_reboot_count_cluster(&slurm, &run->turn.cluster, &run->failure) == 0)
-		return SF_NODE_CLUSTER_WAS_READ;
-	if (effect >= SF_NODE_SEND_DRAIN &&
-	    (effect == SF_NODE_SEND_REBOOT ? sf_slurm_reboot(&slurm, &run->failure) :
-					     sf_slurm_change(&slurm, changes[effect], reason, &run->failure)) == 0)
-		return SF_NODE_WAS_CHANGED;
-	sf_log(LOG_ERR, "node %s: %s; will try again", driver->node, run->failure.text);
-	return SF_NODE_CALL_FAILED;
+static void find_neighbours(struct node_run *run, const struct sf_slurm *slurm)
+{
+	sf_neighbours_find(slurm->node, &run->neighbours);
+	run->turn.answers.neighbours = &run->neighbours;
 }
 
-static void step_node(const struct driver *driver, struct node_run *run)
+static void find_leftovers(struct node_run *run, const struct sf_slurm *slurm)
 {
-	const struct sf_node_drain *drain = &run->fence.drain;
+	sf_leftovers_find(slurm->node, &run->leftovers);
+	run->turn.answers.leftovers = &run->leftovers;
+}
 
-	for (enum sf_node_event event = SF_NODE_TICK;
-	     event != SF_NODE_TICK || driver->deadline - sf_now() > SHORTEST_CALL;) {
-		run->turn.now = sf_now();
+static void read_slurmd_log(struct node_run *run, const struct sf_slurm *slurm)
+{
+	enum sf_tristate failed = sf_slurmd_script_failed(slurm, run->fence.drain.in_service_date, &run->failure);
 
-		uint64_t said = sf_hash(drain->reboot_note, strlen(drain->reboot_note));
-		struct sf_transition done = sf_node_step(&run->turn, event);
+	run->turn.answers.slurmd_log = failed == SF_NO  ? SF_OUTCOME_GOOD :
+				       failed == SF_YES ? SF_OUTCOME_BAD :
+							  SF_OUTCOME_UNKNOWN;
+}
 
-		if ((done.row < 0 && event == SF_NODE_TICK) ||
-		    (done.changed && sf_store_save_node(driver->node, &run->fence) < 0))
-			return;
-		if (driver->config->reboot_causes != SF_UNSET && drain->reboot_note[0] &&
-		    done.effect != SF_NODE_READ_CLUSTER &&
-		    said != sf_hash(drain->reboot_note, strlen(drain->reboot_note)))
-			sf_log(LOG_WARNING, "node %s: %s", driver->node, drain->reboot_note);
-		event = SF_NODE_TICK;
-		if (done.effect == SF_NODE_FIND_NEIGHBOURS) {
-			sf_neighbours_find(driver->node, &run->neighbours);
-			run->turn.neighbours = &run->neighbours;
-		} else if (done.effect == SF_NODE_RUN_CHECK) {
-			if (run_check(driver, run) < 0)
-				return;
-		} else if (done.effect) {
-			event = (done.effect < SF_NODE_READ ? prepare_reboot : call_slurm)(
-				driver, run, (enum sf_node_effect)done.effect);
-			load_incidents(driver, run, false);
-		}
+/* Hooks must be able to read the node while the site's program runs. Without the lock, the turn is over. */
+static void run_check(struct node_run *run, const struct sf_slurm *slurm)
+{
+	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
+	struct sf_store_entry entry = { .job = 0 };
+
+	SF_SET(entry.name, "%s.%s", run->turn.all.last_gone->id, slurm->node);
+	sf_unlock(&run->lock);
+	if (sf_store_load_incident(&entry, &incident) != SF_YES)
+		return;
+	run->turn.answers.check = outcome_of(sf_resume_check(slurm->config, &incident, &run->check_failure));
+	run->turn.answers.node = NULL;
+	if (lock_node(run) < 0)
+		sf_unlock(&run->lock);
+}
+
+static void check_host(struct node_run *run, const struct sf_slurm *slurm)
+{
+	run->turn.answers.host =
+		outcome_of(sf_reboot_check_host(slurm, &run->turn.answers.recent_reboots, &run->failure));
+}
+
+static void record_reboot(struct node_run *run, const struct sf_slurm *slurm)
+{
+	run->turn.answers.record = outcome_of(sf_reboot_record(slurm, &run->failure));
+	run->turn.answers.node = NULL;
+}
+
+/* Takes the status of a call, and returns whether it was answered. The incidents may have changed during the call. */
+static bool end_call(struct node_run *run, int status)
+{
+	if (status < 0) {
+		sf_log(LOG_ERR, "node %s: %s; will try again", run->driver->node, run->failure.text);
+		run->turn.result = SF_CALL_FAILED;
 	}
+	run->turn.answers.node = NULL;
+	run->turn.answers.slurmd_log = SF_OUTCOME_UNASKED;
+	load_incidents(run, false);
+	return status == 0;
+}
+
+static void read_site(struct node_run *run, const struct sf_slurm *slurm)
+{
+	if (end_call(run, sf_slurm_site(slurm, &run->site, &run->failure)))
+		run->turn.answers.site = &run->site;
+}
+
+static void read_node(struct node_run *run, const struct sf_slurm *slurm)
+{
+	if (!end_call(run, sf_slurm_node(slurm, &run->reading, &run->failure)))
+		return;
+	run->turn.answers.node = &run->reading;
+	run->turn.result = SF_CALL_NODE_READ;
+}
+
+static void read_jobs(struct node_run *run, const struct sf_slurm *slurm)
+{
+	if (end_call(run, sf_slurm_jobs(slurm, &run->jobs, &run->failure)))
+		run->turn.answers.jobs = &run->jobs;
+}
+
+static void read_cluster(struct node_run *run, const struct sf_slurm *slurm)
+{
+	if (end_call(run, sf_reboot_count_cluster(slurm, &run->cluster, &run->failure)))
+		run->turn.answers.cluster = &run->cluster;
+}
+
+static void change_node(struct node_run *run, const struct sf_slurm *slurm)
+{
+	struct sf_slurm_update update = sf_node_update(&run->fence);
+
+	if (end_call(run, sf_slurm_change(slurm, &update, &run->failure)))
+		run->turn.result = SF_CALL_NODE_CHANGED;
+}
+
+static void request_reboot(struct node_run *run, const struct sf_slurm *slurm)
+{
+	run->turn.answers.request =
+		end_call(run, sf_slurm_reboot(slurm, &run->failure)) ? SF_OUTCOME_GOOD : SF_OUTCOME_UNKNOWN;
+}
+
+static void (*const effects[])(struct node_run *, const struct sf_slurm *) = {
+	[SF_EFFECT_FIND_NEIGHBOURS] = find_neighbours,
+	[SF_EFFECT_FIND_LEFTOVERS] = find_leftovers,
+	[SF_EFFECT_READ_SITE] = read_site,
+	[SF_EFFECT_READ_SLURMD_LOG] = read_slurmd_log,
+	[SF_EFFECT_RUN_CHECK] = run_check,
+	[SF_EFFECT_CHECK_HOST] = check_host,
+	[SF_EFFECT_RECORD_REBOOT] = record_reboot,
+	[SF_EFFECT_READ_NODE] = read_node,
+	[SF_EFFECT_READ_JOBS] = read_jobs,
+	[SF_EFFECT_READ_CLUSTER] = read_cluster,
+	[SF_EFFECT_CHANGE_NODE] = change_node,
+	[SF_EFFECT_REQUEST_REBOOT] = request_reboot,
+};
+
+static struct sf_transition step_reboot(struct node_run *run)
+{
+	const struct sf_config *config = run->driver->config;
+	struct sf_transition done = sf_reboot_step(&run->turn);
+	bool is_news = done.event == SF_REBOOT_BRAKE_HOLDS || done.event == SF_REBOOT_TRY_ENDED ||
+		       done.event == SF_REBOOT_CHECKS_PASSED || done.event == SF_REBOOT_HAS_NOT_COME;
+
+	if (is_news && config->reboot_causes != SF_UNSET)
+		sf_log(LOG_WARNING, "node %s: %s", run->driver->node, sf_reboot_text(&run->fence.drain, config).text);
+	return done;
+}
+
+/* Steps the machines until one has an effect or neither has an event, and saves their state. Returns the effect. */
+static enum sf_node_effect step_machines(struct node_run *run)
+{
+	struct sf_node_turn *turn = &run->turn;
+	struct sf_transition done = { 0 };
+	bool changed = false;
+
+	turn->now = sf_now();
+	turn->date = sf_date();
+	/* A call's result is taken in even when no time is left for another. */
+	while (turn->result || run->driver->deadline - turn->now > SHORTEST_CALL) {
+		done = sf_node_step(turn);
+		if (!done.event)
+			done = step_reboot(run);
+		changed |= done.changed;
+		if (!done.event || done.effect)
+			break;
+	}
+	if (changed && sf_store_save_node(run->driver->node, &run->fence) < 0)
+		return SF_EFFECT_NONE;
+	return (enum sf_node_effect)done.effect;
 }
 
 void sf_driver_run_node(const struct driver *driver)
@@ -180,15 +246,20 @@ void sf_driver_run_node(const struct driver *driver)
 	struct node_run run;
 
 	memset(&run, 0, offsetof(struct node_run, neighbours));
+	run.driver = driver;
 	run.turn = (struct sf_node_turn){ .fence = &run.fence,
 					  .config = driver->config,
 					  .jitter = sf_jitter(),
 					  .in_hook = driver->in_hook,
-					  .reading = &run.reading,
-					  .jobs = &run.jobs,
-					  .failure = run.failure.text };
-	if (lock_node(driver, &run) == 0)
-		step_node(driver, &run);
+					  .answers.failure = run.failure.text,
+					  .answers.check_failure = run.check_failure.text };
+	if (lock_node(&run) == 0) {
+		for (enum sf_node_effect effect; run.lock >= 0 && (effect = step_machines(&run));) {
+			const struct sf_slurm slurm = slurm_for(driver);
+
+			effects[effect](&run, &slurm);
+		}
+	}
 	sf_unlock(&run.lock);
 	free(run.incidents.at);
 }

@@ -22,8 +22,8 @@ void sf_incident_begin(struct sf_incident *incident, const struct sf_stuck_step 
 					     .killed = step->killed,
 					     .opened_at = step->found_at,
 					     .cause = sf_causes,
-					     .brief = "taking evidence",
-					     .note = { SF_ACTION_PENDING, "Nothing yet." } };
+					     .brief = "taking evidence" };
+	SF_SET(incident->action_text, "Nothing yet.");
 	SF_SET(state->id, "%s-%lld", sf_utc(id_date, "%Y%m%dT%H%M%S").text, (long long)step->job);
 	SF_SET(state->step, "%s",
 	       step->trigger == SF_TRIGGER_HUNG   ? "" :

@@ -44,6 +44,7 @@ struct sf_incident {
 	struct sf_pids survivors[SF_SURVIVOR_KINDS];
 	bool survivors_complete; /* the sample that listed them had time for every thread */
 	double captured_at, last_step_at;
+	char action_text[480], reboot_text[480]; /* the ACTION and REBOOT rows of its report */
 	struct sf_incident_hang hang;
 	struct sf_evidence evidence;
 	struct sf_node_drain drain;

@@ -6,9 +6,11 @@
 const char *const sf_action_names[] = {
 	"pending", "none", "drained", "downed", "released", "restored", "resumed", NULL
 };
-const char *const sf_node_phase_names[] = { "in_service", "draining",  "drained",    "downed",
-					    "rebooting",  "returning", "taken_over", NULL };
-const char *const sf_reboot_names[] = { "none", "planned", "sent", "accepted", "failed", "done", NULL };
+const char *const sf_node_phase_names[] = { "in_service", "draining",    "drained", "returning",
+					    "waiting",    "giving_back", NULL };
+/* The phases before a plan all read as "none". */
+const char *const sf_reboot_names[] = { "none", "planned", "sent", "accepted", "failed",
+					"done", "none",    "none", "done",     NULL };
 static const char *const trigger_names[] = { "hook", "watcher", "epilog", "hung", NULL };
 static const char *const survivor_names[] = { "tasks", "slurmstepd", "unreadable" };
 
@@ -31,10 +33,10 @@ static const struct sf_json_field public_fields[] = {
 	FIELD("rebooted", BOOL, state.rebooted),
 	FIELD("partial", BOOL, state.partial),
 	ENUM("progress", sf_progress_names, state.progress),
-	ENUM("action", sf_action_names, state.note.action),
-	FIELD("action_text", TEXT, state.note.text),
+	ENUM("action", sf_action_names, state.action),
+	FIELD("action_text", TEXT, action_text),
 	ENUM("reboot", sf_reboot_names, drain.reboot),
-	FIELD("reboot_text", TEXT, drain.reboot_note),
+	FIELD("reboot_text", TEXT, reboot_text),
 	FIELD("hung_since", INT, hang.since),
 	FIELD("hung_jobs", TEXT, hang.jobs),
 	FIELD("related", TEXT, hang.related),
@@ -44,23 +46,20 @@ static const struct sf_json_field public_fields[] = {
 	{ 0 },
 };
 
-/* The keys down to "unpublished" are those of 0.2.0, whose watcher runs on until slurmd is restarted. */
 static const struct sf_json_field working_fields[] = {
 	FIELD("opened_uptime", REAL, state.opened_at),
 	FIELD("cgroup_version", INT, place.version),
 	FIELD("cgroup", BYTES, place.job),
 	FIELD("memory_cgroup", BYTES, memory_dir),
-	FIELD("spell", TEXT, drain.id),
 	FIELD("drained", BOOL, drain.drained),
 	FIELD("downed", BOOL, drain.downed),
 	FIELD("released", BOOL, state.admin_took_over),
-	FIELD("job_ended", BOOL, state.job_ended),
-	FIELD("missed_at", REAL, drain.missed_at),
 	FIELD("sample_at", REAL, state.sample_at),
 	FIELD("captured_at", REAL, captured_at),
 	FIELD("sampled_at", REAL, state.sampled_at),
 	FIELD("publish_at", REAL, state.publish_at),
 	FIELD("captures", INT, state.captures),
+	FIELD("retakes", INT, state.retakes),
 	FIELD("told_opened", BOOL, state.told_opened),
 	FIELD("told_cleared", BOOL, state.told_cleared),
 	FIELD("unpublished", BOOL, state.unpublished),
@@ -73,12 +72,12 @@ static const struct sf_json_field working_fields[] = {
 	FIELD("node_revision", INT, drain.revision),
 	FIELD("node_reason", TEXT, drain.reason),
 	FIELD("node_previous_reason", TEXT, drain.previous),
-	FIELD("lifts_itself", BOOL, drain.lifts_itself),
-	FIELD("resume_refused", BOOL, drain.resume_refused),
+	FIELD("lifts_itself", BOOL, drain.found_in_service),
+	FIELD("in_service_date", INT, drain.in_service_date),
+	FIELD("resume_date", INT, drain.resume_date),
 	FIELD("hung_number", INT, hang.number),
 	FIELD("logged", BOOL, state.logged),
 	FIELD("told_reboot_failed", BOOL, state.told_reboot_failed),
-	FIELD("published_revision", INT, state.published_revision),
 	{ 0 },
 };
 
@@ -135,20 +134,22 @@ json_object *sf_incident_to_json(const struct sf_incident *incident)
 }
 
 /* Works out what 0.2.0 did not store. */
-static void migrate(struct sf_incident *incident)
+static void migrate_from_0_2(struct sf_incident *incident)
 {
 	struct sf_incident_state *state = &incident->state;
-	struct sf_node_drain *drain = &incident->drain;
 
-	drain->phase = drain->downed  ? SF_NODE_DOWNED :
-		       drain->drained ? SF_NODE_DRAINED :
-		       drain->id[0]   ? SF_NODE_DRAINING :
-					SF_NODE_IN_SERVICE;
-	SF_SET(drain->reason, "%s", state->reason);
+	SF_SET(incident->drain.reason, "%s", state->reason);
 	if (!state->cleared)
 		return;
 	state->lasted = SF_MAX(state->cleared - (state->killed ? state->killed : state->opened), 0);
 	state->gone_at = SF_MAX(state->opened_at, 1);
+}
+
+/* Up to 0.3.0 a drain had other phases, and did not say when it had found the node in service. */
+static void migrate_from_0_3(struct sf_incident *incident)
+{
+	incident->drain.phase = incident->drain.drained ? SF_NODE_DRAINED : SF_NODE_FREE;
+	incident->drain.in_service_date = incident->state.opened;
 }
 
 void sf_incident_from_json(json_object *document, struct sf_incident *incident)
@@ -161,7 +162,10 @@ void sf_incident_from_json(json_object *document, struct sf_incident *incident)
 	sf_json_restore(document, public_fields, incident);
 	sf_json_restore(working, working_fields, incident);
 	if (!sf_json_get(working, "node_state"))
-		migrate(incident);
+		migrate_from_0_2(incident);
+	if (!sf_json_get(working, "in_service_date"))
+		migrate_from_0_3(incident);
+	state->drain_revision = incident->drain.revision;
 	if (state->cleared)
 		state->phase = sf_json_bool(working, "settled") ? SF_INCIDENT_CLOSED : SF_INCIDENT_TASKS_GONE;
 	else

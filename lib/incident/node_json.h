@@ -6,7 +6,6 @@
 #include "lib/fence/state.h"
 
 json_object *sf_node_fence_to_json(const struct sf_node_fence *fence);
-/* Returns false for a document of 0.2.0, which gives only the drain's id, its reasons and when the node was read. */
-bool sf_node_fence_from_json(json_object *document, struct sf_node_fence *fence);
+void sf_node_fence_from_json(json_object *document, struct sf_node_fence *fence);
 
 #endif

@@ -1,8 +1,8 @@
-/* What the node's machine has to find out, and to write down, before it asks for a reboot. Each has a deadline. */
+/* What the reboot's machine has to find out, and to write down, before it asks for a reboot. Each has a deadline. */
 #ifndef SF_REBOOT_H
 #define SF_REBOOT_H
 
-#include "lib/fence/node_machine.h"
+#include "lib/fence/node_turn.h"
 
 /* Fails if this host cannot be rebooted safely, or its record of reboots cannot be read. Counts those of the last week.
  */

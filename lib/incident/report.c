@@ -261,9 +261,9 @@ void sf_report_incident(const struct sf_incident *incident, bool stacks, struct 
 	add_waits(evidence, out);
 	add_story(incident, out);
 	add_status(incident, out);
-	row(out, "ACTION", "%s", state->note.text);
-	if (incident->drain.reboot_note[0])
-		row(out, "REBOOT", "%s", incident->drain.reboot_note);
+	row(out, "ACTION", "%s", incident->action_text);
+	if (incident->reboot_text[0])
+		row(out, "REBOOT", "%s", incident->reboot_text);
 	if (incident->drain.earlier[0])
 		row(out, "EARLIER", "%s", incident->drain.earlier);
 	if (!evidence->taken)

@@ -177,66 +177,21 @@ void sf_store_remove_incident(const struct sf_store_entry *entry)
 	sf_dir_remove(in_run(INCIDENTS, entry->name).text);
 }
 
-/* The name is that of 0.2.0. */
 static struct sf_name node_file(const char *node)
 {
 	struct sf_name name;
 
-	SF_SET(name.text, "spell.%s", node);
+	SF_SET(name.text, "fence.%s", node);
 	return name;
-}
-
-/* 0.2.0 kept the dates of the last day's resumes in a file of their own, oldest first. */
-static void take_old_resumes(const char *node, struct sf_node_fence *fence)
-{
-	char name[SF_PATH], text[256], *at = text;
-
-	SF_SET(name, "resumes.%s", node);
-	sf_file_read(sf_roots.run, name, text, sizeof(text));
-	for (long long date; (date = strtoll(at, &at, 10)) > 0;) {
-		memmove(fence->resumed_at, fence->resumed_at + 1, (SF_MOST_RESUMES - 1) * sizeof(*fence->resumed_at));
-		fence->resumed_at[SF_MOST_RESUMES - 1] = SF_MAX(sf_now() - (double)(sf_date() - date), 1);
-	}
-}
-
-/* 0.2.0 kept the drain's state in its incidents, and left the node's file in place after the drain had ended. */
-static enum sf_tristate take_old_drain(const char *node, struct sf_node_fence *fence)
-{
-	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
-	SF_FREE struct sf_store_entries entries = { 0 };
-	struct sf_node_drain *drain = &fence->drain;
-
-	take_old_resumes(node, fence);
-	if (sf_store_list_incidents(&entries) < 0)
-		return SF_UNKNOWN;
-	SF_EACH(entry, entries) {
-		if (strcmp(entry->node, node) != 0 || sf_store_load_incident(entry, &incident) != SF_YES ||
-		    !drain->id[0] || strcmp(incident.drain.id, drain->id) != 0 || incident.state.admin_took_over ||
-		    incident.state.phase == SF_INCIDENT_CLOSED)
-			continue;
-		drain->drained |= incident.drain.drained;
-		drain->downed |= incident.drain.downed;
-		drain->earlier_known &= incident.drain.missed_at == 0;
-		drain->note = incident.state.note;
-		drain->phase = drain->downed ? SF_NODE_DOWNED : drain->drained ? SF_NODE_DRAINED : SF_NODE_DRAINING;
-	}
-	if (drain->phase == SF_NODE_IN_SERVICE) {
-		drain->earlier_known &= !drain->earlier[0];
-		return SF_NO;
-	}
-	fence->seen.asked_at = fence->seen.at;
-	fence->seen.drain = drain->drained;
-	fence->seen.reason = drain->drained ? SF_SEEN_OURS : drain->earlier[0] ? SF_SEEN_OTHERS : SF_SEEN_IN_SERVICE;
-	return SF_YES;
 }
 
 enum sf_tristate sf_store_load_node(const char *node, struct sf_node_fence *fence)
 {
 	SF_JSON document = NULL;
 	enum sf_tristate found = read_for_boot(in_run(node_file(node).text, "").text, &document);
-	bool current = sf_node_fence_from_json(found == SF_YES ? document : NULL, fence);
 
-	return found == SF_YES && !current ? take_old_drain(node, fence) : found;
+	sf_node_fence_from_json(found == SF_YES ? document : NULL, fence);
+	return found;
 }
 
 int sf_store_save_node(const char *node, const struct sf_node_fence *fence)

@@ -45,10 +45,12 @@ struct sf_finding {
 struct sf_step {
 	uint32_t id;
 	pid_t stepd;
-	bool counted; /* it has a cgroup with the pids controller */
-	bool raised;  /* an incident has taken it up */
-	bool closed;  /* it may start nothing more */
-	bool ended;   /* slurmstepd has finished with it, but tasks remain */
+	bool counted;     /* it has a cgroup with the pids controller */
+	bool raised;      /* an incident has taken it up */
+	bool closed;      /* it may start nothing more */
+	bool ended;       /* slurmstepd has finished with it, but tasks remain */
+	bool tasks_ended; /* slurmstepd has seen its last task end, and kills what is left */
+	bool killed;      /* stepfence has finished Slurm's kill */
 	int64_t asked;
 	int64_t holds, limit, refusals; /* as last read and set */
 	double told_to_end;             /* or 0 */
@@ -90,9 +92,11 @@ struct sf_job {
 	int64_t process_limit;                 /* ulimit -u, as last seen; or 0 */
 	uint32_t own_slots;                    /* a bit for each setting that a line with selectors has given it */
 	int32_t own_settings[SF_SLOTS];
-	char partition[48]; /* for its record only; it may come from the job's environment */
-	bool peak_sampled;  /* the kernel has no pids.peak, so a burst between two looks is missing from peak */
-	char spare[83];
+	char partition[48];  /* for its record only; it may come from the job's environment */
+	bool peak_sampled;   /* the kernel has no pids.peak, so a burst between two looks is missing from peak */
+	bool kill_completed; /* for one of its steps */
+	uint8_t fuse_aborts;
+	char spare[81];
 	struct SF_VEC(struct sf_step) steps;
 };
 

@@ -136,7 +136,7 @@ static int set_step_limits(struct sf_job *job, const struct sf_path *dirs, int64
 		shares[i].holds = job->steps.at[i].holds;
 		shares[i].own_max =
 			enforce && job->steps.at[i].id == SF_STEP_EXTERN ? job->limits.extern_max : SF_UNSET;
-		if (enforce && job->steps.at[i].closed)
+		if (enforce ? job->steps.at[i].closed : job->steps.at[i].killed)
 			shares[i].own_max = 0;
 		shares[i].limit = shares[i].own_max;
 	}

@@ -4,6 +4,7 @@
 #include "lib/kernel/procfs.h"
 
 #include <errno.h>
+#include <signal.h>
 
 #define MEMBERSHIP_BYTES 4096
 #define MOUNTINFO_BYTES (64 << 20)
@@ -312,6 +313,17 @@ int sf_cgroup_jobs(const struct sf_place *place, struct sf_paths *jobs)
 		if (sf_dir_folders(*user, jobs) < 0 && !was_removed())
 			return -1;
 	return 0;
+}
+
+void sf_cgroup_kill(const char *dir)
+{
+	SF_FREE struct sf_pids pids = { 0 };
+
+	if (sf_file_set(dir, "cgroup.kill", "1", NULL) == 0)
+		return;
+	sf_cgroup_all_processes(dir, &pids);
+	SF_EACH(pid, pids)
+		kill(*pid, SIGKILL);
 }
 
 int sf_cgroup_leave(struct sf_err *err)

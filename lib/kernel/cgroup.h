@@ -54,6 +54,9 @@ pid_t sf_cgroup_stepd(const struct sf_place *place, uint32_t step);
 /* Appends the folders of all jobs on the same node, this one and stale ones included. */
 int sf_cgroup_jobs(const struct sf_place *place, struct sf_paths *jobs);
 
+/* Sends SIGKILL to every process in the tree. Without cgroup.kill, one that is forked meanwhile is missed. */
+void sf_cgroup_kill(const char *dir);
+
 /* Moves this process to the root of every hierarchy. */
 int sf_cgroup_leave(struct sf_err *err);
 

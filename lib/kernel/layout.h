@@ -28,6 +28,9 @@ struct sf_layout {
 		uint64_t path, inode;
 	} file;
 	struct {
+		uint64_t count, own_fd, own_array, most_fds, task_works, file_work, private_data, rdev, inode_private;
+	} held; /* for finding the files that a task holds, even in its exit */
+	struct {
 		uint64_t parent, mountpoint, vfsmount, root, super, id, ns, instance, next_for_super;
 	} mount;
 	struct {

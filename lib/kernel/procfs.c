@@ -68,6 +68,7 @@ bool sf_task_parse_status(const char *text, struct sf_task *task)
 	int64_t resident = sf_field_number(state, "VmRSS:");
 	const char *own = sf_field(rest, "SigPnd:"), *shared = sf_field(rest, "ShdPnd:");
 	bool exiting = resident < 0 && *state != 'Z';
+	bool dumps_core = sf_field_number(text, "CoreDumping:") > 0;
 	/* The signal that ended a process stays pending while it exits. */
 	bool killed =
 		is_pending(own, SIGKILL) || is_pending(shared, SIGKILL) || (exiting && is_pending(shared, SIGTERM));
@@ -80,7 +81,8 @@ bool sf_task_parse_status(const char *text, struct sf_task *task)
 		.threads = threads ? (int32_t)strtol(threads, NULL, 10) : -1,
 		.uid = (uid_t)sf_field_number(text, "Uid:"),
 		.tracer = (pid_t)sf_field_number(text, "TracerPid:"),
-		.dying = killed || exiting || sf_field_number(text, "CoreDumping:") > 0,
+		.dying = killed || exiting || dumps_core,
+		.dumps_core = dumps_core,
 		.killed = killed,
 		.switches = sf_field_number(rest, "voluntary_ctxt_switches:"),
 		.resident_kb = SF_MAX(resident, 0),

@@ -16,6 +16,7 @@ struct sf_task {
 	pid_t tracer; /* or 0 */
 	bool dying;   /* it was killed, it dumps core, or it has let go of its memory */
 	bool killed;  /* by a signal, as opposed to ending by itself */
+	bool dumps_core;
 	int64_t switches, resident_kb;
 	/* From stat only: */
 	int64_t started, cpu_ticks;

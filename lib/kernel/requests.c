@@ -110,19 +110,6 @@ void sf_block_names(const char *number, struct sf_buf *names)
 	}
 }
 
-bool sf_fuse_has_requests(void)
-{
-	SF_FREE struct sf_paths connections = { 0 };
-	struct sf_path dir;
-
-	SF_SET(dir.text, "%s/fs/fuse/connections", sf_roots.sys);
-	sf_dir_folders(dir, &connections);
-	SF_EACH(connection, connections)
-		if (sf_file_number(connection->text, "waiting") > 0)
-			return true;
-	return false;
-}
-
 static void copy_value(const char *import, const char *key, char *value, size_t size)
 {
 	const char *at = strstr(import, key);

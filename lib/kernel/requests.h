@@ -17,9 +17,6 @@ bool sf_block_requests(const char *number, struct sf_requests *requests);
 /* Appends the kernel's names for the device, for its whole disk and for the devices below it, each with a space. */
 void sf_block_names(const char *number, struct sf_buf *names);
 
-/* Whether any FUSE connection has a request that its server has not answered. */
-bool sf_fuse_has_requests(void);
-
 struct sf_lustre_targets {
 	int64_t count, lost, in_flight;
 	char name[SF_NAME], address[SF_NAME], state[16]; /* of the first that is lost */

@@ -18,7 +18,8 @@ static struct sf_slurm_record record_of(const char *node, const char *reason, ui
 	return (struct sf_slurm_record){
 		.node = node,
 		.reason = out ? or_empty(reason) : "",
-		.rebooting = state & (NODE_STATE_REBOOT_REQUESTED | NODE_STATE_REBOOT_ISSUED),
+		.rebooting = (state & NODE_STATE_REBOOT_REQUESTED) || awaits_boot(state),
+		.invalid_after_reboot = (state & NODE_STATE_REBOOT_ISSUED) && !awaits_boot(state),
 		.absent = (state & NODE_STATE_BASE) == NODE_STATE_FUTURE || (state & NODE_STATE_POWERED_DOWN),
 	};
 }

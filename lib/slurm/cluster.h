@@ -17,9 +17,10 @@ int sf_slurm_load(struct sf_err *err);
 struct sf_slurm_record {
 	const char *node, *reason; /* the reason is empty for a node in service */
 	bool rebooting;
-	bool absent;          /* powered down, or only planned */
-	int64_t began, ended; /* dates; ended is 0 while it lasts */
-	int64_t reason_set;   /* of a node as it is now; else 0 */
+	bool invalid_after_reboot; /* slurmctld has refused its registration, and has set the reason itself */
+	bool absent;               /* powered down, or only planned */
+	int64_t began, ended;      /* dates; ended is 0 while it lasts */
+	int64_t reason_set;        /* of a node as it is now; else 0 */
 };
 
 typedef void sf_slurm_visitor(const struct sf_slurm_record *record, void *data);

@@ -3,7 +3,9 @@
 #include "lib/slurm/libslurm.h"
 
 #include "lib/base/log.h"
+#include "lib/base/trust.h"
 #include "lib/slurm/cluster.h"
+#include "lib/slurm/slurmd.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -36,10 +38,53 @@ void *sf_libslurm_symbol(const char *name)
 	return symbol;
 }
 
+static struct sf_path prefix_of(pid_t slurmd)
+{
+	struct sf_path prefix = { "" };
+	char link[SF_PATH];
+
+	SF_SET(link, "%s/%d/exe", sf_roots.proc, slurmd);
+
+	char *program =
+		readlink(link, prefix.text, sizeof(prefix.text) - 1) > 0 ? strstr(prefix.text, "/sbin/slurmd") : NULL;
+
+	*(program ? program : prefix.text) = '\0';
+	return prefix;
+}
+
+struct sf_path sf_libslurm_prefix(void)
+{
+	SF_FREE struct sf_pids slurmds = { 0 };
+	pid_t with_plugin = sf_slurmd_pid();
+
+	if (with_plugin)
+		return prefix_of(with_plugin);
+	if (geteuid() == 0)
+		sf_slurmd_list(&slurmds);
+	/* Without the plugin, a process counts as slurmd only by its name, so its folder has to be root's. */
+	SF_EACH(slurmd, slurmds)
+		if (prefix_of(*slurmd).text[0] && sf_path_trusted(prefix_of(*slurmd).text, NULL) == 0)
+			return prefix_of(*slurmd);
+	return (struct sf_path){ "" };
+}
+
+/* Slurm's own plugins need the libslurm of their patch release, and many sites keep one folder for each release. */
+static struct sf_path library_path(void)
+{
+	static const char *const folders[] = { "lib64", "lib" };
+	struct sf_path prefix = sf_libslurm_prefix(), path;
+
+	for (size_t i = 0; prefix.text[0] && i < SF_LEN(folders); i++)
+		if (SF_SET(path.text, "%s/%s/%s", prefix.text, folders[i], basename(SF_SLURM_LIBRARY)) &&
+		    sf_file_exists(path.text, NULL))
+			return path;
+	return (struct sf_path){ SF_SLURM_LIBRARY };
+}
+
 int sf_slurm_load(struct sf_err *err)
 {
 	/* Slurm's own plugins take their symbols from it. */
-	library = dlopen(SF_SLURM_LIBRARY, RTLD_LAZY | RTLD_GLOBAL);
+	library = dlopen(library_path().text, RTLD_LAZY | RTLD_GLOBAL);
 	return library ? 0 : sf_fail(err, "cannot load libslurm: %s", dlerror());
 }
 
@@ -62,4 +107,25 @@ int sf_slurm_start(const struct sf_config *config, struct sf_err *err)
 int sf_libslurm_refused(const char *what, struct sf_err *err)
 {
 	return sf_fail(err, "cannot %s: %s", what, LIBSLURM(slurm_strerror)(errno));
+}
+
+int sf_libslurm_run(const struct sf_slurm *slurm, sf_child_work *work, void *data, size_t size, struct sf_err *err)
+{
+	double seconds = slurm->deadline - sf_now();
+
+	return seconds <= 0 ? sf_fail(err, "no time was left to call Slurm") :
+			      sf_child_run(SF_POOL_SLURM, seconds, work, data, size, err);
+}
+
+enum sf_tristate sf_libslurm_lists(const char *hostlist, const char *node)
+{
+	hostlist_handle nodes = LIBSLURM(slurm_hostlist_create)(hostlist);
+
+	if (!nodes)
+		return SF_UNKNOWN;
+
+	bool found = LIBSLURM(slurm_hostlist_find)(nodes, node) >= 0;
+
+	LIBSLURM(slurm_hostlist_destroy)(nodes);
+	return found ? SF_YES : SF_NO;
 }

@@ -2,6 +2,7 @@
 #ifndef SF_LIBSLURM_H
 #define SF_LIBSLURM_H
 
+#include "lib/base/child.h"
 #include "lib/base/file.h"
 #include "lib/slurm/slurm.h"
 
@@ -40,8 +41,20 @@ typedef hostlist_t hostlist_handle;
 
 /* The slurm.conf to use; empty if libslurm should find it. */
 struct sf_path sf_libslurm_conf(const struct sf_config *config);
+/* The folder that the node's running slurmd is installed under, such as /opt/slurm/24.11.6; empty if unknown. */
+struct sf_path sf_libslurm_prefix(void);
+/* Runs work in a child, as sf_child_run does, until the call's deadline. */
+int sf_libslurm_run(const struct sf_slurm *slurm, sf_child_work *work, void *data, size_t size, struct sf_err *err);
+/* Whether a hostlist, which may be NULL, holds the node. */
+enum sf_tristate sf_libslurm_lists(const char *hostlist, const char *node);
 /* Fails with libslurm's words for errno. */
 int sf_libslurm_refused(const char *what, struct sf_err *err);
+
+/* From 23.02, a node whose registration is refused after a reboot keeps REBOOT_ISSUED for good. */
+static inline bool awaits_boot(uint32_t state)
+{
+	return (state & NODE_STATE_REBOOT_ISSUED) && !(state & NODE_STATE_INVALID_REG);
+}
 
 static inline const char *or_empty(const char *text)
 {

@@ -12,8 +12,12 @@
 /* slurmd gives the hook no PATH. */
 int sf_slurm_find_scontrol(char path[SF_PATH], struct sf_err *err)
 {
-	static const char *const dirs[] = { SF_SLURM_BINDIR, "/usr/local/bin", "/usr/bin" };
+	struct sf_path prefix = sf_libslurm_prefix();
+	char beside_slurmd[SF_PATH] = "";
+	const char *const dirs[] = { beside_slurmd, SF_SLURM_BINDIR, "/usr/local/bin", "/usr/bin" };
 
+	if (prefix.text[0])
+		SF_SET(beside_slurmd, "%s/bin", prefix.text);
 	for (size_t i = 0; i < SF_LEN(dirs); i++)
 		if (dirs[i][0] && sf_format(path, SF_PATH, "%s/scontrol", dirs[i]) && access(path, X_OK) == 0)
 			return sf_path_trusted(path, err);
@@ -66,5 +70,5 @@ static int reboot_node(void *data, struct sf_err *err)
 
 int sf_slurm_reboot(const struct sf_slurm *slurm, struct sf_err *err)
 {
-	return sf_child_run(SF_POOL_SLURM, SF_MAX(slurm->deadline - sf_now(), 0), reboot_node, (void *)slurm, 0, err);
+	return sf_libslurm_run(slurm, reboot_node, (void *)slurm, 0, err);
 }

@@ -10,8 +10,8 @@
 
 #define SF_REASON_BYTES 16384 /* of a reason that we read; ours are far shorter */
 /* What slurmctld appends to a reason. */
-#define SF_REBOOT_ISSUED " : reboot issued"
-#define SF_REBOOT_TIMED_OUT " : reboot timed out"
+#define SF_REASON_REBOOT_ISSUED " : reboot issued"
+#define SF_REASON_REBOOT_TIMED_OUT " : reboot timed out"
 
 /* Which slurm.conf, which node, and when to give up. */
 struct sf_slurm {
@@ -23,34 +23,47 @@ struct sf_slurm {
 /* From slurm.conf, with no RPC. */
 struct sf_slurm_site {
 	bool contain;
-	bool power_saving_resumes; /* it powers a drained node down, and brings it back idle */
+	bool epilog_in_job; /* PrologFlags=RunInJob: the epilog runs among the extern step's tasks */
+	bool has_scripts;   /* a Prolog or an Epilog */
+	bool powers_down;   /* power saving may power this node down once it is DOWN */
+	bool idles_on_suspend;
 	int64_t kill_wait, unkillable_timeout, message_timeout, return_to_service, resume_timeout;
 	int64_t poll_interval; /* of task accounting; 0 if it is off */
 	char path[SF_PATH], hook[SF_PATH], plugstack[SF_PATH], plugin_dir[SF_PATH], reboot_program[SF_PATH];
-	char spool[SF_PATH]; /* SlurmdSpoolDir, as far as it is the same for all nodes */
+	char spool[SF_PATH];      /* SlurmdSpoolDir, as far as it is the same for all nodes */
+	char slurmd_log[SF_PATH]; /* this node's SlurmdLogFile; empty if there is none, or its lines have no full date
+				   */
 	char proctrack[SF_NAME], gather_type[SF_NAME], gather_params[SF_NAME], gather_frequency[SF_NAME];
 };
 
 struct sf_slurm_node {
-	bool drain, down;
-	bool rebooting, powering_down; /* asked for, or under way */
-	bool empty;                    /* it plainly has no CPU allocated */
-	bool drain_lapsed;             /* slurmctld itself has taken DRAIN off, because a reboot timed out */
+	bool drain, down, completing;
+	bool reboot_requested, reboot_issued;
+	bool powering_down; /* asked for, or under way */
+	bool empty;         /* it plainly has no CPU allocated */
+	bool invalid;       /* slurmctld has refused its registration, as it does when a GPU is missing */
+	bool drain_lapsed;  /* slurmctld itself has taken DRAIN off, because a reboot timed out */
 	bool reason_cut;
+	/* By slurmctld's clock: when it answered, when the reason was set, and when ResumeAfter runs out, or 0. */
+	int64_t date, reason_date, resume_date;
 	int64_t reserved_mb, memory_mb;
 	char reason[SF_REASON_BYTES];
 };
 
 struct sf_slurm_job {
 	uint32_t id;
-	bool here;       /* this node is in its running or suspended allocation */
-	bool completing; /* on this node */
-	int64_t end_time;
+	uint32_t het_id; /* of the heterogeneous job that it is a component of, or 0 */
+	/* It has or had this node. While a job completes, slurmctld lists only the nodes that it still waits for. */
+	bool listed;
+	bool active; /* running or suspended */
+	bool completing, node_failed;
+	int64_t end_date;
+	int64_t ended_ago; /* seconds, by slurmctld's clock; 0 if it has not ended, or was requeued */
 };
 
 struct sf_slurm_jobs {
 	size_t n;
-	struct sf_slurm_job at[1024];
+	struct sf_slurm_job at[8192];
 };
 
 struct sf_slurm_owner {
@@ -59,6 +72,12 @@ struct sf_slurm_owner {
 };
 
 enum sf_slurm_change { SF_SLURM_DRAIN, SF_SLURM_DOWN, SF_SLURM_REASON, SF_SLURM_RESUME };
+
+struct sf_slurm_update {
+	enum sf_slurm_change change;
+	const char *reason;
+	int64_t resume_after; /* seconds, with SF_SLURM_DRAIN; or 0 */
+};
 
 /* The release that we were built for, such as "24.11.5". These sort as text, as far as the series. */
 const char *sf_slurm_version(void);
@@ -69,15 +88,18 @@ bool sf_slurm_can_exclude_states(void);
 
 int sf_slurm_site(const struct sf_slurm *slurm, struct sf_slurm_site *site, struct sf_err *err);
 int sf_slurm_node(const struct sf_slurm *slurm, struct sf_slurm_node *node, struct sf_err *err);
-int sf_slurm_change(const struct sf_slurm *slurm, enum sf_slurm_change change, const char *reason, struct sf_err *err);
+int sf_slurm_change(const struct sf_slurm *slurm, const struct sf_slurm_update *update, struct sf_err *err);
 /* Runs "scontrol reboot", since libslurm has no call for it. The node keeps its DRAIN and its reason. */
 int sf_slurm_reboot(const struct sf_slurm *slurm, struct sf_err *err);
 /* Finds an scontrol that only root can change. Can block. */
 int sf_slurm_find_scontrol(char path[SF_PATH], struct sf_err *err);
-/* A job that the controller has forgotten is neither here nor completing. */
+/* A job that the controller has forgotten is not listed, active or completing. */
 int sf_slurm_job(const struct sf_slurm *slurm, uint32_t id, struct sf_slurm_job *job, struct sf_err *err);
 int sf_slurm_owner(const struct sf_slurm *slurm, uint32_t id, struct sf_slurm_owner *owner, struct sf_err *err);
-/* The jobs that are here or completing here. Loads the whole job table, which is costly for the controller. */
+/*
+ * The jobs that are active or completing on this node, and the components of all heterogeneous jobs that have started.
+ * Loads the whole job table, which is costly for the controller.
+ */
 int sf_slurm_jobs(const struct sf_slurm *slurm, struct sf_slurm_jobs *jobs, struct sf_err *err);
 /* Sends text to the job's srun or salloc, or else to its batch output. */
 int sf_slurm_tell(const struct sf_slurm *slurm, uint32_t id, const char *text, struct sf_err *err);

@@ -4,10 +4,10 @@ load helpers
 
 @test "doctor warns that power saving would resume a fenced node, and with its fix the node stays down" {
     slurm_since 23.02
-    g lab set SuspendProgram=/bin/true ResumeProgram=/bin/true SuspendTime=10 SuspendExcNodes=lab \
+    g lab set SuspendProgram=/bin/true ResumeProgram=/bin/true SuspendTime=9999 \
         SlurmctldParameters=idle_on_node_suspend,power_save_interval=2
-    doctor_sees return warn 'with idle_on_node_suspend, Slurm powers a fenced node down and brings it back idle slurm.conf: SuspendExcStates=down,drain'
-    g lab set SuspendExcStates=down,drain
+    doctor_sees return warn 'power saving can power a fenced node down and bring it back idle, so stepfence only drains this node slurm.conf: add down,drain to SuspendExcStates'
+    g lab set SuspendTime=10 SuspendExcNodes=lab SuspendExcStates=down,drain
     doctor_sees return pass 'a downed node stays down'
     job=$(stuck_job)
     without() { g "sed -i /^$1=/d /etc/slurm/slurm.conf; scontrol reconfigure"; }
@@ -43,7 +43,8 @@ load helpers
 
 # bats test_tags=full:trixie-v2,full:bookworm-v1
 @test "each part of a heterogeneous job has its own cap, and only the node of the part that sticks is downed" {
-    g "sed -i 's/^SchedulerParameters=.*/&,bf_interval=2/' /etc/slurm/slurm.conf; lab more_nodes other; lab freeze"
+    nodes_for_het_jobs
+    g lab freeze
     configure PidsBase=30 PidsPerCPU=20
     put /work/task $'#!/bin/sh\nLOAD_EXIT=1 lab-load threads 200 >/work/$SLURMD_NODENAME.out\n[ $SLURMD_NODENAME != other ] || lab-strand'
     put /work/script $'#!/bin/sh\n#SBATCH -w lab -c1\n#SBATCH hetjob\n#SBATCH -w other -c3\nsrun /work/task : /work/task'

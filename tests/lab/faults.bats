@@ -86,7 +86,7 @@ neighbour_finishes() {
         for stage in '\"state\": \"open\"' '\"action\": \"drained\"' '\"survivors\"' 'not downed'; do lab kill_when \"\$stage\" || exit; done"
     wait_for 90 reason_is "^Kill task failed:FS job=$job.batch "
     is_drained_only
-    g "touch /work/release; lab kill_when '\"job_ended\": true'"
+    g "touch /work/release; lab kill_when '\"killed\": [1-9]'"
     wait_for 90 is_down
     job_is "$neighbour" COMPLETED
     has_all_evidence "$job"

@@ -168,6 +168,15 @@ start_idle_salloc() {
     equals "$(g dmesg | grep -c 'Show Blocked State')" 1
 }
 
+# The read of a FIFO misses its deadline just as a read on a host that stands still does.
+@test "a capture in which a stack read has timed out is taken again" {
+    job=$(stuck_job)
+    g "pid=\$(pgrep -x touch); mkfifo /work/stack; mount --bind /work/stack /proc/\$pid/stack; scancel $job"
+    g "timeout 90 sh -c 'until grep -rqs stack.timed.out /run/stepfence/incidents; do sleep 0.2; done' && umount -l /proc/\$(pgrep -x touch)/stack"
+    wait_for 60 reason_is "^Kill task failed:FS job=$job.batch 1 task in percpu_rwsem_wait"
+    incident_has "$job" '.evidence.waiting == 1 and (.evidence.missing | all(contains("stack") | not))'
+}
+
 # bats test_tags=trixie-v2
 @test "with slurmctld stopped the evidence is written in time, and the node is fenced on its return" {
     configure RecheckInterval=10

@@ -127,6 +127,16 @@ stuck_job() {
     echo "$job"
 }
 
+downed_for_stuck_job() {
+    job=$(stuck_job)
+    g scancel "$job"
+    wait_for 90 is_down
+    reason_restored FS
+}
+
+# Two nodes, lab and other. Only the backfill scheduler starts heterogeneous jobs.
+nodes_for_het_jobs() { g "sed -i 's/^SchedulerParameters=.*/&,bf_interval=2/' /etc/slurm/slurm.conf; lab more_nodes other"; }
+
 # A job that runs until /work/release exists.
 neighbour_job() {
     local job

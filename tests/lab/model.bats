@@ -12,6 +12,7 @@ real_node() {
     queue=$(g squeue -h -o %T)
     [[ ! $state =~ DOWN|DRAIN ]] || reason=$(node_reason)
     echo "refused=$refused drain=$(flag "$state" DRAIN) down=$(flag "$state" ^DOWN) rebooting=$(flag "$state" REBOOT)" \
+        "powering=$(flag "$state" POWERING_DOWN\|POWERED_DOWN) timer=$(flag "$(g scontrol show node lab)" 'ResumeAfterTime=[0-9]')" \
         "empty=$(flag "$state" '^(IDLE|DOWN)') running=$(count RUNNING "$queue") suspended=$(count SUSPENDED "$queue")" \
         "completing=$(count COMPLETING "$queue") reason=$reason"
 }
@@ -32,24 +33,24 @@ update() { g scontrol update nodename=lab "$@"; }
     steps=()
     # If memory is counted, 24.11 shows a node with a suspended job as MIXED. The model has the more dangerous IDLE.
     g 'lab unplug; lab set SelectTypeParameters=CR_Core UnkillableStepProgram= UnkillableStepTimeout=3000 RebootProgram=/bin/true ResumeTimeout=900'
-    both RUNNING=0 submit 'sleep 3000' --no-requeue
+    both start=0 submit 'sleep 3000' --no-requeue
     both resume update state=resume
     both drain=one update state=drain reason=one
     both reason=two update reason=two
     both drain=three update state=drain reason=three
     both resume update state=resume
-    both SUSPENDED=0 g scontrol suspend 1
-    both RUNNING=0 g scontrol resume 1
-    both RUNNING=1 stuck_job --no-requeue
-    both COMPLETING=1 g scancel 2
+    both suspend=0 g scontrol suspend 1
+    both continue=0 g scontrol resume 1
+    both start=1 stuck_job --no-requeue
+    both cancel=1 g scancel 2
     both drain=four update state=drain reason=four
-    both SUSPENDED=0 g scontrol suspend 1
+    both suspend=0 g scontrol suspend 1
     both down=five update state=down reason=five
     g lab thaw
     both resume update state=resume
     g systemctl restart slurmd
-    both RUNNING=0 stuck_job --no-requeue
-    both COMPLETING=0 g scancel 3
+    both start=0 stuck_job --no-requeue
+    both cancel=0 g scancel 3
     both drain=six update state=drain reason=six
     both reboot g scontrol reboot lab
     both down=seven update state=down reason=seven
@@ -67,4 +68,25 @@ update() { g scontrol update nodename=lab "$@"; }
     update state=down reason=nine
     steps=(drain=eight down=nine)
     both register g systemctl restart slurmd
+}
+
+@test "the model and the real slurmctld agree on what DOWN does to a heterogeneous job, a timer and a power-down" {
+    slurm_since 23.02
+    steps=(component=0)
+    nodes_for_het_jobs
+    g 'lab unplug; lab set UnkillableStepProgram= UnkillableStepTimeout=3000 SuspendProgram=/bin/true ResumeProgram=/bin/true SuspendTime=9999 SuspendTimeout=900 SlurmctldParameters=power_save_interval=2'
+    g systemctl restart slurmd-other
+    put /work/script $'#!/bin/sh\n#SBATCH -w other\n#SBATCH hetjob\n#SBATCH -w lab\nsleep 3000'
+    both component=1 as alice 'sbatch --no-requeue /work/script'
+    steps+=(cancel=0)
+    both complete=0 g scancel 1+1
+    both drain_for_an_hour=one update state=drain reason=one resumeafter=3600
+    both down=two update state=down reason=two
+    both resume update state=resume
+    g systemctl restart slurmd
+    both start=0 stuck_job --no-requeue -w lab
+    both cancel=0 g scancel 3
+    both drain=three update state=drain reason=three
+    both power_down update state=power_down_asap reason=three
+    both down=four update state=down reason=four
 }

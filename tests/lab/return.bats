@@ -2,13 +2,6 @@
 # The end of an incident: when the node is resumed, and which reason it is left with.
 load helpers
 
-downed_for_stuck_job() {
-    job=$(stuck_job)
-    g scancel "$job"
-    wait_for 90 is_down
-    reason_restored FS
-}
-
 # The lab cannot make a job so large that the capture runs out of time. A task that arrives later is missed just the same.
 @test "a task that the capture did not list keeps the incident open" {
     configure AutoResume=yes
@@ -71,4 +64,85 @@ downed_for_stuck_job() {
     g "date -s '-2 minutes' >/dev/null; lab thaw"
     wait_for 60 reason_is '^Kill task failed:OK .* cleared after [1-9][0-9]s;'
     matches "$(g stepfence report "$job")" 'Cleared [1-9][0-9]s after'
+}
+
+epilog_is() {
+    put /usr/local/bin/epilog "#!/bin/sh"$'\n'"$1"
+    g lab set Epilog=/usr/local/bin/epilog
+}
+
+# bats test_tags=bookworm-v2
+@test "after a DOWN, AutoResume waits for the job's epilog" {
+    epilog_is 'touch /work/epilog; until [ -e /work/release ]; do sleep 1; done'
+    configure AutoResume=yes
+    downed_for_stuck_job
+    g lab thaw
+    wait_for 90 g test -e /work/epilog
+    stays 30 is_down
+    action_is "$job" "Not resumed: a job's slurmstepd or epilog has not ended."
+    g touch /work/release
+    wait_for 90 node_is IDLE
+}
+
+@test "AutoResume does not undo the drain that a failed epilog asks for" {
+    epilog_is 'exit 1'
+    configure AutoResume=yes
+    downed_for_stuck_job
+    g lab thaw
+    wait_for 120 action_is "$job" "Not resumed: slurmd's log shows that a prolog or epilog has failed"
+    node_is '.*DRAIN.*'
+}
+
+@test "a ResumeCheckProgram that fails is quoted, and is tried again until it passes" {
+    put /usr/local/bin/check $'#!/bin/sh\n[ -e /work/mended ] || { echo "fan 2 is slow"; exit 1; }'
+    configure AutoResume=yes ResumeCheckProgram=/usr/local/bin/check
+    downed_for_stuck_job
+    g lab thaw
+    wait_for 120 action_is "$job" 'exited with status 1, after it had printed "fan 2 is slow"'
+    is_down
+    g touch /work/mended
+    wait_for 120 node_is IDLE
+}
+
+@test "a reason that the administrator gives while a second job's hook runs is put back, and the node is not resumed" {
+    configure AutoResume=yes
+    second=$(OWNER=bob stuck_job)
+    job=$(stuck_job)
+    g scancel "$job"
+    reason_restored FS
+    g "scancel $second; lab hook; sleep 1.5; scontrol update nodename=lab state=drain reason='replace DIMM 3'"
+    wait_for 60 g "sed -n '/reason set to: replace DIMM/,\$p' /var/log/slurm/slurmctld.log | grep -q 'reason set to: Kill task failed'"
+    g lab thaw
+    wait_for 120 reason_is '^replace DIMM 3$'
+    stays 30 reason_is '^replace DIMM 3$'
+    node_is '.*DRAIN.*'
+}
+
+@test "an earlier drain gets back its ResumeAfter, and an event of its own in slurmdbd" {
+    slurm_since 23.02
+    g 'lab database; lab restart'
+    job=$(stuck_job)
+    g scontrol update nodename=lab state=drain reason=repair resumeafter=7200
+    resume_time() { date +%s -d "$(g scontrol show node lab | sed -n 's/.*ResumeAfterTime=\([^ ]*\).*/\1/p')"; }
+    before=$(resume_time)
+    g scancel "$job"
+    wait_for 120 is_down
+    g lab thaw
+    wait_for 150 reason_is '^repair$'
+    between "$(resume_time)" "$before" $((before + 30))
+    open_event_is() { equals "$(g sacctmgr -nP show event format=end,reason | sed -n 's/^Unknown|\(..*\)/\1/p' | grep -v Cluster)" "$1"; }
+    wait_for 60 open_event_is repair
+}
+
+@test "a node whose registration Slurm refuses keeps Slurm's reason, and is not resumed" {
+    slurm_since 23.02
+    configure AutoResume=yes RecheckInterval=5
+    downed_for_stuck_job
+    g "sed 's/config_overrides//; /^SlurmdParameters=\$/d' /etc/slurm/slurm.conf >/work/small.conf
+        systemctl stop slurmd slurmctld; cp /work/small.conf /etc/slurm/slurm.conf; systemctl start slurmctld slurmd"
+    wait_for 90 node_is '.*INVALID_REG.*'
+    g lab thaw
+    wait_for 120 action_is "$job" "refused the node's registration"
+    lacks 'Invalid node state' g cat /var/log/slurm/slurmctld.log
+    contains "$(g stepfence cluster)" lab
 }

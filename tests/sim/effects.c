@@ -1,200 +1,75 @@
-/* What the driver asks of slurmctld, of the node's processes and of the site's programs. */
+/* What the driver asks about the node's processes, and of the site's programs. */
 #include "tests/sim/sim.h"
 
 #include "lib/incident/capture.h"
 #include "lib/incident/neighbours.h"
 #include "lib/incident/notify.h"
-#include "lib/incident/reboot.h"
 #include "lib/incident/report.h"
 #include "lib/incident/survivors.h"
+#include "lib/slurm/slurmd_log.h"
 
-enum outcome { LOST, REPLY_LOST, ANSWERED };
-
-/* Takes the request as far as slurmctld. Other things can happen on the way. */
-static enum outcome send_call(const struct sf_slurm *slurm, const char *what)
+static enum pace pace_of(const struct sf_incident *incident)
 {
-	double left = slurm->deadline - sf_now();
-
-	if (!survives() || left <= 0)
-		return LOST;
-	judge_call(node_named(slurm->node));
-
-	enum outcome outcome = world.controller_silent ? LOST : happens(world.odds.call) ? below(2) : ANSWERED;
-
-	pass_time(happens(world.odds.call) ? left * 0.01 * below(90) : 0.02);
-	if (!survives())
-		return LOST;
-	if (outcome != ANSWERED)
-		TRACE("%s %s: %s", what, slurm->node, outcome == LOST ? "the call fails" : "the reply is lost");
-	return outcome;
-}
-
-static int finish_call(const struct sf_slurm *slurm, enum outcome outcome, struct sf_err *err)
-{
-	if (outcome != ANSWERED && !world.running->crashed && below(2))
-		pass_time(SF_MAX(slurm->deadline - sf_now(), 0));
-	return survives() && outcome == ANSWERED ? 0 : sf_fail(err, "no answer");
-}
-
-int sf_slurm_site(const struct sf_slurm *slurm, struct sf_slurm_site *site, struct sf_err *err)
-{
-	(void)slurm;
-	site->contain = world.contain;
-	return survives() ? 0 : sf_fail(err, "crashed");
-}
-
-int sf_slurm_node(const struct sf_slurm *slurm, struct sf_slurm_node *reading, struct sf_err *err)
-{
-	const struct node *node = node_named(slurm->node);
-	enum outcome outcome = send_call(slurm, "read");
-
-	if (outcome == ANSWERED) {
-		reading->drain = node->slurm.drain;
-		reading->down = node->slurm.down;
-		reading->rebooting = node->slurm.reboot_requested || node->slurm.reboot_issued;
-		reading->powering_down = node->slurm.power_down;
-		reading->empty = model_is_empty(&node->slurm);
-		reading->drain_lapsed = world.timeout_undrains && reading->down && !reading->drain &&
-					strstr(node->slurm.reason, SF_REBOOT_TIMED_OUT);
-		reading->reason_cut = false;
-		memcpy(reading->reason, node->slurm.reason, sizeof(node->slurm.reason));
-		TRACE("read %s: %s%s%s \"%s\"", node->name,
-		      reading->down  ? "DOWN" :
-		      reading->empty ? "IDLE" :
-				       "MIXED",
-		      reading->drain ? "+DRAIN" : "", reading->rebooting ? "+REBOOT" : "", reading->reason);
-		judge_reading(node);
-	}
-	return finish_call(slurm, outcome, err);
-}
-
-int sf_slurm_change(const struct sf_slurm *slurm, enum sf_slurm_change change, const char *reason, struct sf_err *err)
-{
-	static const char *const names[] = { "DRAIN", "DOWN", "set the reason of", "RESUME" };
-	struct node *node = node_named(slurm->node);
-	enum outcome outcome = send_call(slurm, names[change]);
-
-	if (outcome == LOST)
-		return finish_call(slurm, outcome, err);
-	TRACE("%s %s \"%s\"", names[change], node->name, reason ? reason : "");
-	judge_change(node, change, reason, outcome == ANSWERED);
-	if (change == SF_SLURM_DRAIN)
-		model_drain(&node->slurm, reason);
-	else if (change == SF_SLURM_DOWN)
-		model_down(&node->slurm, reason);
-	else if (change == SF_SLURM_REASON)
-		model_set_reason(&node->slurm, reason);
-	else if (!model_resume(&node->slurm))
-		outcome = REPLY_LOST;
-	return finish_call(slurm, outcome, err);
-}
-
-int sf_slurm_reboot(const struct sf_slurm *slurm, struct sf_err *err)
-{
-	struct node *node = node_named(slurm->node);
-	enum outcome outcome = send_call(slurm, "reboot");
-
-	if (outcome != LOST) {
-		TRACE("scontrol reboot %s", node->name);
-		judge_reboot_request(node);
-		if (!node->slurm.power_down)
-			model_request_reboot(&node->slurm);
-	}
-	return finish_call(slurm, outcome, err);
-}
-
-int sf_reboot_count_cluster(const struct sf_slurm *slurm, struct sf_cluster_count *count, struct sf_err *err)
-{
-	enum outcome outcome = send_call(slurm, "count the cluster for");
-
-	*count = (struct sf_cluster_count){ CLUSTER_NODES, world.others_fenced };
-	if (outcome == ANSWERED)
-		brakes_count();
-	return finish_call(slurm, outcome, err);
-}
-
-int sf_slurm_jobs(const struct sf_slurm *slurm, struct sf_slurm_jobs *jobs, struct sf_err *err)
-{
-	const struct node *node = node_named(slurm->node);
-	enum outcome outcome = send_call(slurm, "read the jobs of");
-
-	jobs->n = 0;
-	for (int i = 0; outcome == ANSWERED && i < MODEL_JOBS; i++) {
-		const struct model_job *job = &node->slurm.jobs[i];
-
-		if (job->state != MODEL_ENDED)
-			jobs->at[jobs->n++] =
-				(struct sf_slurm_job){ job->id, job->state != MODEL_COMPLETING,
-						       job->state == MODEL_COMPLETING, node->jobs[i].end_date };
-	}
-	if (outcome == ANSWERED) {
-		TRACE("read the jobs of %s", node->name);
-		judge_jobs_reading(node);
-	}
-	return finish_call(slurm, outcome, err);
-}
-
-int sf_slurm_job(const struct sf_slurm *slurm, uint32_t id, struct sf_slurm_job *job, struct sf_err *err)
-{
-	struct sf_slurm_jobs all;
-	int status = sf_slurm_jobs(slurm, &all, err);
-
-	*job = (struct sf_slurm_job){ .id = id };
-	for (size_t i = 0; i < all.n; i++)
-		*job = all.at[i].id == id ? all.at[i] : *job;
-	return status;
-}
-
-static enum sf_progress progress_of(const struct sf_incident *incident)
-{
-	enum sf_progress progress = SF_PROGRESS_GONE;
+	enum pace pace = PACE_GONE;
 
 	SF_EACH(one, incident->steps)
-		progress = SF_MIN(progress, step_of(one->process)->progress);
-	return progress;
+		pace = SF_MIN(pace, step_of(one->process)->pace);
+	return pace;
 }
 
 enum sf_progress sf_survivors_sample(struct sf_incident *incident)
 {
+	static const enum sf_progress results[] = { SF_PROGRESS_UNMEASURED, SF_PROGRESS_SLOW, SF_PROGRESS_STUCK,
+						    SF_PROGRESS_GONE };
 	struct sf_hangs *hangs = &incident->evidence.hangs;
+	enum sf_server_state server = is_hindered(world.odds.read) ? SF_SERVER_UNKNOWN :
+				      world.server_silent          ? SF_SERVER_SILENT :
+								     SF_SERVER_ANSWERS;
 
 	if (survives())
 		pass_time(SF_SAMPLE_GAP);
 	/* Copying a hang takes time, and only reboots look at it. */
-	if (world.config.reboot_causes != SF_UNSET && (hangs->n || SF_GROW(*hangs))) {
+	if (world.site.reboot_causes && (hangs->n || SF_GROW(*hangs))) {
 		hangs->at->diagnosis = incident->evidence.diagnosis;
-		hangs->at->server.state = happens(world.odds.read) ? SF_SERVER_UNKNOWN :
-					  world.server_silent      ? SF_SERVER_SILENT :
-								     SF_SERVER_ANSWERS;
+		hangs->at->where = incident->evidence.where;
+		hangs->at->server.state = server;
 		hangs->at->server.name[0] = 's';
-		brakes_sample(incident);
 	}
 	sf_incident_sum_up(incident);
-	return progress_of(incident);
+	story_note("sample");
+	if (!world.running->crashed)
+		judge_sample(report_for(incident).steps, pace_of(incident), server == SF_SERVER_ANSWERS);
+	return results[pace_of(incident)];
 }
 
-enum sf_progress sf_capture(struct sf_incident *incident, const struct sf_config *config, double seconds)
+enum sf_progress sf_capture(struct sf_incident *incident, const struct sf_config *settings, double seconds)
 {
+	static const char *const causes[] = { "nfs", "localfs", "ptrace", "fuse" };
 	struct sf_evidence *evidence = &incident->evidence;
+	int64_t first = MOST_STEPS;
 
-	(void)config;
+	(void)settings;
+	story_note("capture");
+	incident->survivors_complete = !is_hindered(world.stacks_time_out ? 1000 : world.odds.read);
 	if (survives())
-		pass_time(happens(world.odds.read) ? SF_MAX(seconds - SF_SAMPLE_GAP, 0) : 0.3);
+		pass_time(!incident->survivors_complete ? SF_MAX(seconds - SF_SAMPLE_GAP, 0) : 1.3);
+	SF_EACH(one, incident->steps)
+		first = SF_MIN(first, one->process);
 	evidence->taken = true;
 	evidence->waiting = (int64_t)incident->steps.n;
-	evidence->diagnosis.cause = step_of(incident->steps.at[0].process)->cause;
+	evidence->diagnosis.cause = sf_cause_named(causes[step_of(first)->cause]);
 	return sf_survivors_sample(incident);
 }
 
 enum sf_tristate sf_survivors_remain(const struct sf_incident *incident)
 {
-	enum sf_tristate remain = !survives() || happens(world.odds.read)   ? SF_UNKNOWN :
-				  progress_of(incident) == SF_PROGRESS_GONE ? SF_NO :
-									      SF_YES;
+	enum sf_tristate remain = !survives() || is_hindered(world.odds.read) ? SF_UNKNOWN :
+				  pace_of(incident) == PACE_GONE              ? SF_NO :
+										SF_YES;
 
 	if (remain == SF_UNKNOWN && !world.running->crashed)
 		TRACE("the cgroups of job %d cannot be read", (int)incident->state.job);
-	judge_count(incident, remain);
+	judge_count(node_named(incident->node), incident->state.id, remain == SF_NO);
 	return remain;
 }
 
@@ -204,7 +79,7 @@ enum sf_step_age sf_step_age(const struct sf_incident *incident, const struct sf
 
 	if (step->began - world.booted <= incident->state.opened_at)
 		return SF_STEP_OLDER;
-	return step->run == step_of(incident->steps.at[0].process)->run ? SF_STEP_NEWER : SF_STEP_OF_LATER_RUN;
+	return step->job == step_of(incident->steps.at[0].process)->job ? SF_STEP_NEWER : SF_STEP_OF_LATER_RUN;
 }
 
 static bool is_in_open_incident(const struct step *step)
@@ -214,68 +89,105 @@ static bool is_in_open_incident(const struct step *step)
 	return incident && !incident->state.cleared;
 }
 
-static void add_neighbour(const struct node *node, uint32_t job, struct sf_neighbours *neighbours)
+static bool has_open_incident(const struct job *job)
 {
-	bool stuck = false;
-
 	EACH_STEP(step)
-		stuck |= step->node == node && step->job == job && is_in_open_incident(step);
-	if (stuck)
-		neighbours->own_steps = true;
-	else
-		sf_neighbours_add(neighbours, job);
+		if (step->node == job->node && step->job->id == job->id && is_in_open_incident(step))
+			return true;
+	return false;
+}
+
+static bool has_free_daemon(const struct job *job)
+{
+	EACH_STEP(step)
+		if (step->job == job && world.time < step->daemon_ends && !is_in_open_incident(step))
+			return true;
+	return other_step_runs(job);
 }
 
 void sf_neighbours_find(const char *name, struct sf_neighbours *neighbours)
 {
-	const struct node *node = node_named(name);
-	const struct sf_incident *stuck = NULL;
-	bool listed = survives() && world.has_cgroups && !happens(world.odds.read);
+	int node = node_named(name);
 
 	neighbours->n = 0;
 	neighbours->own_steps = false;
-	neighbours->only_stuck_job = 0;
-	EACH_STEP(step) {
-		const struct sf_incident *incident = store_incident_of(step, false);
+	neighbours->unknown = !survives() || is_hindered(world.odds.read);
+	EACH_JOB(job) {
+		bool has_step = world.site.has_cgroups && has_free_daemon(job);
 
-		if (!listed || step->node != node || !is_in_open_incident(step) || incident == stuck)
+		if (job->node != node || neighbours->unknown || !(has_step || epilog_runs(job)))
 			continue;
-		neighbours->only_stuck_job = stuck ? 0 : step->job;
-		stuck = stuck ? stuck : incident;
+		if (has_open_incident(job))
+			neighbours->own_steps |= has_step;
+		else
+			sf_neighbours_add(neighbours, job->id);
 	}
-	neighbours->unknown = happens(world.odds.read);
-	for (int i = 0; listed && i < MODEL_JOBS; i++)
-		if (node->slurm.jobs[i].state != MODEL_ENDED && node->jobs[i].has_healthy_step)
-			add_neighbour(node, node->slurm.jobs[i].id, neighbours);
-	EACH_STEP(step)
-		if (listed && step->node == node && step->progress != SF_PROGRESS_GONE && !is_in_open_incident(step))
-			add_neighbour(node, step->job, neighbours);
+	judge_neighbours(node, !neighbours->n && !neighbours->unknown);
+}
+
+void sf_leftovers_find(const char *name, struct sf_leftovers *leftovers)
+{
+	*leftovers = (struct sf_leftovers){ .ending = !survives() || is_hindered(world.odds.read) };
+	EACH_STEP(step) {
+		const struct sf_incident *incident =
+			step->node == node_named(name) ? store_incident_of(step, false) : NULL;
+
+		if (!incident)
+			continue;
+		leftovers->ending |= world.time < step->daemon_ends || epilog_runs(step->job);
+		leftovers->other_steps |= world.site.has_cgroups && other_step_runs(step->job);
+		EACH_STEP(other)
+			leftovers->other_steps |=
+				world.site.has_cgroups && other->job == step->job && world.time < other->daemon_ends;
+	}
+}
+
+enum sf_tristate sf_slurmd_script_failed(const struct sf_slurm *slurm, int64_t since, struct sf_err *err)
+{
+	int node = node_named(slurm->node);
+
+	if (!survives() || is_hindered(world.odds.read)) {
+		sf_fail(err, "cannot read slurmd's log");
+		return SF_UNKNOWN;
+	}
+	judge_log_reading(node);
+	return world.site.has_slurmd_log && log_has_failure(node, since) ? SF_YES : SF_NO;
 }
 
 void sf_report_log(const struct sf_incident *incident)
 {
 	(void)incident;
+	story_note("log");
 	survives();
 }
 
-int sf_notify_incident(const struct sf_config *config, const char *event, const struct sf_incident *incident)
+int sf_notify_incident(const struct sf_config *settings, const char *event, const struct sf_incident *incident)
 {
-	(void)config, (void)event, (void)incident;
-	return survives() && !happens(world.odds.write) ? 0 : -1;
+	struct report report = report_for(incident);
+
+	(void)settings;
+	if (!survives() || is_hindered(world.notify_fails ? 1000 : world.odds.write)) {
+		story_note("unheard");
+		return -1;
+	}
+	story_note(event);
+	judge_notification(&report, event);
+	return 0;
 }
 
-int sf_resume_check(const struct sf_config *config, const struct sf_incident *incident, struct sf_err *err)
+int sf_resume_check(const struct sf_config *settings, const struct sf_incident *incident, struct sf_err *err)
 {
-	(void)config;
+	(void)settings;
 	TRACE("ResumeCheckProgram runs for %s", incident->state.id);
-	for (int part = 0; part < 2 && survives(); part++) {
+	story_note("check");
+	for (int part = 0; part < 2 && survives() && world.odds.overlap; part++) {
 		pass_time(below(15));
-		if (world.odds.overlap && below(2))
+		if (below(2))
 			run_overlapping_event();
 	}
 
-	bool passed = survives() && below(4);
+	bool passed = survives() && !world.check_fails;
 
 	judge_check(node_named(incident->node), passed);
-	return passed ? 0 : sf_fail(err, "ResumeCheckProgram has failed");
+	return passed ? 0 : sf_fail(err, "the check has failed");
 }

@@ -5,77 +5,70 @@ static uint64_t events_left_out;
 static uint32_t last_job;
 
 /* Most events go to one node, so that they meet. */
-static struct node *some_node(void)
+static int some_node(void)
 {
-	return &world.nodes[world.shared_host && below(6) == 0];
+	return world.site.shared_host && below(6) == 0;
 }
 
-/* The slot of a job that is in one of those states, or -1. */
-static int some_job(const struct node *node, unsigned states)
+static bool is_active(const struct job *job)
 {
-	for (unsigned tried = 0, first = below(MODEL_JOBS); tried < MODEL_JOBS; tried++)
-		if (1U << node->slurm.jobs[(first + tried) % MODEL_JOBS].state & states)
-			return (int)((first + tried) % MODEL_JOBS);
-	return -1;
+	return model_is_active(record_of_job(job));
+}
+
+/* A job whose steps slurmd still waits for. */
+static bool has_steps(const struct job *job)
+{
+	return job->let_go == NEVER && (is_active(job) || world.time < epilog_start(job) - job->epilog_delay);
+}
+
+static bool is_completing(const struct job *job)
+{
+	return !is_active(job) && has_steps(job);
+}
+
+static struct job *some_job(int node, bool (*fits)(const struct job *))
+{
+	int count = world.slurm.job_count;
+
+	for (int tried = 0, first = (int)below(MODEL_JOBS); tried < count; tried++)
+		if (world.jobs[(first + tried) % count].node == node && fits(&world.jobs[(first + tried) % count]))
+			return &world.jobs[(first + tried) % count];
+	return NULL;
 }
 
 static struct step *some_stuck_step(void)
 {
-	for (size_t tried = 0, first = below(MOST_STEPS); tried < world.step_count; tried++)
-		if (world.steps[(first + tried) % world.step_count].progress != SF_PROGRESS_GONE)
+	for (int tried = 0, first = (int)below(MOST_STEPS); tried < world.step_count; tried++)
+		if (world.steps[(first + tried) % world.step_count].pace != PACE_GONE)
 			return &world.steps[(first + tried) % world.step_count];
 	return NULL;
 }
 
-static bool has_stuck_step(const struct job *job)
+static struct job *start_some_job(int node, uint32_t id, uint32_t het_id)
 {
-	EACH_STEP(step)
-		if (step->run == job->run && step->progress != SF_PROGRESS_GONE)
-			return true;
-	return false;
+	struct job *job = node != ELSEWHERE && model_count(&world.slurm, node, MODEL_RUNNING) > 3 ?
+				  NULL :
+				  start_job(node, id, het_id);
+
+	if (!job)
+		return NULL;
+	job->has_other_step = below(3);
+	job->epilog_delay = below(2) ? 0 : below(11);
+	job->epilog_seconds = below(2) ? 0 : below(below(2) ? 10 : 200);
+	job->epilog_fails = below(24) == 0;
+	return job;
 }
 
-static void start_job(struct node *node, uint32_t id)
+static void stick(struct job *job, bool cancelled)
 {
-	int slot = some_job(node, 1U << MODEL_ENDED);
+	enum cause cause = below(5) == 0 ? CAUSE_TRACER + below(2) : below(3) ? CAUSE_NFS : CAUSE_DISK;
+	struct step *step = job ? stick_step(job, cause, below(5) ? PACE_STUCK : below(2)) : NULL;
 
-	for (int i = 0; i < MODEL_JOBS; i++)
-		slot = node->slurm.jobs[i].id == id && node->slurm.jobs[i].state != MODEL_ENDED ? -1 : slot;
-	if (slot < 0 || !model_in_service(&node->slurm))
+	if (!step)
 		return;
-	node->slurm.jobs[slot] = (struct model_job){ id, MODEL_RUNNING };
-	node->jobs[slot] = (struct job){ ++world.runs, world.time, 0, below(world.contain ? 6 : 2) };
-	TRACE("job %u starts on %s%s", id, node->name, node->jobs[slot].has_healthy_step ? "" : ", with no step");
-}
-
-static void end_job(struct node *node, int slot)
-{
-	node->jobs[slot].has_healthy_step = false;
-	node->jobs[slot].end_date = sf_date();
-	node->slurm.jobs[slot].state = has_stuck_step(&node->jobs[slot]) ? MODEL_COMPLETING : MODEL_ENDED;
-	TRACE("job %u %s", node->slurm.jobs[slot].id, node->slurm.jobs[slot].state ? "is completing" : "ends");
-}
-
-static void stick(struct node *node, int slot, bool cancelled)
-{
-	if (slot < 0 || world.step_count == MOST_STEPS)
-		return;
-
-	struct step *step = &world.steps[world.step_count++];
-
-	*step = (struct step){ node,
-			       node->slurm.jobs[slot].id,
-			       node->jobs[slot].run,
-			       (int64_t)world.step_count,
-			       sf_cause_named(!below(8) ? "ptrace" :
-					      below(3)  ? "nfs" :
-							  "localfs"),
-			       below(5) ? SF_PROGRESS_STUCK : below(2),
-			       .began = below(4) ? node->jobs[slot].began : world.time };
-	TRACE("step %u.%d sticks on %s (%s, %s)", step->job, (int)step->process, node->name, step->cause->name,
-	      sf_progress_names[step->progress]);
-	if (cancelled)
-		end_job(node, slot);
+	step->began = below(4) ? job->began : world.time;
+	if (cancelled && is_active(job))
+		end_job(job);
 	if (below(4))
 		run_hook(step);
 }
@@ -84,7 +77,30 @@ static void stick(struct node *node, int slot, bool cancelled)
 
 void job_starts(void)
 {
-	start_job(some_node(), ++last_job);
+	start_some_job(some_node(), ++last_job, 0);
+}
+
+/* Its other component is on another host. Sometimes both are. */
+static void het_job_starts(void)
+{
+	uint32_t id = ++last_job;
+
+	if (start_some_job(below(3) ? some_node() : ELSEWHERE, id, id))
+		start_some_job(ELSEWHERE, ++last_job, id);
+}
+
+static void job_ends_elsewhere(void)
+{
+	struct job *job = some_job(ELSEWHERE, is_active);
+
+	if (!job)
+		return;
+	end_job(job);
+	if (below(3))
+		return;
+	TRACE("job %u has ended with NODE_FAIL", job->id);
+	record_of_job(job)->state = MODEL_NODE_FAIL;
+	judge_outside_failure();
 }
 
 static void job_is_requeued(void)
@@ -92,56 +108,49 @@ static void job_is_requeued(void)
 	const struct step *step = world.step_count ? &world.steps[below((unsigned)world.step_count)] : NULL;
 
 	if (step)
-		start_job(below(4) ? step->node : some_node(), step->job);
+		start_some_job(below(4) ? step->node : some_node(), step->job->id, 0);
 }
 
 static void job_ends(void)
 {
-	struct node *node = some_node();
-	int slot = some_job(node, 1U << MODEL_RUNNING | 1U << MODEL_SUSPENDED);
+	struct job *job = some_job(some_node(), is_active);
 
-	if (slot >= 0)
-		end_job(node, slot);
+	if (job)
+		end_job(job);
 }
 
-/* Up to 25.11.5, Slurm lets a job go once the hook has run. */
 static void job_is_let_go(void)
 {
-	struct node *node = some_node();
-	int slot = some_job(node, 1U << MODEL_COMPLETING);
+	struct job *job = some_job(some_node(), is_completing);
 
-	if (slot < 0)
+	if (!job)
 		return;
-	TRACE("Slurm lets job %u go", node->slurm.jobs[slot].id);
-	node->slurm.jobs[slot].state = MODEL_ENDED;
+	TRACE("slurmd stops waiting for the stuck steps of job %u", job->id);
+	job->let_go = world.time;
 }
 
 static void job_is_suspended(void)
 {
-	struct node *node = some_node();
-	int slot = some_job(node, 1U << MODEL_RUNNING);
+	struct job *job = some_job(some_node(), is_active);
 
-	if (slot < 0)
+	if (!job)
 		return;
-	TRACE("job %u is suspended", node->slurm.jobs[slot].id);
-	node->slurm.jobs[slot].state = MODEL_SUSPENDED;
-	node->jobs[slot].has_healthy_step |= world.contain;
+	TRACE("job %u is suspended", job->id);
+	record_of_job(job)->state = MODEL_SUSPENDED;
 }
 
 void step_sticks(void)
 {
-	struct node *node = some_node();
-
-	stick(node, some_job(node, ~(1U << MODEL_ENDED)), below(4));
+	stick(some_job(some_node(), has_steps), below(4));
 }
 
 static void all_jobs_stick(void)
 {
-	struct node *node = some_node();
+	int node = some_node();
 
-	for (int slot = 0; slot < MODEL_JOBS; slot++)
-		if (node->slurm.jobs[slot].state != MODEL_ENDED)
-			stick(node, slot, true);
+	EACH_JOB(job)
+		if (job->node == node && has_steps(job))
+			stick(job, true);
 }
 
 static void hook_runs_late(void)
@@ -152,27 +161,18 @@ static void hook_runs_late(void)
 		run_hook(step);
 }
 
-static void clear(struct step *step)
-{
-	TRACE("the tasks of step %u.%d end", step->job, (int)step->process);
-	step->progress = SF_PROGRESS_GONE;
-	for (int slot = 0; slot < MODEL_JOBS; slot++)
-		if (step->node->slurm.jobs[slot].state == MODEL_COMPLETING && !has_stuck_step(&step->node->jobs[slot]))
-			step->node->slurm.jobs[slot].state = MODEL_ENDED;
-}
-
 static void step_clears(void)
 {
 	struct step *step = some_stuck_step();
 
 	if (step)
-		clear(step);
+		clear_step(step, below(4) ? 0 : below(60));
 }
 
 void all_steps_clear(void)
 {
-	for (struct step *step; (step = some_stuck_step());)
-		clear(step);
+	while (some_stuck_step())
+		step_clears();
 }
 
 static void step_changes_pace(void)
@@ -181,8 +181,8 @@ static void step_changes_pace(void)
 
 	if (!step)
 		return;
-	step->progress = step->progress == SF_PROGRESS_STUCK ? SF_PROGRESS_SLOW : SF_PROGRESS_STUCK;
-	TRACE("step %u.%d is now %s", step->job, (int)step->process, sf_progress_names[step->progress]);
+	step->pace = step->pace == PACE_STUCK ? PACE_SLOW : PACE_STUCK;
+	TRACE("step %u.%d is now %s", step->job->id, step->number, step->pace == PACE_STUCK ? "stuck" : "slow");
 }
 
 /* One whole incident, so that a history can hold several in a row. */
@@ -190,47 +190,34 @@ static void job_sticks_and_clears(void)
 {
 	job_starts();
 	step_sticks();
-	for (int round = 0; round < 4 && !world.depth; round++) {
+	for (int round = 0; round < 5 && !world.depth; round++) {
 		if (round == 1)
 			all_steps_clear();
-		pass_time(10);
+		pass_time(round < 3 ? 10 : 40);
 		run_watcher();
 	}
 }
 
 static void admin_resumes(void)
 {
-	struct node *node = some_node();
-
-	if (!model_resume(&node->slurm))
-		return;
-	TRACE("the administrator resumes %s", node->name);
-	judge_admin(node, "");
+	admin_resumes_node(some_node());
 }
 
 static void admin_drains(void)
 {
-	struct node *node = some_node();
+	int node = some_node();
 	bool down = below(6) == 0;
-	char reason[32];
 
-	SF_SET(reason, "ticket %d", ++world.reasons);
-	TRACE("the administrator %s %s: \"%s\"", down ? "downs" : "drains", node->name, reason);
-	(down ? model_down : model_drain)(&node->slurm, reason);
-	judge_admin(node, reason);
+	admin_holds_node(node, down, below(4) ? 0 : 1 + below(3000));
+	if (down)
+		judge_outside_failure();
 }
 
 static void admin_asks_for_reboot(void)
 {
-	struct node *node = some_node();
-	bool power = node->slurm.drain && below(3) == 0;
+	int node = some_node();
 
-	TRACE("the administrator asks for %s to be %s", node->name, power ? "powered down" : "rebooted");
-	if (power)
-		node->slurm.power_down = true;
-	else
-		model_request_reboot(&node->slurm);
-	judge_admin(node, NULL);
+	admin_asks_for(node, world.slurm.nodes[node].drain && below(3) == 0);
 }
 
 static void admin_turns_fence_off(void)
@@ -239,72 +226,76 @@ static void admin_turns_fence_off(void)
 	if (world.depth)
 		return;
 	TRACE("the administrator sets NodeAction=none");
-	world.config.node_action = SF_NODE_ACTION_NONE;
+	world.site.node_action = MAY_NOTHING;
+	apply_site();
 }
 
 static void slurmd_registers(void)
 {
-	struct node *node = some_node();
+	int node = some_node();
+	const struct model_node *record = &world.slurm.nodes[node];
 
-	if (node->slurm.reboot_issued || !node->slurm.drain)
+	if (record->reboot_issued || !record->drain || record->invalid)
 		return;
-	TRACE("%s misses a ping and registers again", node->name);
-	model_append(&node->slurm, "Not responding");
-	model_register(&node->slurm, world.return_to_service);
+	TRACE("%s misses a ping and registers again", node_names[node]);
+	model_append(&world.slurm, node, "Not responding");
+	model_register(&world.slurm, node, false);
+}
+
+static void toggle(bool *fault, const char *what)
+{
+	*fault ^= 1;
+	TRACE("%s %s", what, *fault ? "fails" : "works again");
 }
 
 static void controller_changes(void)
 {
-	world.controller_silent ^= 1;
-	TRACE("slurmctld %s", world.controller_silent ? "stops answering" : "answers again");
+	toggle(&world.controller_silent, "slurmctld");
 }
 
 static void run_folder_changes(void)
 {
-	world.run_full ^= 1;
+	toggle(&world.run_full, "writing to /run");
 	world.must_recover = true;
-	TRACE("/run %s", world.run_full ? "is full" : "has room again");
 }
 
 static void report_dir_changes(void)
 {
-	world.report_dir_fails ^= 1;
-	TRACE("ReportDir %s", world.report_dir_fails ? "hangs" : "works again");
+	toggle(&world.report_dir_fails, "ReportDir");
+}
+
+static void check_changes(void)
+{
+	toggle(&world.check_fails, "ResumeCheckProgram");
 }
 
 static void clock_is_set_back(void)
 {
 	TRACE("the clock is set back");
-	world.clock_error -= 1000000 + below(1000000);
+	set_clock_back(1000000 + below(1000000));
 }
 
-void host_reboots(void)
+void reboot_comes(void)
 {
-	TRACE("the host reboots");
-	host_reboot();
+	world.gpu_is_missing = below(8) == 0;
+	host_reboots(below(8) == 0, 60 + below(600), below(2) ? 0 : below(20));
 }
 
-void server_changes(void)
+static void file_server_changes(void)
 {
-	world.server_silent ^= 1;
-	TRACE("the file server %s", world.server_silent ? "falls silent" : "answers again");
-	world.hang = world.server_silent && below(4) ? ++world.reasons : 0;
-	EACH_NODE(node)
-		node->hang_has_incident = false;
+	server_changes(below(4));
 }
 
 static void cluster_changes(void)
 {
-	world.others_fenced = below(2) ? 0 : below(10);
-	TRACE("%d other nodes are fenced", (int)world.others_fenced);
+	world.others_fenced = below(2) ? 0 : (int)below(10);
+	TRACE("%d other nodes are fenced", world.others_fenced);
 }
 
 /* Slurm waits for a reboot that it has issued: it comes, or it times out. */
 static void reboot_goes_on(void)
 {
-	struct node *node = world.nodes;
-
-	if (!node->slurm.reboot_issued)
+	if (!world.slurm.nodes[0].reboot_issued)
 		return;
 	if (below(4) == 0)
 		hook_runs_late();
@@ -315,22 +306,23 @@ static void reboot_goes_on(void)
 		step_clears();
 	}
 	if (below(3) == 0) {
-		TRACE("the reboot of %s times out", node->name);
-		model_reboot_times_out(&node->slurm, world.timeout_undrains);
+		TRACE("the reboot of n1 times out");
+		model_reboot_times_out(&world.slurm, 0);
 	}
 	if (below(3))
-		host_reboots();
+		reboot_comes();
 }
 
 /* Gives the driver the time to get to a reboot. */
 static void job_stays_stuck(void)
 {
-	for (int round = 0; round < 8 && !world.depth && world.config.reboot_causes != SF_UNSET && some_stuck_step();
-	     round++) {
-		pass_time(round % 4 ? 2 : 10 + (double)world.config.reboot_after);
+	for (int round = 0; round < 8 && !world.depth && world.site.reboot_causes && some_stuck_step(); round++) {
+		pass_time(round % 4 ? 2 : 10 + world.site.reboot_after);
 		run_watcher();
 		if (below(2))
 			reboot_goes_on();
+		else if (below(8) == 0)
+			run_event();
 	}
 }
 
@@ -344,7 +336,10 @@ static void watcher_works(void)
 
 static void time_goes_by(void)
 {
-	pass_time(below(world.depth ? 30 : below(8) ? 120 : 2 * (unsigned)world.config.recheck_interval));
+	pass_time(below(world.depth ? 30 :
+			below(8)    ? 120 :
+			below(3)    ? 2 * (unsigned)world.site.recheck_interval :
+				      200000));
 }
 
 static const struct {
@@ -354,6 +349,8 @@ static const struct {
 	{ 24, watcher_works },
 	{ 6, time_goes_by },
 	{ 6, job_starts },
+	{ 2, het_job_starts },
+	{ 2, job_ends_elsewhere },
 	{ 3, job_is_requeued },
 	{ 4, job_ends },
 	{ 2, job_is_let_go },
@@ -372,10 +369,11 @@ static const struct {
 	{ 3, controller_changes },
 	{ 2, run_folder_changes },
 	{ 1, report_dir_changes },
+	{ 2, check_changes },
 	{ 1, clock_is_set_back },
-	{ 2, host_reboots },
+	{ 2, reboot_comes },
 	{ 3, job_sticks_and_clears },
-	{ 4, server_changes },
+	{ 4, file_server_changes },
 	{ 1, cluster_changes },
 	{ 3, reboot_goes_on },
 	{ 8, job_stays_stuck },
@@ -400,12 +398,7 @@ void run_overlapping_event(void)
 /* Each history leaves out a third of the kinds of event, so that the rest come in long runs. */
 void choose_events(void)
 {
-	events_left_out = 0;
+	events_left_out = last_job = 0;
 	for (size_t i = 1; i < SF_LEN(events); i++)
 		events_left_out |= (uint64_t)(below(3) == 0) << i;
-}
-
-void events_reset(void)
-{
-	last_job = 0;
 }

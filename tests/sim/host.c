@@ -7,10 +7,9 @@
 
 #include <stdarg.h>
 
-#define EPOCH 1798761600
 #define HOOK_SECONDS 17
 
-struct world world;
+struct sf_config config;
 
 static struct lock {
 	struct process *holder;
@@ -19,36 +18,34 @@ static struct lock {
 } locks[4 * DEEPEST];
 static struct process processes[DEEPEST];
 
-/* splitmix64. */
-unsigned below(unsigned limit)
+void apply_site(void)
 {
-	uint64_t z = world.random += 0x9e3779b97f4a7c15U;
+	static const int64_t actions[] = { SF_NODE_ACTION_AUTO, SF_NODE_ACTION_DRAIN, SF_NODE_ACTION_NONE };
+	static struct sf_config defaults;
+	const struct site *site = &world.site;
+	char causes[32];
 
-	z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9U;
-	z = (z ^ (z >> 27)) * 0x94d049bb133111ebU;
-	return (unsigned)(((z ^ (z >> 31)) >> 32) * limit >> 32);
+	if (!defaults.recheck_interval)
+		sf_config_defaults(&defaults);
+	config = defaults;
+	config.node_action = actions[site->node_action];
+	config.auto_resume = site->auto_resume;
+	config.resume_check_program[0] = site->has_check ? '/' : '\0';
+	config.hung_action = site->drains_for_hangs ? SF_HUNG_ACTION_DRAIN : SF_HUNG_ACTION_REPORT;
+	config.recheck_interval = site->recheck_interval;
+	config.reboot_after = site->reboot_after;
+	config.reboot_max_per_week = site->reboots_per_week;
+	config.reboot_cluster_percent = site->reboot_percent;
+	SF_SET(causes, "%s,%s,%s", site->reboot_causes >> CAUSE_NFS & 1 ? "nfs" : "",
+	       site->reboot_causes >> CAUSE_DISK & 1 ? "localfs" : "",
+	       site->reboot_causes >> CAUSE_USERS_MOUNT & 1 ? "fuse" : "");
+	sf_config_set(&config, "RebootCauses", causes, SF_FROM_FILE, NULL);
 }
 
-bool happens(unsigned in_a_thousand)
-{
-	return in_a_thousand && below(1000) < in_a_thousand;
-}
-
-void trace(const char *format, ...)
-{
-	va_list args;
-
-	printf("# %8.1f  %*s", world.time, 2 * world.depth, "");
-	va_start(args, format);
-	vprintf(format, args);
-	va_end(args);
-	putchar('\n');
-}
-
-struct node *node_named(const char *name)
+int node_named(const char *name)
 {
 	EACH_NODE(node)
-		if (strcmp(node->name, name) == 0)
+		if (strcmp(node_names[node], name) == 0)
 			return node;
 	violated("1", "there is no node \"%s\"", name);
 }
@@ -63,53 +60,23 @@ void host_reset(void)
 	memset(locks, 0, sizeof(locks));
 }
 
-void pass_time(double seconds)
+void host_reboots(bool run_is_kept, double seconds, double register_delay)
 {
-	double end = world.time + SF_MAX(seconds, 0);
-
-	EACH_STEP(step) {
-		if (step->overwrite == 0 || step->overwrite > end)
-			continue;
-		world.time = SF_MAX(world.time, step->overwrite);
-		step->overwrite = 0;
-		TRACE("slurmstepd drains %s with Slurm's own reason", step->node->name);
-		model_drain(&step->node->slurm,
-			    step->job % 2 ? "Kill task failed" : "Kill task failed (JobId=2 StepId=0)");
-	}
-	world.time = end;
-	EACH_NODE(node) {
-		if (node->registers_at > 0 && node->registers_at <= end) {
-			node->registers_at = 0;
-			model_register(&node->slurm, world.return_to_service && node->slurm.drain);
-		}
-		model_background(&node->slurm);
-	}
-}
-
-void host_reboot(void)
-{
+	TRACE("the host reboots");
 	for (int i = 0; i < world.depth; i++)
 		processes[i].crashed = true;
-	EACH_STEP(step) {
-		step->progress = SF_PROGRESS_GONE;
-		step->overwrite = 0;
-	}
-	pass_time(60 + below(600));
-	world.booted = world.time - 20 - below(100);
-	world.boots++;
-	world.run_full = false;
-	world.hang = 0;
+	judge_boot();
+	store_reboot(run_is_kept);
+	world_reboots(seconds, register_delay);
 	world.must_recover = true;
-	store_reboot(below(8) == 0);
-	judge_reboot();
-	EACH_NODE(node) {
-		for (int i = 0; i < MODEL_JOBS; i++)
-			node->slurm.jobs[i].state = MODEL_ENDED;
-		/* The watcher starts before slurmd has registered. */
-		node->registers_at = node->slurm.reboot_issued && below(2) ? world.time + below(20) : 0;
-		if (node->registers_at == 0)
-			model_register(&node->slurm, world.return_to_service);
-	}
+}
+
+bool is_hindered(unsigned in_a_thousand)
+{
+	bool hit = in_a_thousand == 1000 || happens(in_a_thousand);
+
+	world.running->hindered |= hit;
+	return hit;
 }
 
 bool survives(void)
@@ -119,9 +86,13 @@ bool survives(void)
 	if (!self || self->crashed)
 		return !self;
 	world.time += 0.001;
-	if (world.depth < DEEPEST && happens(world.odds.overlap))
+	if (world.depth < DEEPEST && happens(world.odds.overlap)) {
+		double before = world.time;
+
 		run_overlapping_event();
-	if (!self->crashed && happens(world.odds.crash)) {
+		self->hindered |= world.time - before > 0.5;
+	}
+	if (!self->crashed && is_hindered(world.odds.crash)) {
 		TRACE("the process crashes");
 		self->crashed = true;
 	}
@@ -137,22 +108,19 @@ static void enter(void)
 static void leave(void)
 {
 	world.running = --world.depth ? &processes[world.depth - 1] : NULL;
-	EACH_NODE(node)
-		if (!world.depth && !store_has_work(node))
-			judge_idle(node);
 }
 
 static struct sf_stuck_step report_of(struct step *step, enum sf_trigger trigger)
 {
 	struct sf_stuck_step stuck = { .trigger = trigger,
-				       .job = step->job,
-				       .id = step->process,
-				       .process = step->process,
+				       .job = step->job->id,
+				       .id = step->number,
+				       .process = step->number,
 				       .found = sf_date(),
 				       .found_at = sf_now() };
 
 	step->found = step->found > 0 ? step->found : world.time;
-	memcpy(stuck.node, step->node->name, strlen(step->node->name));
+	memcpy(stuck.node, node_names[step->node], strlen(node_names[step->node]));
 	return stuck;
 }
 
@@ -161,14 +129,18 @@ void run_hook(struct step *step)
 	struct sf_stuck_step stuck = report_of(step, SF_TRIGGER_HOOK);
 	int boots = world.boots;
 
-	TRACE("the hook runs for step %u.%d", step->job, (int)step->process);
+	TRACE("the hook runs for step %u.%d", step->job->id, step->number);
 	step->hook_has_run = true;
 	enter();
-	sf_drive_from_hook(&stuck, &world.config, sf_now() + HOOK_SECONDS);
+	sf_drive_from_hook(&stuck, &config, sf_now() + HOOK_SECONDS);
+	step->hook_was_hindered = world.running->hindered || world.running->crashed;
+	step->hook_ended = world.time;
 	leave();
+	judge_hook_end(step);
 	/* slurmstepd sends its drain once, and ignores a failure. */
 	if (boots == world.boots && !world.controller_silent && !happens(world.odds.call))
-		step->overwrite = world.time + 0.01 * (1 + below(happens(world.odds.call) ? 2000 : 100));
+		step->overwrite =
+			world.time + (world.seed ? 0.01 * (1 + below(happens(world.odds.call) ? 2000 : 100)) : 0.5);
 }
 
 void run_watcher(void)
@@ -180,17 +152,17 @@ void run_watcher(void)
 	if (world.must_recover && !world.run_full && !world.report_dir_fails)
 		store_recover();
 	EACH_STEP(step) {
-		if (step->queued > 0 || step->progress == SF_PROGRESS_GONE || world.run_full ||
-		    store_incident_of(step, false) || (step->hook_has_run && world.depth > 1))
+		if (step->queued > 0 || step->pace == PACE_GONE || world.run_full || store_incident_of(step, false) ||
+		    (step->hook_has_run && world.depth > 1))
 			continue;
 
 		struct sf_stuck_step stuck = report_of(step, SF_TRIGGER_WATCHER);
 
-		TRACE("the watcher finds step %u.%d", step->job, (int)step->process);
+		TRACE("the watcher finds step %u.%d", step->job->id, step->number);
 		sf_store_queue_step(&stuck);
 	}
 	open_hang_incidents();
-	sf_drive_from_watcher(&world.config);
+	sf_drive_from_watcher(&config);
 	leave();
 	world.watcher_runs = false;
 }
@@ -204,12 +176,12 @@ double sf_now(void)
 
 int64_t sf_date(void)
 {
-	return EPOCH + (int64_t)world.time + world.clock_error;
+	return host_date();
 }
 
 double sf_jitter(void)
 {
-	return 1 + 0.01 * below(26);
+	return world.seed ? 1 + 0.01 * below(26) : 1.125;
 }
 
 void sf_sleep(double seconds)
@@ -247,6 +219,7 @@ int sf_lock(enum sf_lock_kind kind, uint32_t number, double wait, struct sf_err 
 		return sf_fail(err, "crashed");
 	if (!sf_lock_is_held(kind, number))
 		return sf_lock_shared(kind, number);
+	world.running->hindered = true;
 	pass_time(wait);
 	return -1;
 }
@@ -268,6 +241,8 @@ void sf_log(int priority, const char *format, ...)
 	char line[512];
 	va_list args;
 
+	if (sf_starts(format, "node %s: %s") && priority == LOG_WARNING)
+		story_note("warning");
 	if (!world.tracing || priority == LOG_ERR)
 		return;
 	va_start(args, format);

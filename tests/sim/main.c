@@ -2,76 +2,86 @@
 #include "tests/sim/sim.h"
 
 #include "lib/fence/incident_machine.h"
-#include "lib/fence/node_rules.h"
+#include "lib/fence/node_machine.h"
+#include "lib/fence/reboot_machine.h"
 #include "lib/incident/incident_json.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 
-#define MOST_ROWS 96
+#define MOST_EVENTS 64
+#define MOST_STEPS_OF_PROCESS 3000
 #define USUAL_HISTORIES 100000
 
 static const char usage[] = "usage: simulate [COUNT [FIRST-SEED]]    runs that many histories\n"
 			    "       simulate --seed SEED            prints one\n"
+			    "       simulate --stories FILE         runs the stories in that file\n"
+			    "       simulate --tell FILE            prints them too\n"
 			    "       simulate --plain                prints one incident with no fault\n";
-static const char *const incident_phases[] = { "opened", "captured", "tasks_gone", "closed" };
-/* For each row, the phases that it has fired from. */
-static unsigned incident_rows[MOST_ROWS], node_rows[MOST_ROWS];
 
-/* The linker routes the driver's calls through these two. */
+static struct machine {
+	const char *name;
+	int events;
+	unsigned (*phases_of)(int event);
+	unsigned taken[MOST_EVENTS]; /* the phases that each event has come in */
+} incident = { "incident", SF_INCIDENT_EVENTS, sf_incident_event_phases },
+  node = { "node", SF_NODE_EVENTS, sf_node_event_phases },
+  reboot = { "reboot", SF_REBOOT_EVENTS, sf_reboot_event_phases };
+
+static void count_step(struct machine *machine, int event, unsigned phase)
+{
+	machine->taken[event] |= SF_PHASE(phase);
+	if (++world.running->steps > MOST_STEPS_OF_PROCESS)
+		violated("6", "the %s machine goes round without end, by event %d", machine->name, event);
+}
+
+/* The linker routes the driver's calls through these three. */
 struct sf_transition __real_sf_incident_step(struct sf_incident_turn *turn, enum sf_incident_event event);
-struct sf_transition __real_sf_node_step(struct sf_node_turn *turn, enum sf_node_event event);
+struct sf_transition __real_sf_node_step(struct sf_node_turn *turn);
+struct sf_transition __real_sf_reboot_step(struct sf_node_turn *turn);
 
 struct sf_transition __wrap_sf_incident_step(struct sf_incident_turn *turn, enum sf_incident_event event)
 {
 	enum sf_incident_phase phase = turn->state->phase;
 	struct sf_transition done = __real_sf_incident_step(turn, event);
 
-	if (done.row >= 0)
-		incident_rows[done.row] |= 1U << phase;
+	count_step(&incident, done.event, phase);
 	return done;
 }
 
-/* A reading that stands in for a lost answer fires two rows. This finds the first, on a copy. */
-static enum sf_node_phase count_lost_answer(struct sf_node_turn turn)
+struct sf_transition __wrap_sf_node_step(struct sf_node_turn *turn)
 {
-	struct sf_node_fence fence = *turn.fence;
-	enum sf_node_phase phase = fence.drain.phase;
+	enum sf_node_phase phase = turn->fence->drain.phase;
+	struct sf_transition done = __real_sf_node_step(turn);
 
-	turn.fence = &fence;
-
-	int row = __real_sf_node_step(&turn, SF_NODE_WAS_CHANGED).row;
-
-	if (row >= 0)
-		node_rows[row] |= 1U << phase;
-	return fence.drain.phase;
-}
-
-struct sf_transition __wrap_sf_node_step(struct sf_node_turn *turn, enum sf_node_event event)
-{
-	enum sf_node_phase phase = turn->fence->drain.phase, from = phase;
-
-	if (event == SF_NODE_WAS_READ && sf_rules_change_arrived(turn->fence, turn->reading))
-		from = count_lost_answer(*turn);
-
-	struct sf_transition done = __real_sf_node_step(turn, event);
-
-	if (done.row >= 0)
-		node_rows[done.row] |= 1U << from;
+	count_step(&node, done.event, phase);
 	if (turn->fence->drain.phase != phase)
-		TRACE("the node's machine goes to %s, by row %d", sf_node_phase_names[turn->fence->drain.phase],
-		      done.row + 1);
+		TRACE("the node's machine goes to %s, by event %d", sf_node_phase_names[turn->fence->drain.phase],
+		      done.event);
 	return done;
 }
 
-/* Runs the history again, this time aloud, up to the same point. */
+struct sf_transition __wrap_sf_reboot_step(struct sf_node_turn *turn)
+{
+	enum sf_reboot_phase phase = turn->fence->drain.reboot;
+	struct sf_transition done = __real_sf_reboot_step(turn);
+
+	count_step(&reboot, done.event, phase);
+	return done;
+}
+
+/* Runs the history again, this time aloud, up to the same point. A story has the seed 0. */
 void violated(const char *rule, const char *format, ...)
 {
 	va_list args;
 
-	if (!world.tracing)
+	if (!world.tracing && world.seed)
 		run_history(world.seed, true);
-	printf("not ok simulator: seed %" PRIu64 " breaks %s%s: ", world.seed, rule[1] ? "the " : "invariant ", rule);
+	if (world.seed)
+		printf("not ok simulator: seed %" PRIu64, world.seed);
+	else
+		printf("not ok story: %s", story_place);
+	printf(" breaks %s%s: ", rule[1] ? "the " : "invariant ", rule);
 	va_start(args, format);
 	vprintf(format, args);
 	va_end(args);
@@ -80,18 +90,18 @@ void violated(const char *rule, const char *format, ...)
 	_exit(1);
 }
 
-static bool report_rows(const char *machine, unsigned (*phases_of)(int), const unsigned *taken,
-			const char *const *names)
+static bool report_rows(const struct machine *machine)
 {
 	int all = 0, missed = 0;
 
-	for (int row = 0; phases_of(row); row++) {
-		all += __builtin_popcount(phases_of(row));
-		for (unsigned left = phases_of(row) & ~taken[row]; left; left &= left - 1, missed++)
-			printf("# row %d never fired from %s\n", row + 1, names[__builtin_ctz(left)]);
+	for (int event = 1; event < machine->events; event++) {
+		all += __builtin_popcount(machine->phases_of(event));
+		for (unsigned left = machine->phases_of(event) & ~machine->taken[event]; left;
+		     left &= left - 1, missed++)
+			printf("# event %d never came in phase %d\n", event, __builtin_ctz(left));
 	}
 	printf("%s simulator: %d of the %s machine's %d transitions were taken\n", missed ? "not ok" : "ok",
-	       all - missed, machine, all);
+	       all - missed, machine->name, all);
 	return !missed;
 }
 
@@ -104,6 +114,8 @@ int main(int argc, char **argv)
 		run_plain_incident();
 		return 0;
 	}
+	if (argc == 3 && (strcmp(argv[1], "--stories") == 0 || strcmp(argv[1], "--tell") == 0))
+		return !run_stories(argv[2], strcmp(argv[1], "--tell") == 0);
 	if (argc > 3 || (argc > 1 && !one && !sf_parse_count(argv[1], INT64_MAX / 2, &count)) ||
 	    (argc > 2 && !sf_parse_count(argv[2], INT64_MAX / 2, &first))) {
 		fputs(usage, stderr);
@@ -113,11 +125,5 @@ int main(int argc, char **argv)
 		run_history((uint64_t)seed, one);
 	printf("ok simulator: the invariants and the limit on calls hold for seeds %" PRId64 " to %" PRId64 "\n", first,
 	       first + count - 1);
-	if (count < USUAL_HISTORIES)
-		return 0;
-
-	bool incident = report_rows("incident", sf_incident_row_phases, incident_rows, incident_phases);
-	bool node = report_rows("node", sf_node_row_phases, node_rows, sf_node_phase_names);
-
-	return incident && node ? 0 : 1;
+	return count >= USUAL_HISTORIES && report_rows(&incident) + report_rows(&node) + report_rows(&reboot) < 3;
 }

@@ -23,28 +23,31 @@ static struct stored_step {
 static struct {
 	bool there;
 	struct sf_node_fence fence;
-} nodes[NODES];
+} nodes[HOST_NODES];
 
 void store_reboot(bool run_is_kept)
 {
+	for (size_t i = 0; i < run.n && !run_is_kept; i++)
+		if (run.at[i].there)
+			judge_incident_removal(node_named(run.at[i].entry.node), run.at[i].incident.state.id);
 	run.n = run_is_kept ? run.n : 0;
 	for (size_t i = 0; i < MOST_STEPS; i++)
 		queue[i].there = false;
-	for (size_t i = 0; i < NODES; i++)
+	for (size_t i = 0; i < HOST_NODES; i++)
 		nodes[i].there = false;
 }
 
 void store_reset(void)
 {
+	run.n = report_dir.n = 0;
 	store_reboot(false);
-	report_dir.n = 0;
 }
 
 static bool can_read(void)
 {
 	if (!survives())
 		return false;
-	if (!happens(world.odds.read / 8))
+	if (!is_hindered(world.odds.read / 8))
 		return true;
 	TRACE("a read of the run folder fails");
 	return false;
@@ -52,11 +55,12 @@ static bool can_read(void)
 
 static bool can_write(void)
 {
-	if (!survives() || world.run_full)
+	if (!survives())
 		return false;
-	if (!happens(world.odds.write))
+	if (!is_hindered(world.run_full ? 1000 : world.odds.write))
 		return true;
-	TRACE("a write to the run folder fails");
+	if (!world.run_full)
+		TRACE("a write to the run folder fails");
 	return false;
 }
 
@@ -125,7 +129,7 @@ int sf_store_list_steps(struct sf_store_entries *entries)
 {
 	if (!can_read())
 		return -1;
-	for (size_t i = 0; i < world.step_count; i++)
+	for (int i = 0; i < world.step_count; i++)
 		if (queue[i].there && add_entry(entries, &queue[i].entry) < 0)
 			return -1;
 	return 0;
@@ -151,7 +155,7 @@ int sf_store_queue_step(const struct sf_stuck_step *step)
 		world.must_recover |= real->queued > 0 || real->refusals++;
 		return -1;
 	}
-	*stored = (struct stored_step){ { { (char)step->process }, .job = real->job }, true, *step };
+	*stored = (struct stored_step){ { { (char)step->process }, .job = real->job->id }, true, *step };
 	memcpy(stored->entry.node, step->node, sizeof(step->node));
 	real->queued = real->queued > 0 ? real->queued : world.time;
 	return 0;
@@ -191,21 +195,49 @@ enum sf_tristate sf_store_load_incident(const struct sf_store_entry *entry, stru
 	return stored ? SF_YES : SF_NO;
 }
 
+struct report report_for(const struct sf_incident *incident)
+{
+	const struct sf_incident_state *state = &incident->state;
+	struct report report = { .node = node_named(incident->node),
+				 .id = state->id,
+				 .action = sf_action_names[state->action],
+				 .reboot = sf_reboot_names[incident->drain.reboot],
+				 .reason = state->reason,
+				 .hang = incident->trigger == SF_TRIGGER_HUNG ? incident->hang.number : 0,
+				 .cleared = state->cleared,
+				 .rebooted = state->rebooted,
+				 .partial = state->partial,
+				 .finished = state->phase == SF_INCIDENT_CLOSED,
+				 .lasted_seconds = state->lasted };
+
+	SF_EACH(step, incident->steps)
+		report.steps |= 1U << step->process;
+	return report;
+}
+
+static bool save(const struct sf_incident *incident, bool written)
+{
+	struct report report = report_for(incident);
+
+	judge_incident_file(&report, written);
+	if (written)
+		put(&run, incident);
+	return written;
+}
+
 int sf_store_save_incident(const struct sf_incident *incident)
 {
-	if (!can_write())
-		return -1;
-	judge_saved_incident(incident);
-	put(&run, incident);
-	return 0;
+	return save(incident, can_write()) ? 0 : -1;
 }
 
 void sf_store_remove_incident(const struct sf_store_entry *entry)
 {
 	struct stored_incident *stored = survives() ? named(entry) : NULL;
 
-	if (stored)
-		stored->there = false;
+	if (!stored)
+		return;
+	stored->there = false;
+	judge_incident_removal(node_named(entry->node), stored->incident.state.id);
 }
 
 bool sf_store_has_incident(const struct sf_incident *incident)
@@ -218,7 +250,7 @@ bool sf_store_has_incident(const struct sf_incident *incident)
 enum sf_tristate sf_store_load_node(const char *node, struct sf_node_fence *fence)
 {
 	static const struct sf_node_fence none;
-	ptrdiff_t i = node_named(node) - world.nodes;
+	int i = node_named(node);
 	bool read = can_read();
 	const struct sf_node_fence *from = read && nodes[i].there ? &nodes[i].fence : &none;
 
@@ -228,10 +260,10 @@ enum sf_tristate sf_store_load_node(const char *node, struct sf_node_fence *fenc
 
 int sf_store_save_node(const char *node, const struct sf_node_fence *fence)
 {
-	ptrdiff_t i = node_named(node) - world.nodes;
+	int i = node_named(node);
 	bool saved = can_write();
 
-	judge_saved_node(&world.nodes[i], saved ? fence : NULL);
+	judge_node_file(i, saved);
 	if (!saved)
 		return -1;
 	nodes[i].there = true;
@@ -245,23 +277,27 @@ int sf_store_save_node(const char *node, const struct sf_node_fence *fence)
 	return 0;
 }
 
-int sf_archive_publish(const struct sf_incident *incident, const struct sf_config *config, double seconds)
+int sf_archive_publish(const struct sf_incident *incident, const struct sf_config *settings, double seconds)
 {
-	(void)config;
+	struct report report = report_for(incident);
+
+	(void)settings;
 	if (!survives())
 		return -1;
-	pass_time(world.report_dir_fails ? seconds : 0.05);
+	story_note("publish");
+	pass_time(is_hindered(world.report_dir_fails ? 1000 : 0) ? seconds : 0.05);
 	if (world.report_dir_fails)
 		return -1;
 	put(&report_dir, incident);
+	judge_publication(&report);
 	/* The watcher looks again once the hooks that found the run folder full have ended. */
 	world.must_recover |= !sf_store_has_incident(incident);
 	return 0;
 }
 
-void sf_archive_prune(const struct sf_config *config)
+void sf_archive_prune(const struct sf_config *settings)
 {
-	(void)config;
+	(void)settings;
 }
 
 void store_recover(void)
@@ -271,18 +307,14 @@ void store_recover(void)
 		if (one->incident.state.phase == SF_INCIDENT_CLOSED || sf_store_has_incident(&one->incident))
 			continue;
 		TRACE("incident %s is brought back from ReportDir", one->incident.state.id);
-		judge_saved_incident(&one->incident);
-		put(&run, &one->incident);
+		save(&one->incident, true);
 	}
 }
 
-bool store_has_work(const struct node *node)
+bool store_has_steps(void)
 {
-	for (size_t i = 0; i < run.n; i++)
-		if (run.at[i].there && strcmp(run.at[i].entry.node, node->name) == 0)
-			return true;
-	for (size_t i = 0; i < world.step_count; i++)
-		if (queue[i].there && world.steps[i].node == node)
+	for (int i = 0; i < world.step_count; i++)
+		if (queue[i].there)
 			return true;
 	return false;
 }
@@ -292,22 +324,15 @@ const struct sf_incident *store_incident_of(const struct step *step, bool in_rep
 	const struct folder *folder = in_report_dir ? &report_dir : &run;
 
 	for (size_t i = folder->n; i--;)
-		if (folder->at[i].there && sf_incident_has_process(&folder->at[i].incident, step->process))
+		if (folder->at[i].there && sf_incident_has_process(&folder->at[i].incident, step->number))
 			return &folder->at[i].incident;
 	return NULL;
 }
 
-const struct sf_incident *store_incident_at(size_t index)
+const struct sf_incident *store_hang_report(void)
 {
-	for (const struct stored_incident *one = run.at; one < run.at + run.n; one++)
-		if (one->there && index-- == 0)
-			return &one->incident;
+	for (size_t i = report_dir.n; i--;)
+		if (report_dir.at[i].incident.state.hung)
+			return &report_dir.at[i].incident;
 	return NULL;
-}
-
-const struct sf_incident *store_report_of(const struct sf_incident *incident)
-{
-	const struct stored_incident *stored = find(&report_dir, incident);
-
-	return stored ? &stored->incident : NULL;
 }

@@ -211,3 +211,25 @@ Test(config, the_plugstack_line_wins, .init = scratch_begin, .fini = scratch_end
 	sf_config_load(&config, NULL);
 	cr_assert(config.limits.base == 3 && config.limits.per_cpu == 2);
 }
+
+Test(config, a_mistake_or_a_setting_that_only_watches_turns_killing_and_aborting_off)
+{
+	static const struct {
+		const char *text;
+		bool kills, aborts;
+	} cases[] = {
+		{ "", true, true },
+		{ "FuseAction=Report", true, false },
+		{ "NodeAction=none", false, false },
+		{ "CapMode=off", false, true },
+		{ "NodeAction=drain", true, true },
+		{ "FuseActoin=abort", false, false },
+	};
+
+	for (size_t i = 0; i < SF_LEN(cases); i++) {
+		struct sf_config config = parse(cases[i].text);
+
+		cr_assert_eq(sf_config_may_kill(&config, &config.limits), cases[i].kills, "%s", cases[i].text);
+		cr_assert_eq(sf_config_may_abort(&config), cases[i].aborts, "%s", cases[i].text);
+	}
+}

@@ -124,7 +124,7 @@ static struct sf_reason_parts parts_of_incident(const char *earlier)
 	incident.state.job = 812;
 	incident.evidence.taken = true;
 	sf_incident_sum_up(&incident);
-	sf_reason_compose(&incident.state, &incident.drain, &config, reason);
+	sf_reason_compose(&incident.state, &incident.drain, &config, false, reason);
 	sf_reason_parse(reason, &parts);
 	return parts;
 }
@@ -226,6 +226,20 @@ Test(outage, slurms_own_reason_between_two_of_ours_is_one_outage)
 	assert_has(sf_outage_advice(&found.at[1]).text, "NVIDIA recommends rebooting the node");
 	cr_assert(!strcmp(sf_outage_cause(&found.at[2]), "gpu") && found.at[2].stage == SF_STAGE_REBOOT_FAILED);
 	cr_assert_str_eq(sf_outage_cause(&found.at[3]), "unexplained");
+}
+
+Test(outage, a_node_that_slurm_refuses_after_a_reboot_is_still_listed)
+{
+	struct sf_slurm_record all[] = {
+		{ "n1", "gres/gpu count reported lower than configured (3 < 4)", .invalid_after_reboot = true,
+		  .began = 900 },
+		{ "n2", "Low RealMemory", .began = 900 },
+	};
+	SF_FREE struct sf_outages found = { 0 };
+
+	cr_assert(sf_outages_find(&(struct sf_slurm_records){ all, SF_LEN(all), 0 }, 100, 9000, &found));
+	cr_assert(found.n == 1 && found.at[0].open);
+	assert_has(sf_outage_advice(&found.at[0]).text, "Slurm has refused these nodes");
 }
 
 Test(reboot, every_cause_that_can_down_a_node_can_be_listed)

@@ -41,7 +41,7 @@ Test(reason, is_one_ascii_line_that_always_names_the_report)
 	struct sf_incident_state incident = stuck_in_nfs();
 	char reason[SF_REASON_SIZE];
 
-	sf_reason_compose(&incident, &drain, &config, reason);
+	sf_reason_compose(&incident, &drain, &config, false, reason);
 	cr_assert_str_eq(reason,
 			 "Kill task failed:NFS job=812.batch 284 tasks in x on /home report=20261225T031407-812");
 	for (int round = 0; round < 500; round++) {
@@ -50,7 +50,7 @@ Test(reason, is_one_ascii_line_that_always_names_the_report)
 		incident.brief[pick(sizeof(incident.brief))] = drain.earlier[1 + pick(599)] = '\0';
 		drain.earlier[0] = (char)(1 + pick(255));
 		mangle(incident.brief);
-		sf_reason_compose(&incident, &drain, &config, reason);
+		sf_reason_compose(&incident, &drain, &config, false, reason);
 		assert_has(reason, " report=20261225T031407-812; was: ");
 		for (const char *at = reason; *at; at++)
 			cr_assert(*at >= ' ' && *at <= '~');
@@ -64,7 +64,7 @@ Test(reason, says_how_long_a_cleared_incident_lasted)
 
 	incident.phase = SF_INCIDENT_TASKS_GONE;
 	incident.lasted = 360;
-	sf_reason_compose(&incident, &drain, &config, reason);
+	sf_reason_compose(&incident, &drain, &config, false, reason);
 	cr_assert_str_eq(
 		reason, "Kill task failed:OK job=812.batch cleared after 6m; cause was nfs report=20261225T031407-812");
 }

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fuse.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
@@ -62,20 +63,48 @@ static void serve(const struct fuse_in_header *request)
 	}
 }
 
-/* With a uid, the mount looks as if that user had made it with fusermount. */
-int main(int argc, char **argv)
+static void *serve_all(void *unused)
 {
 	static struct fuse_in_header request[4096];
+
+	while (read(device, request, sizeof(request)) > 0 || errno == EINTR || errno == ENOENT)
+		serve(request);
+	return unused;
+}
+
+/* Once it is killed, its exit waits for a flush that only it could have answered. */
+static int serve_itself(void)
+{
+	pthread_t server;
+
+	if (pthread_create(&server, NULL, serve_all, NULL) != 0 || open("/mnt/fuse/file", O_RDWR) < 0) {
+		perror("lab-fuse");
+		return 1;
+	}
+	puts("serving");
+	fflush(stdout);
+	return pthread_join(server, NULL);
+}
+
+/*
+ * With a uid, the mount looks as if that user had made it with fusermount. With "self", which a user runs under
+ * "unshare -Urm", a thread serves a file that the program holds open.
+ */
+int main(int argc, char **argv)
+{
+	int self = argc > 1 && strcmp(argv[1], "self") == 0;
 	char options[128];
 
 	device = open("/dev/fuse", O_RDWR);
 	snprintf(options, sizeof(options), "fd=%d,rootmode=40000,user_id=%s,group_id=0,allow_other", device,
-		 argc > 1 ? argv[1] : "0");
-	if (mount(argc > 1 ? "//chosen/name" : "lab", "/mnt/fuse", "fuse.lab", 0, options) < 0 || daemon(0, 0) < 0) {
+		 argc > 1 && !self ? argv[1] : "0");
+	if (mount(argc > 1 ? "//chosen/name" : "lab", "/mnt/fuse", "fuse.lab", 0, options) < 0 ||
+	    (!self && daemon(0, 0) < 0)) {
 		perror("lab-fuse");
 		return 1;
 	}
-	while (read(device, request, sizeof(request)) > 0 || errno == EINTR || errno == ENOENT)
-		serve(request);
+	if (self)
+		return serve_itself();
+	serve_all(NULL);
 	return 0;
 }

@@ -1,0 +1,86 @@
+/* Invariants 1, 3 and 5, which hold for every change of a node. */
+#include "tests/sim/judge/record.h"
+
+#define FRESH_SECONDS 10
+
+void judge_any_change(int node, const char *reason)
+{
+	struct node_record *record = &records.nodes[node];
+	bool puts_back = reason && (!is_our_reason(reason) || is_stale_reason(node, reason)), allowed = puts_back;
+	const struct incident_record *named = reason && !puts_back ? incident_in(node, reason) : NULL;
+
+	if (record->last.process != world.running->id || !record->last_is_unspent ||
+	    record->kept.at != record->last.at ||
+	    (world.time - record->last.at > FRESH_SECONDS + 1 && !world.running->hindered))
+		violated("3", "%s is changed without being read first", node_names[node]);
+	if (puts_back && !is_our_reason(reason) && strcmp(reason, record->others_reason) != 0)
+		violated("5", "\"%s\" is put back, and is not the last reason that was read", reason);
+	if (reason && !puts_back && !named)
+		violated("1", "%s is changed for another node's incident", node_names[node]);
+	EACH_INCIDENT(one)
+		allowed |= one->node == node && (named ? one == named : one->in_run) && !one->forbidden;
+	if (!allowed)
+		violated("3", "%s is changed for an incident that someone else has taken over", node_names[node]);
+	/* Someone has come between the reading and the change. */
+	if (record->hold.at >= record->last.at)
+		record->hold.unseen = true;
+	record->last_is_unspent = false;
+	record->changed_at = puts_back ? record->changed_at : world.time;
+}
+
+static void judge_putting_back(int node, enum change change, const char *reason, int64_t resume_after)
+{
+	const struct node_record *record = &records.nodes[node];
+	int64_t wanted = record->hold.resume_date;
+	double date = world.time + (double)resume_after;
+
+	if (change != CHANGE_DRAIN)
+		violated("5", "slurmdbd is not told that \"%s\" is back", reason);
+	if (!record->hold.owed || !has_reason(reason, record->hold.reason) || world.boots)
+		return;
+	if (wanted ? !resume_after || date < (double)wanted ||
+			     date > fmax((double)wanted, world.time) + 2 * CALL_SECONDS + FRESH_SECONDS :
+		     resume_after)
+		violated("5", "\"%s\" is put back without its ResumeAfter", reason);
+}
+
+/* Our last reason says OK, and tells whether a resume was refused. */
+static void judge_ok(int node)
+{
+	struct node_record *record = &records.nodes[node];
+
+	if (is_flapping(record->sent_resumes))
+		record->stays_out |= OUT_FLAPPING;
+	EACH_STEP(step) {
+		if (step->node == node && is_left_to_admin(step) && step->found > 0)
+			record->stays_out |= OUT_FOR_SOMEONE;
+		else if (step->node == node && step->pace != PACE_GONE && was_known(step, record->last.at))
+			violated("4", "the tag is OK while step %u.%d is stuck", step->job->id, step->number);
+	}
+	record->may_start_afresh = true;
+}
+
+void judge_change(int node, enum change change, const char *reason, int64_t resume_after, bool answered)
+{
+	struct node_record *record = &records.nodes[node];
+
+	judge_any_change(node, reason);
+	if (change == CHANGE_DOWN)
+		judge_down(node);
+	if (change == CHANGE_RESUME)
+		judge_resume(node, answered);
+	else if (!is_our_reason(reason))
+		judge_putting_back(node, change, reason, resume_after);
+	else if (strstr(reason, ":OK ") && !is_stale_reason(node, reason))
+		judge_ok(node);
+	if (resume_after && !is_slurms_reason(world.slurm.nodes[node].reason))
+		judge_job_has_gone(node, "ResumeAfter");
+	if (change == CHANGE_RESUME || !is_our_reason(reason))
+		record->may_start_afresh = true;
+	if (change == CHANGE_DRAIN) {
+		record->drained_at = world.time;
+		if (model_in_service(&record->last.node))
+			record->first_drained_at = world.time;
+		record->drain_was_answered = answered;
+	}
+}

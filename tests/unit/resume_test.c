@@ -1,0 +1,57 @@
+/* What is read before a RESUME: slurmd's log, and what ResumeCheckProgram has printed. */
+#include "tests/unit/support.h"
+
+#include "lib/base/program.h"
+#include "lib/slurm/slurmd_log.h"
+
+#include <sys/stat.h>
+#include <time.h>
+
+#define NOON 1798545600 /* 2026-12-29T12:00:00 UTC */
+
+static void begin(void)
+{
+	scratch_begin();
+	setenv("TZ", "UTC", 1);
+	tzset();
+}
+
+TestSuite(resume, .init = begin, .fini = scratch_end);
+
+static enum sf_tristate failed_since_noon(const char *log)
+{
+	put("slurmd.log", "%s", log);
+	return sf_slurmd_log_has_failure(scratch("slurmd.log"), NOON, NULL);
+}
+
+Test(resume, only_slurmds_own_word_of_a_failure_since_the_drain_counts)
+{
+	cr_assert_eq(failed_since_noon("[2026-12-29T12:00:00.120] error: [job 5] epilog failed status=1:0\n"), SF_YES);
+	cr_assert_eq(failed_since_noon("[2026-12-29T12:30:00.000] error: [job 5] prolog failed status=1:0\n"), SF_YES);
+	cr_assert_eq(failed_since_noon("[2026-12-29T11:59:59.999] error: [job 5] epilog failed status=1:0\n"), SF_NO);
+	cr_assert_eq(failed_since_noon("[2026-12-29T12:30:00.000] [5.0] error: no file epilog failed status=1\n"),
+		     SF_NO);
+}
+
+Test(resume, neither_a_rotation_nor_a_clock_that_is_set_back_hides_a_failure)
+{
+	cr_assert_eq(failed_since_noon("[2026-12-29T12:00:01.000] Launching batch job 5\n"
+				       "[2026-12-29T11:00:00.000] error: [job 5] epilog failed status=1:0\n"),
+		     SF_YES);
+	put("slurmd.log.1", "[2026-12-29T12:00:01.000] error: [job 5] epilog failed status=1:0\n");
+	cr_assert_eq(failed_since_noon(""), SF_YES);
+}
+
+Test(resume, a_failed_check_is_quoted_by_its_last_words_on_one_line)
+{
+	SF_JSON input = json_object_new_object();
+	struct sf_err err;
+
+	if (geteuid() != 0)
+		cr_skip_test("only root's programs are run");
+	put("check", "#!/bin/sh\nseq 100000\nprintf 'fan\\033 2\\n' >&2\nexit 3\n");
+	chmod(scratch("check"), 0755);
+	cr_assert_eq(sf_program_run(scratch("check"), input, 20, &err), -1);
+	assert_has(err.text, "status 3, after it had printed \"");
+	assert_has(err.text, "100000 fan  2\"");
+}

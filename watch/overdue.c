@@ -1,0 +1,105 @@
+/*
+ * Steps for which Slurm's own SIGKILL is due: slurmctld has said that the job has ended, or slurmstepd that the step's
+ * last task has, and KillWait has passed. A job stays RUNNING through preemption's grace time and through a warning
+ * signal. What a job shows of itself only makes us ask slurmctld.
+ */
+#include "watch/track.h"
+
+#include "lib/base/child.h"
+#include "lib/kernel/fuse.h"
+#include "watch/finish.h"
+
+/* slurmd waits at least this long, whatever KillWait says. */
+#define LEAST_KILL_WAIT 5
+/* slurmctld's times are whole seconds, and its order takes a moment to arrive. */
+#define MARGIN_SECONDS 2
+#define MANY_PROCESSES 8
+#define SIGN_MEMORY_SECONDS 60
+#define FIRST_PAUSE 4.0
+#define FINISH_SECONDS 60
+
+bool sf_job_waits_for_own_mount(const struct sf_job *job, struct sf_path *connection)
+{
+	SF_FREE struct sf_paths connections = { 0 };
+
+	sf_fuse_waiting_of(job->uid, &connections);
+	if (connections.n && connection)
+		*connection = connections.at[0];
+	return connections.n;
+}
+
+/* Whether the step looks as if it were being killed, and as if we could help. */
+static bool has_sign(const struct sf_job *job, const struct sf_step *step, const struct sf_step_track *known)
+{
+	if (known->awaited || (step->closed && !step->tasks_ended))
+		return true;
+	return (known->ending || step->raised) &&
+	       (step->holds >= MANY_PROCESSES || sf_job_waits_for_own_mount(job, NULL));
+}
+
+/* A fork bomb's signs come and go, so a gap between them does not start the wait afresh. */
+static bool sign_has_lasted(struct sf_step_track *known, double seconds)
+{
+	if (sf_now() - known->last_sign_at > SIGN_MEMORY_SECONDS || known->first_sign_at == 0)
+		known->first_sign_at = sf_now();
+	known->last_sign_at = sf_now();
+	return sf_now() - known->first_sign_at >= seconds;
+}
+
+static bool may_hold_epilog(const struct sf_slurm_site *site, const struct sf_step *step)
+{
+	return site->epilog_in_job && step->id == SF_STEP_EXTERN;
+}
+
+static void start_finishing(struct sf_finishing *finishing, struct sf_track *track)
+{
+	if (sf_child_start(SF_POOL_ERRAND, FINISH_SECONDS, sf_finish_steps, finishing, NULL) < 0)
+		return;
+	track->finish_at =
+		sf_now() + SF_DOUBLED(FIRST_PAUSE, track->finishes, (double)finishing->config->recheck_interval);
+	track->finishes++;
+}
+
+void sf_examine_overdue(const struct sf_watcher *watcher, const struct sf_job *job, struct sf_track *track)
+{
+	const struct sf_slurm_site *site = watcher->site;
+	SF_FREE struct SF_VEC(struct sf_step) due = { 0 };
+	double kill_wait = (double)SF_MAX(site->kill_wait, LEAST_KILL_WAIT), timeout = (double)site->unkillable_timeout;
+	bool in_doubt = false;
+
+	if (!site->path[0] ||
+	    (!sf_config_may_kill(&watcher->config, &job->limits) && !sf_config_may_abort(&watcher->config)))
+		return;
+	SF_EACH(step, job->steps) {
+		struct sf_step_track *known =
+			step->holds && !may_hold_epilog(site, step) ? sf_track_step(track, step) : NULL;
+
+		if (!known)
+			continue;
+		if (step->tasks_ended && step->told_to_end > 0 && known->end_ordered_at == 0)
+			known->end_ordered_at = sf_now();
+		if (known->end_ordered_at == 0) {
+			in_doubt |=
+				has_sign(job, step, known) && sign_has_lasted(known, SF_MIN(kill_wait, timeout / 3));
+		} else if (sf_now() >= known->end_ordered_at + kill_wait + MARGIN_SECONDS && SF_GROW(due)) {
+			SF_LAST(due) = *step;
+			/* Each step that becomes due starts the pauses afresh. */
+			if (!known->overdue) {
+				track->finish_at = 0;
+				track->finishes = 0;
+			}
+			known->overdue = true;
+		}
+	}
+	/* A job that hangs in its own exit shows nothing new when Slurm ends it, and Slurm then gives up soon. */
+	if (in_doubt)
+		sf_job_end_ask(watcher, job, track, (kill_wait + timeout) / 3);
+	if (!due.n || sf_now() < track->finish_at)
+		return;
+
+	struct sf_finishing finishing = { &watcher->config, &watcher->host, *job };
+
+	finishing.job.steps.at = due.at;
+	finishing.job.steps.n = due.n;
+	start_finishing(&finishing, track);
+}
