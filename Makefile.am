@@ -35,5 +35,5 @@ print-flags:
 	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) -std=gnu11 -DNVML_DOUBLE='""' -DFIXTURES='""'
 # What the simulator is linked from, for scripts/mutate.
 print-simulator:
-	@printf '%s\n' $(simulate_OBJECTS) $(simulate_LDFLAGS) .libs/libcore.a $(libcore_la_LIBADD) -lm
+	@printf '%s\n' $(simulate_OBJECTS) $(simulate_LDFLAGS) .libs/libcore.a $(JSON_LIBS) $(HWLOC_LIBS) $(BPF_LIBS) -ldl -lpthread -lm
 .PHONY: print-flags print-simulator

@@ -1,5 +1,5 @@
 /*
- * storm NODES SECONDS JOB: reads lines of "TIME CALL [REASON]", and makes those calls to a real slurmctld for each of
+ * storm NODES SECONDS: reads lines of "TIME CALL [REASON]", and makes those calls to a real slurmctld for each of
  * the nodes n1, n2 and so on. The nodes start evenly spread, so that the last is due to finish after SECONDS. Prints
  * the seconds that it took, and how many calls it made.
  */
@@ -21,7 +21,6 @@ static struct call {
 	char kind[16], reason[256];
 } calls[MOST_CALLS];
 static int call_count, nodes;
-static uint32_t job;
 static double start, spread;
 
 static double now(void)
@@ -36,7 +35,7 @@ static double now(void)
 static int make(struct call *call, char *node)
 {
 	node_info_msg_t *one_node = NULL;
-	job_info_msg_t *one_job = NULL;
+	job_info_msg_t *jobs = NULL;
 	update_node_msg_t update;
 	int status;
 
@@ -47,12 +46,12 @@ static int make(struct call *call, char *node)
 		update.node_state = call->kind[1] == 'r' ? NODE_STATE_DRAIN : NODE_STATE_DOWN;
 	if (strcmp(call->kind, "node") == 0)
 		status = slurm_load_node_single(&one_node, node, SHOW_ALL);
-	else if (strcmp(call->kind, "job") == 0)
-		status = slurm_load_job(&one_job, job, SHOW_ALL | SHOW_LOCAL);
+	else if (strcmp(call->kind, "jobs") == 0)
+		status = slurm_load_jobs(0, &jobs, SHOW_ALL | SHOW_LOCAL);
 	else
 		status = slurm_update_node(&update);
 	slurm_free_node_info_msg(one_node);
-	slurm_free_job_info_msg(one_job);
+	slurm_free_job_info_msg(jobs);
 	return status;
 }
 
@@ -101,11 +100,10 @@ int main(int argc, char **argv)
 		calls[call_count].at = strtod(line, &rest);
 		call_count += sscanf(rest, "%15s %255[^\n]", calls[call_count].kind, calls[call_count].reason) > 0;
 	}
-	if (argc != 4 || !call_count)
+	if (argc != 3 || !call_count)
 		return 2;
 	nodes = (int)strtol(argv[1], NULL, 10);
 	spread = strtod(argv[2], NULL) - (calls[call_count - 1].at - calls[0].at);
-	job = (uint32_t)strtoul(argv[3], NULL, 10);
 	slurm_init(NULL);
 	start = now();
 	for (int i = 0; i < THREADS; i++) {
