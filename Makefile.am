@@ -33,7 +33,10 @@ uninstall-hook:
 # The compiler's flags, for clang-tidy.
 print-flags:
 	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) -std=gnu11 -DNVML_DOUBLE='""' -DFIXTURES='""'
-# What the simulator is linked from, for scripts/mutate.
+# What the simulator and the machines' unit tests are linked from, for scripts/mutate.
+CORE_FILES = .libs/libcore.a $(JSON_LIBS) $(HWLOC_LIBS) $(BPF_LIBS) -ldl -lpthread -lm
 print-simulator:
-	@printf '%s\n' $(simulate_OBJECTS) $(simulate_LDFLAGS) .libs/libcore.a $(JSON_LIBS) $(HWLOC_LIBS) $(BPF_LIBS) -ldl -lpthread -lm
-.PHONY: print-flags print-simulator
+	@printf '%s\n' $(simulate_OBJECTS) $(simulate_LDFLAGS) $(CORE_FILES)
+print-machine-tests:
+	@printf '%s\n' tests/unit/unit-fence_*.o $(CORE_FILES) $(CRITERION_LIBS)
+.PHONY: print-flags print-simulator print-machine-tests

@@ -44,11 +44,14 @@ struct sf_line sf_verdict_place(const struct sf_evidence *evidence)
 }
 
 /* The connection's folder is named after the device's number in the kernel's own form. */
-static void add_fuse_abort(const char *number, struct sf_buf *text)
+static void add_fuse_abort(const struct sf_where *where, struct sf_buf *text)
 {
 	char *minor;
-	unsigned long major = strtoul(number, &minor, 10);
+	unsigned long major = strtoul(where->number, &minor, 10);
 
+	/* A user chooses the source of her own mount. */
+	if (where->server[0] && where->public)
+		sf_buf_printf(text, "Check server %s. ", where->server);
 	sf_buf_printf(
 		text,
 		"The mount's FUSE server does not answer. 'echo 1 >/sys/fs/fuse/connections/%lu/abort' frees the tasks, and leaves the mount unusable.",
@@ -89,10 +92,10 @@ static void add_advice(const struct sf_hang *hang, struct sf_buf *text)
 			      silent ? "Check server %s. A reboot will not help while it is silent." :
 				       "%s answers, so this client is stuck. If nothing moves, reboot the node.",
 			      server->name);
+	else if (where->number[0] && sf_matches("fuse fuse.* fuseblk", where->type))
+		add_fuse_abort(where, text);
 	else if (where->server[0])
 		sf_buf_printf(text, "Check server %s before rebooting.", where->server);
-	else if (where->number[0] && sf_matches("fuse fuse.* fuseblk", where->type))
-		add_fuse_abort(where->number, text);
 	else
 		sf_buf_printf(text, "%s", hang->diagnosis.cause->advice);
 }

@@ -38,10 +38,9 @@ static bool has_open_incident(const turn *t, uint32_t job)
 static struct sf_objection node_jobs_objection(const turn *t)
 {
 	const struct sf_slurm_jobs *jobs = t->answers.jobs;
-	struct sf_neighbours others;
+	struct sf_neighbours others = { .n = 0 };
 	bool stuck_job_runs = false;
 
-	others.n = 0;
 	for (const struct sf_slurm_job *job = jobs->at; job < jobs->at + jobs->n; job++) {
 		if (!job->listed || (!job->active && !job->completing))
 			continue;

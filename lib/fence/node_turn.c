@@ -61,13 +61,8 @@ void sf_turn_sum_up(turn *t)
 
 static bool is_call(enum sf_node_effect effect)
 {
-	static const bool calls[] = { [SF_EFFECT_READ_NODE] = true,
-				      [SF_EFFECT_READ_JOBS] = true,
-				      [SF_EFFECT_READ_CLUSTER] = true,
-				      [SF_EFFECT_CHANGE_NODE] = true,
-				      [SF_EFFECT_REQUEST_REBOOT] = true };
-
-	return (size_t)effect < SF_LEN(calls) && calls[effect];
+	return effect == SF_EFFECT_READ_NODE || effect == SF_EFFECT_READ_JOBS || effect == SF_EFFECT_READ_CLUSTER ||
+	       effect == SF_EFFECT_CHANGE_NODE || effect == SF_EFFECT_REQUEST_REBOOT;
 }
 
 struct sf_transition sf_turn_fire(turn *t, const struct sf_node_row *row, int event, const struct sf_node_drain *before)

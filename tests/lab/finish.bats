@@ -88,7 +88,8 @@ cat squash/cgroup.conf & echo data >&9'
     wait_for 120 action_is "$job" 'waits for a mount that a user may have made'
     stays 20 is_drained_only
     untouched
-    g "$(g stepfence report "$job" | grep -o 'echo 1 *> */sys/fs/fuse/connections/[0-9]*/abort')"
+    command=$(g stepfence report "$job" | grep -o 'echo 1 >/sys/fs/fuse/connections/[0-9]*/abort')
+    g "$command"
     wait_for 60 reason_is '^Kill task failed:OK '
 }
 
@@ -124,8 +125,7 @@ while :; do date +%s >/work/now && mv /work/now /work/alive; sleep 1; done"
 
 # bats test_tags=trixie-v2,bookworm-v1
 @test "the kill is completed for a slurmstepd that cannot act, and spares it, the neighbour and the epilog" {
-    put /usr/local/bin/epilog $'#!/bin/sh\nsleep 5; touch /work/epilog.$SLURM_JOB_ID'
-    g lab set KillWait=5 UnkillableStepTimeout=60 Epilog=/usr/local/bin/epilog
+    epilog_is 'sleep 5; touch /work/epilog.$SLURM_JOB_ID' KillWait=5 UnkillableStepTimeout=60
     neighbour=$(neighbour_job)
     job=$(submit 'for i in $(seq 20); do sleep 900 & done; echo started; wait')
     wait_for 60 output_has "$job" started

@@ -53,22 +53,26 @@ het_job_outlasts_incident() {
     component_is 1 RUNNING
 }
 
+# Slurm starts a reboot or a power-down by itself once the job has left COMPLETING, and this epilog holds that off.
+LONG_EPILOG='until [ -e /work/release ]; do sleep 1; done'
+
 # bats test_tags=bookworm-v1
 @test "a pending reboot does not start because of a DOWN" {
     g lab rebootable
+    epilog_is "$LONG_EPILOG"
     job=$(stuck_job)
     g "scontrol reboot ASAP lab; scancel $job"
     wait_for 120 action_is "$job" 'Drained, not downed: a reboot has been asked for.'
     stays 20 g test ! -e /work/rebooting
-    g lab thaw
+    g 'lab thaw; touch /work/release'
     wait_for 120 g test -e /work/rebooting
 }
 
 @test "a pending power-down does not start because of a DOWN" {
     slurm_since 23.02
     put /usr/local/bin/power-off $'#!/bin/sh\ntouch /work/off'
-    g lab set SuspendProgram=/usr/local/bin/power-off ResumeProgram=/bin/true SuspendTime=9999 SuspendExcStates=down,drain \
-        SlurmctldParameters=power_save_interval=2
+    epilog_is "$LONG_EPILOG" SuspendProgram=/usr/local/bin/power-off ResumeProgram=/bin/true SuspendTime=9999 \
+        SuspendExcStates=down,drain SlurmctldParameters=power_save_interval=2
     job=$(stuck_job)
     g "scontrol update nodename=lab state=power_down_asap; scancel $job"
     wait_for 120 action_is "$job" 'Drained, not downed: the node is to be powered down.'

@@ -134,6 +134,12 @@ downed_for_stuck_job() {
     reason_restored FS
 }
 
+# The epilog of every job. It must be set before the job starts.
+epilog_is() {
+    put /usr/local/bin/epilog "#!/bin/sh"$'\n'"$1"
+    g lab set Epilog=/usr/local/bin/epilog "${@:2}"
+}
+
 # Two nodes, lab and other. Only the backfill scheduler starts heterogeneous jobs.
 nodes_for_het_jobs() { g "sed -i 's/^SchedulerParameters=.*/&,bf_interval=2/' /etc/slurm/slurm.conf; lab more_nodes other"; }
 

@@ -66,11 +66,6 @@ load helpers
     matches "$(g stepfence report "$job")" 'Cleared [1-9][0-9]s after'
 }
 
-epilog_is() {
-    put /usr/local/bin/epilog "#!/bin/sh"$'\n'"$1"
-    g lab set Epilog=/usr/local/bin/epilog
-}
-
 # bats test_tags=bookworm-v2
 @test "after a DOWN, AutoResume waits for the job's epilog" {
     epilog_is 'touch /work/epilog; until [ -e /work/release ]; do sleep 1; done'

@@ -1,4 +1,4 @@
-"""Builds the simulator with each mutant, and runs the histories and the stories on it. scripts/mutate starts this."""
+"""Runs the histories, the stories and the machines' unit tests with each mutant. scripts/mutate starts this."""
 
 import argparse
 import os
@@ -12,8 +12,8 @@ from pathlib import Path
 from generate import Mutant, all_mutants
 
 BUILD = Path("build/plain")
-TOP = Path.cwd()
-# The judge has the first word, but most of its histories come after the stories, which take no time.
+STORIES = sorted(Path("tests/sim/stories").glob("*.story"))
+# The judge has the first word, but most of its histories come after the other tests, which take no time.
 FIRST_HISTORIES = 1000
 LEAST_PERCENT = 95
 
@@ -29,19 +29,26 @@ def passes(*command: str | Path, seconds: float) -> bool:
         return False
 
 
-def catcher(mutant: Mutant, build: list[str], histories: int) -> str:
-    """Gives "judge", "stories" or "nothing". A named mutant is left to the judge."""
+def gcc(*arguments: str | Path, source: str = "") -> None:
+    subprocess.run(["gcc", "-w", *arguments], cwd=BUILD, text=True, check=True, input=source)
+
+
+def catcher(mutant: Mutant, build: dict[str, list[str]], histories: int) -> str:
+    """Gives "judge", "stories", "units" or "nothing". A named mutant is left to the judge."""
     source = mutant.path.read_text()
     with tempfile.TemporaryDirectory() as folder:
-        program = Path(folder, "simulate")
-        subprocess.run(["gcc", "-w", "-o", program, "-xc", "-", "-xnone", *build], cwd=BUILD, text=True, check=True,
-                       input=source[:mutant.start] + mutant.text + source[mutant.end:])
-        if not passes(program, str(FIRST_HISTORIES), seconds=60):
+        broken, simulate, units = (Path(folder, name) for name in ("broken.o", "simulate", "units"))
+        gcc("-c", "-o", broken, *build["flags"], "-xc", "-", source=source[:mutant.start] + mutant.text + source[mutant.end:])
+        gcc("-o", simulate, broken, *build["simulator"])
+        if not passes(simulate, str(FIRST_HISTORIES), seconds=60):
             return "judge"
-        for stories in [] if mutant.named else sorted(TOP.glob("tests/sim/stories/*.story")):
-            if not passes(program, "--stories", stories, seconds=60):
+        if not mutant.named:
+            if not all(passes(simulate, "--stories", stories, seconds=60) for stories in STORIES):
                 return "stories"
-        return "nothing" if passes(program, str(histories), seconds=60 + histories / 50) else "judge"
+            gcc("-o", units, broken, *build["machine-tests"])
+            if not passes(units, seconds=60):
+                return "units"
+        return "nothing" if passes(simulate, str(histories), seconds=60 + histories / 50) else "judge"
 
 
 def main() -> int:
@@ -51,10 +58,9 @@ def main() -> int:
     parser.add_argument("--only", type=Path, metavar="FILE", help="only the mutants that an earlier run's output lists")
     options = parser.parse_args()
 
-    flags = make("print-flags")
-    build = flags + make("print-simulator")
+    build = {part: make(f"print-{part}") for part in ("flags", "simulator", "machine-tests")}
     include = subprocess.check_output(["gcc", "-print-file-name=include"], text=True).strip()
-    mutants = list(all_mutants(["-I.", f"-I{BUILD}", f"-I{include}", *flags]))
+    mutants = list(all_mutants(["-I.", f"-I{BUILD}", f"-I{include}", *build["flags"]]))
     if options.only:
         listed = options.only.read_text().splitlines()
         mutants = [mutant for mutant in mutants if f"survives: {mutant.name}" in listed]
@@ -70,7 +76,7 @@ def main() -> int:
                 print(f"{'survives' if by == 'nothing' else 'caught'}: {mutant.name}", flush=True)
     percent = 100 * (1 - caught["nothing"] / len(mutants))
     print(f"{percent:.1f}% of {len(mutants)} mutants were caught: {caught['judge']} by the judge, "
-          f"and {caught['stories']} more by the stories. {caught['nothing']} survive.")
+          f"{caught['stories']} more by the stories, and {caught['units']} by the unit tests. {caught['nothing']} survive.")
     return int(percent < LEAST_PERCENT or caught["named and missed"] > 0)
 
 
