@@ -207,7 +207,10 @@ static bool races(long long timeout)
 void sf_check_timeouts(struct sf_checkup *checkup)
 {
 	long long timeout = checkup->site->unkillable_timeout, least = 5 * checkup->site->message_timeout;
-	long long better = SF_MAX(timeout, least);
+	/* Slurm's timer starts when a step's last task ends. The watcher waits for KillWait, and may be two rounds
+	 * late. */
+	long long to_finish = SF_MAX(checkup->site->kill_wait, 5) + 2 * checkup->config->watch_interval + 10;
+	long long better = SF_MAX(timeout, SF_MAX(least, to_finish));
 	char fix[64];
 
 	SF_SET(fix, "slurm.conf: UnkillableStepTimeout=%lld", better + (races(better) ? 3 : 0));
@@ -218,6 +221,10 @@ void sf_check_timeouts(struct sf_checkup *checkup)
 	else if (timeout < least)
 		sf_grade(checkup, SF_WARN, fix,
 			 "UnkillableStepTimeout=%lld is under 5 x MessageTimeout, so a slow message can drain the node",
+			 timeout);
+	else if (timeout < to_finish)
+		sf_grade(checkup, SF_WARN, fix,
+			 "UnkillableStepTimeout=%lld leaves stepfence no time to finish a kill after KillWait",
 			 timeout);
 	else
 		sf_grade(checkup, SF_PASS, NULL, "UnkillableStepTimeout=%lld", timeout);

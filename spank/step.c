@@ -218,10 +218,18 @@ static bool has_untold(const struct sf_job *job)
 	return false;
 }
 
+/* NULL once a later run of a requeued job has taken the step's place. */
+static struct sf_step *own_step(const struct sf_job *job)
+{
+	struct sf_step *step = sf_job_step(job, self.id);
+
+	return step && (step->stepd == self.stepd || self.stepd == SF_STEPD_UNKNOWN) ? step : NULL;
+}
+
 /* The watcher cannot reach a job that has ended, so what it has not said yet is said here. */
 static int last_words(struct sf_job *job, void *data, struct sf_err *err)
 {
-	struct sf_step *step = sf_job_step(job, self.id);
+	struct sf_step *step = own_step(job);
 	int status = balance(job, err);
 	struct sf_census census;
 
@@ -268,10 +276,10 @@ void sf_step_task_ended(void)
  */
 static int leave(struct sf_job *job, void *data, struct sf_err *err)
 {
-	struct sf_step *step = sf_job_step(job, self.id);
+	struct sf_step *step = own_step(job);
 
 	(void)data;
-	if (!step || (step->stepd != self.stepd && self.stepd != SF_STEPD_UNKNOWN))
+	if (!step)
 		return 0;
 	step->ended = true;
 	errno = 0;

@@ -8,7 +8,7 @@
 struct sf_finishing {
 	const struct sf_config *config;
 	const struct sf_host *host;
-	struct sf_job job; /* a copy, with only those steps */
+	struct SF_VEC(struct sf_job) jobs; /* copies, each with only those steps */
 };
 
 /*
@@ -16,5 +16,10 @@ struct sf_finishing {
  * the settings allow. Leaves a step alone while it dumps core. It is the work of a child, and can block.
  */
 int sf_finish_steps(void *finishing, struct sf_err *err);
+
+/* The parts of that. The first gives the job's step if it still has the slurmstepd that was judged, or else NULL. */
+struct sf_step *sf_finish_same_step(const struct sf_job *job, const struct sf_step *judged);
+/* Prints the command for a connection whose servers cannot be told. */
+void sf_finish_free_mounts(const struct sf_finishing *finishing);
 
 #endif

@@ -188,6 +188,11 @@ static int tend(const struct sf_name *entry, struct visit *visit, struct sf_metr
 {
 	int status = sf_job_update(entry->text, LOCK_SECONDS, keep_cap, visit, err);
 	struct sf_job *job = &visit->copy;
+
+	/* A slurmstepd that is stopped or starved can keep the lock, and its job is just the one to examine. */
+	if (status < 0 && errno == EAGAIN && visit->full && (status = sf_job_read(entry->text, job, err)) < 0)
+		return status;
+
 	struct sf_track *track = visit->full ? track_of(entry, job->started) : NULL;
 
 	if (!job->id)
@@ -269,6 +274,7 @@ struct sf_pace sf_watch_jobs(struct sf_watcher *watcher, bool full, size_t *jobs
 		sf_job_free(&visit.copy);
 	}
 	if (full) {
+		sf_finish_overdue(watcher);
 		forget_unseen();
 		sf_reserve_judge(watcher, &race.holdings);
 		sf_metrics_write(&metrics, &watcher->config);

@@ -18,13 +18,14 @@
 #define FIRST_PAUSE 4.0
 #define FINISH_SECONDS 60
 
-bool sf_job_waits_for_own_mount(const struct sf_job *job, struct sf_path *connection)
+/* This round's. One child takes them all, so that a cancelled array cannot use up the pool. */
+static struct sf_finishing finishing;
+
+static bool owner_waits_for_fuse(const struct sf_job *job)
 {
 	SF_FREE struct sf_paths connections = { 0 };
 
 	sf_fuse_waiting_of(job->uid, &connections);
-	if (connections.n && connection)
-		*connection = connections.at[0];
 	return connections.n;
 }
 
@@ -33,8 +34,7 @@ static bool has_sign(const struct sf_job *job, const struct sf_step *step, const
 {
 	if (known->awaited || (step->closed && !step->tasks_ended))
 		return true;
-	return (known->ending || step->raised) &&
-	       (step->holds >= MANY_PROCESSES || sf_job_waits_for_own_mount(job, NULL));
+	return (known->ending || step->raised) && (step->holds >= MANY_PROCESSES || owner_waits_for_fuse(job));
 }
 
 /* A fork bomb's signs come and go, so a gap between them does not start the wait afresh. */
@@ -49,15 +49,6 @@ static bool sign_has_lasted(struct sf_step_track *known, double seconds)
 static bool may_hold_epilog(const struct sf_slurm_site *site, const struct sf_step *step)
 {
 	return site->epilog_in_job && step->id == SF_STEP_EXTERN;
-}
-
-static void start_finishing(struct sf_finishing *finishing, struct sf_track *track)
-{
-	if (sf_child_start(SF_POOL_ERRAND, FINISH_SECONDS, sf_finish_steps, finishing, NULL) < 0)
-		return;
-	track->finish_at =
-		sf_now() + SF_DOUBLED(FIRST_PAUSE, track->finishes, (double)finishing->config->recheck_interval);
-	track->finishes++;
 }
 
 void sf_examine_overdue(const struct sf_watcher *watcher, const struct sf_job *job, struct sf_track *track)
@@ -79,8 +70,9 @@ void sf_examine_overdue(const struct sf_watcher *watcher, const struct sf_job *j
 		if (step->tasks_ended && step->told_to_end > 0 && known->end_ordered_at == 0)
 			known->end_ordered_at = sf_now();
 		if (known->end_ordered_at == 0) {
-			in_doubt |=
-				has_sign(job, step, known) && sign_has_lasted(known, SF_MIN(kill_wait, timeout / 3));
+			/* slurmctld gives no time for a requeue, so KillWait then counts from our question. */
+			in_doubt |= has_sign(job, step, known) &&
+				    (sign_has_lasted(known, SF_MIN(kill_wait, timeout / 3)) || known->killed_since > 0);
 		} else if (sf_now() >= known->end_ordered_at + kill_wait + MARGIN_SECONDS && SF_GROW(due)) {
 			SF_LAST(due) = *step;
 			/* Each step that becomes due starts the pauses afresh. */
@@ -94,12 +86,24 @@ void sf_examine_overdue(const struct sf_watcher *watcher, const struct sf_job *j
 	/* A job that hangs in its own exit shows nothing new when Slurm ends it, and Slurm then gives up soon. */
 	if (in_doubt)
 		sf_job_end_ask(watcher, job, track, (kill_wait + timeout) / 3);
-	if (!due.n || sf_now() < track->finish_at)
+	if (!due.n || sf_now() < track->finish_at || !SF_GROW(finishing.jobs))
 		return;
+	SF_LAST(finishing.jobs) = *job;
+	SF_LAST(finishing.jobs).steps.at = due.at;
+	SF_LAST(finishing.jobs).steps.n = due.n;
+	due.at = NULL;
+	track->finish_at =
+		sf_now() + SF_DOUBLED(FIRST_PAUSE, track->finishes, (double)watcher->config.recheck_interval);
+	track->finishes++;
+}
 
-	struct sf_finishing finishing = { &watcher->config, &watcher->host, *job };
-
-	finishing.job.steps.at = due.at;
-	finishing.job.steps.n = due.n;
-	start_finishing(&finishing, track);
+void sf_finish_overdue(const struct sf_watcher *watcher)
+{
+	finishing.config = &watcher->config;
+	finishing.host = &watcher->host;
+	if (finishing.jobs.n)
+		sf_child_start(SF_POOL_ERRAND, FINISH_SECONDS, sf_finish_steps, &finishing, NULL);
+	SF_EACH(job, finishing.jobs)
+		free(job->steps.at);
+	finishing.jobs.n = 0;
 }

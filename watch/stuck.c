@@ -7,6 +7,7 @@
 
 #include "lib/incident/store.h"
 #include "lib/jobs/tracer.h"
+#include "lib/kernel/fuse.h"
 
 #include <math.h>
 
@@ -104,21 +105,45 @@ static bool report_tracer(const struct sf_job *job, const struct sf_step *step, 
 	return true;
 }
 
-/* A job can kill its own tasks, or its own FUSE server. Slurm drains no node for that while the job runs. */
+/* Some kernels show the wchan of every thread as 0. connections gets those of the owner's that have a request waiting.
+ */
+static bool waits_for_own_mount(const struct sf_job *job, const struct sf_step *step, struct sf_paths *connections)
+{
+	pid_t tid = sf_cgroup_any_thread(sf_cgroup_user(&job->place, step->id).text);
+	char wchan[SF_NAME];
+
+	if (job->uid != 0)
+		sf_fuse_waiting_of(job->uid, connections);
+	return connections->n && sf_task_read(tid, "wchan", wchan, sizeof(wchan)) > 0 &&
+	       (strcmp(wchan, "0") == 0 || sf_matches(sf_cause_named("fuse")->symbols, wchan));
+}
+
+static bool still_waits_for_own_mount(const struct sf_job *job, const struct sf_step *step)
+{
+	SF_FREE struct sf_paths connections = { 0 };
+
+	return waits_for_own_mount(job, step, &connections);
+}
+
+/* A running job has done this to itself, by killing its own tasks or its own FUSE server, so we drain no node. */
 static bool report_own_mount(const struct sf_job *job, const struct sf_step *step, double ago, struct sf_news *news)
 {
 	struct sf_finding *words = &news->words[SF_FINDING_STUCK];
-	struct sf_path connection;
+	SF_FREE struct sf_paths connections = { 0 };
 
-	if (job->uid == 0 || !sf_job_waits_for_own_mount(job, &connection))
+	if (!waits_for_own_mount(job, step, &connections))
 		return false;
 	news->turns[SF_FINDING_STUCK] = SF_OPEN;
 	SF_SET(words->cause, "fuse");
 	SF_SET(words->evidence,
 	       "the tasks of step %s were killed %s ago, and a FUSE mount of the job's owner has not answered",
 	       sf_step_name(step->id).text, sf_span(ago).text);
-	SF_SET(words->advice, "Cancel the whole job, or run 'echo 1 >%s/abort', which leaves that mount unusable.",
-	       connection.text);
+	if (connections.n == 1)
+		SF_SET(words->advice,
+		       "Cancel the whole job, or run 'echo 1 >%s/abort', which leaves that mount unusable.",
+		       connections.at->text);
+	else
+		SF_SET(words->advice, "Cancel the whole job, or run 'stepfence capture' to learn which mount it is.");
 	return true;
 }
 
@@ -191,7 +216,7 @@ void sf_examine_stuck(const struct sf_watcher *watcher, struct sf_job *job, stru
 			continue;
 		sample_tasks(job, step, known);
 		known->traced = known->traced && is_traced(job, step, &(struct sf_traced){ 0 });
-		known->on_own_mount = known->on_own_mount && sf_job_waits_for_own_mount(job, NULL);
+		known->on_own_mount = known->on_own_mount && still_waits_for_own_mount(job, step);
 
 		unsigned signs = read_signs(watcher, job, step, known) | (known->ending ? TASKS_ENDING : 0);
 

@@ -14,6 +14,7 @@ struct sf_answer {
 };
 
 struct sf_step_track {
+	int64_t id;
 	pid_t stepd;
 	struct sf_stepd_usage usage;
 	double window_polling; /* usage.polling when the accounting window began */
@@ -77,10 +78,10 @@ void sf_examine(const struct sf_watcher *watcher, struct sf_job *job, struct sf_
 void sf_examine_stuck(const struct sf_watcher *watcher, struct sf_job *job, struct sf_track *track,
 		      struct sf_news *news);
 
-/* Call after sf_examine_stuck. Has a child finish the steps that have outlasted Slurm's SIGKILL. */
+/* Call after sf_examine_stuck. Notes the steps that have outlasted Slurm's SIGKILL. */
 void sf_examine_overdue(const struct sf_watcher *watcher, const struct sf_job *job, struct sf_track *track);
-/* Whether a FUSE connection of the job's owner has an unanswered request. connection, which may be NULL, gets one. */
-bool sf_job_waits_for_own_mount(const struct sf_job *job, struct sf_path *connection);
+/* Call at the end of the round. Has a child finish those steps. */
+void sf_finish_overdue(const struct sf_watcher *watcher);
 
 /* Asks slurmctld, unless it has said that the job has ended. The pauses grow, at most to longest_pause. */
 void sf_job_end_ask(const struct sf_watcher *watcher, const struct sf_job *job, struct sf_track *track,

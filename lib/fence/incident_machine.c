@@ -190,7 +190,7 @@ static void leave_to_admin(turn *t)
 
 static void update_reason(turn *t)
 {
-	if (strstr(t->drain->reason, t->state->id) && !sf_incident_is_open(t->state))
+	if (sf_reason_names(t->drain->reason, t->state->id) && !sf_incident_is_open(t->state))
 		memcpy(t->state->reason, t->drain->reason, sizeof(t->state->reason));
 	else if (t->drain->reason[0] && !t->state->admin_took_over)
 		sf_reason_compose(t->state, t->drain, t->config, false, t->state->reason);

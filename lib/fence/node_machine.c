@@ -77,6 +77,17 @@ static void forget_reason(turn *t)
 	t->fence->calls.unanswered = SF_CHANGE_NONE;
 }
 
+/* A reason of ours with the tag OK may still be on the node. It stays ours, and earlier_known stays with it. */
+static void forget_earlier(turn *t)
+{
+	struct sf_node_drain *drain = &t->fence->drain;
+
+	drain->earlier_known &= !drain->earlier[0];
+	drain->earlier[0] = '\0';
+	drain->resume_date = 0;
+	drain->found_in_service = false;
+}
+
 /* The reason is quoted, because the next hook's end makes Slurm overwrite it. */
 static void hand_over(turn *t)
 {
@@ -86,6 +97,7 @@ static void hand_over(turn *t)
 	t->fence->drain.objection = sf_objection_quoting(SF_OBJECTION_NONE, t->answers.node->reason);
 	end_drain(t, &t->fence->takeover, SF_MIN(t->now, t->fence->seen.at + SF_SHARED_SECONDS), ending);
 	forget_reason(t);
+	forget_earlier(t);
 }
 
 static void send_earlier(turn *t)
@@ -113,17 +125,11 @@ static void begin_drain(turn *t)
 	drain->objection = drain->reboot_objection = SF_OBJECTION(NONE);
 }
 
-/* A reason of ours with the tag OK may still be on the node. It stays ours, and earlier_known stays with it. */
 static void begin_drain_unread(turn *t)
 {
-	struct sf_node_drain *drain = &t->fence->drain;
-
 	begin_drain(t);
+	forget_earlier(t);
 	memset(&t->fence->seen, 0, sizeof(t->fence->seen));
-	drain->earlier_known &= !drain->earlier[0];
-	drain->earlier[0] = '\0';
-	drain->resume_date = 0;
-	drain->found_in_service = false;
 	t->answers.node = NULL;
 }
 
@@ -264,6 +270,11 @@ static void forget_checks(turn *t)
 	t->answers.checked_through = 0;
 }
 
+static void drop_timer(turn *t)
+{
+	t->fence->drain.resume_date = 0;
+}
+
 static void send_resume(turn *t)
 {
 	t->fence->calls.unanswered = SF_CHANGE_RESUME;
@@ -357,6 +368,7 @@ static const struct sf_node_row rows[SF_NODE_EVENTS] = {
 	ROW(SLURMD_LOG_UNREAD,     RETURNING,           SAME,        NULL,               READ_SLURMD_LOG),
 	ROW(RETURN_POSTPONED,      RETURNING | WAITING, WAITING,     postpone_return,    NONE),
 	ROW(RETRY_DUE,             WAITING,             RETURNING,   forget_checks,      NONE),
+	ROW(TIMER_UNSAFE,          RETURNING,           SAME,        drop_timer,         NONE),
 	ROW(RESTORE_DUE,           RETURNING,           SAME,        send_earlier,       CHANGE_NODE),
 	ROW(EARLIER_ARRIVED,       RETURNING,           FREE,        close_restored,     NONE),
 	ROW(RESUME_DUE,            RETURNING,           SAME,        send_resume,        CHANGE_NODE),
@@ -432,6 +444,10 @@ void sf_node_take_copy(struct sf_node_fence *fence, const struct sf_incident_sta
 	drain->found_in_service &= !booted;
 	drain->reboot = booted ? sf_reboot_phase_after_boot(copy->reboot) : copy->reboot;
 	fence->seen.drain = copy->drained;
+	fence->seen.down = copy->downed;
+	/* The copy has no times. DOWN and the request for a reboot each came with a sample. */
+	fence->reboot.since = booted ? 0 : incident->sampled_at;
+	fence->down.sent_at = copy->downed ? fence->reboot.since : 0;
 	fence->seen.reason = copy->drained ? SF_SEEN_OURS : SF_SEEN_NOTHING;
 	fence->from_copy = true;
 }

@@ -1,6 +1,6 @@
 /*
  * How a drain ends once all its incidents have cleared. slurmctld answers a RESUME by giving the node new jobs at once,
- * even while the epilog of a job that our DOWN has released still runs. RESUME also calls off a reboot or a power-down,
+ * even while the epilog of a job that our DOWN has released still runs. RESUME also calls off a reboot,
  * and undoes the drain that a failed prolog or epilog asked for. So before a RESUME we ask in this order:
  *
  *   the incidents -> the job's daemons and epilog -> ResumeCheckProgram -> the node's record -> slurmd's log
@@ -86,8 +86,16 @@ static struct sf_objection last_objection(const turn *t)
 	return answers->slurmd_log == SF_OUTCOME_BAD ? SF_OBJECTION(SCRIPT_FAILED) : SF_OBJECTION(NONE);
 }
 
+/* Had our DOWN not cancelled it, the timer would have fired by now, and a failed epilog could then drain the node. */
+static bool timer_has_run_out(const turn *t)
+{
+	return t->fence->drain.resume_date && t->fence->drain.resume_date <= t->fence->seen.date;
+}
+
 static enum sf_node_event choose_change(turn *t)
 {
+	if (timer_has_run_out(t) && t->answers.slurmd_log != SF_OUTCOME_GOOD)
+		return t->answers.slurmd_log ? SF_NODE_TIMER_UNSAFE : SF_NODE_SLURMD_LOG_UNREAD;
 	if (t->fence->drain.earlier[0])
 		return SF_NODE_RESTORE_DUE;
 	if (!resume_is_wanted(t))

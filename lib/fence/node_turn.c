@@ -1,6 +1,7 @@
 #include "lib/fence/node_rules.h"
 
 #include "lib/fence/incident_machine.h"
+#include "lib/fence/reason.h"
 
 void sf_neighbours_add(struct sf_neighbours *neighbours, uint32_t job)
 {
@@ -20,7 +21,8 @@ int64_t sf_most_fenced(const struct sf_config *config, int64_t nodes)
 static bool went_later(const struct sf_incident_state *one, const struct sf_incident_state *other,
 		       const struct sf_node_drain *drain)
 {
-	return one->gone_at == other->gone_at ? !strstr(drain->reason, other->id) : one->gone_at > other->gone_at;
+	return one->gone_at == other->gone_at ? !sf_reason_names(drain->reason, other->id) :
+						one->gone_at > other->gone_at;
 }
 
 static bool says_more(const struct sf_incident_state *one, const struct sf_incident_state *other)

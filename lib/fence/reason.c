@@ -42,6 +42,14 @@ bool sf_reason_is(const char *reason, const char *text)
 	return *text && sf_starts(reason, text) && is_appended_by_slurm(reason + strlen(text));
 }
 
+bool sf_reason_names(const char *reason, const char *id)
+{
+	const char *named = strstr(reason, " report=");
+
+	named = named ? named + strlen(" report=") : "";
+	return sf_starts(named, id) && strcspn(named, "; ") == strlen(id);
+}
+
 bool sf_reason_has_timed_out(const char *reason)
 {
 	return strstr(reason, SF_REASON_REBOOT_TIMED_OUT);

@@ -14,6 +14,8 @@
 bool sf_reason_is_stock(const char *reason);
 /* Whether the node's reason is that text, apart from what slurmctld appends, such as " : reboot issued". */
 bool sf_reason_is(const char *reason, const char *text);
+/* Whether the reason is about that incident. */
+bool sf_reason_names(const char *reason, const char *id);
 /* Whether slurmctld has added that it gave up waiting for a reboot. */
 bool sf_reason_has_timed_out(const char *reason);
 

@@ -203,7 +203,7 @@ static struct sf_line end_text(const struct sf_drain_end *end, const struct sf_c
 			       line_of("%s. Not resumed: %s.", done, sf_objection_text(&end->objection, config).text) :
 			       line_of("%s. The node waits to be resumed.", done);
 	case SF_ENDING_RESTORED:
-		return line_of("%s. The node has its earlier reason back, and stays out of service.", done);
+		return line_of("%s. The node has its earlier reason back, so stepfence does not resume it.", done);
 	case SF_ENDING_RESUMED:
 		return line_of("%s, and resumed once it had cleared.", done);
 	case SF_ENDING_RESUMED_AFTER_HANG:

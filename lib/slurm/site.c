@@ -36,7 +36,8 @@ static void name_log(const slurm_conf_t *conf, const char *node, char path[SF_PA
 	/* The highest bit is a flag for stderr. */
 	int format = conf->log_fmt & INT16_MAX;
 
-	if (format == LOG_FMT_CLOCK || format == LOG_FMT_SHORT || format == LOG_FMT_THREAD_ID)
+	if (format == LOG_FMT_CLOCK || format == LOG_FMT_SHORT || format == LOG_FMT_THREAD_ID ||
+	    sf_starts(or_empty(conf->slurmd_logfile), "/dev/"))
 		return;
 	gethostname(host, sizeof(host) - 1);
 	*strchrnul(host, '.') = '\0';

@@ -31,8 +31,7 @@ struct sf_slurm_site {
 	int64_t poll_interval; /* of task accounting; 0 if it is off */
 	char path[SF_PATH], hook[SF_PATH], plugstack[SF_PATH], plugin_dir[SF_PATH], reboot_program[SF_PATH];
 	char spool[SF_PATH];      /* SlurmdSpoolDir, as far as it is the same for all nodes */
-	char slurmd_log[SF_PATH]; /* this node's SlurmdLogFile; empty if there is none, or its lines have no full date
-				   */
+	char slurmd_log[SF_PATH]; /* this node's SlurmdLogFile, if it has one with full dates */
 	char proctrack[SF_NAME], gather_type[SF_NAME], gather_params[SF_NAME], gather_frequency[SF_NAME];
 };
 

@@ -15,48 +15,59 @@
 struct search {
 	const char *path;
 	int64_t since;
-	enum sf_tristate found;
+	enum sf_log_search result;
 };
 
-/* "[DATE] error: [job 5] epilog failed status=1:0". slurmstepd's lines name their step before the word "error". */
+/*
+ * "[DATE] error: [job 5] epilog failed status=1:0". With PrologFlags=RunInJob the extern step runs the scripts, and its
+ * lines have "[5.extern]" before the word "error". Other steps' lines can quote what a user chose.
+ */
 static bool tells_of_failure(const char *line)
 {
 	const char *text = strchrnul(line, ']');
 
+	if (sf_starts(text, "] [") && sf_starts(text + 3 + strspn(text + 3, "0123456789"), ".extern"))
+		text = strchrnul(text + 1, ']');
 	return sf_starts(text, "] error: ") &&
 	       (strstr(text, " epilog failed status=") || strstr(text, " prolog failed status="));
 }
 
 /* Once a line is late enough, all after it count, so a clock that is set back hides nothing. */
-static enum sf_tristate search_file(const char *path, const char *first_stamp, struct sf_err *err)
+static enum sf_log_search search_file(const char *path, const char *first_stamp, struct sf_err *err)
 {
 	struct stat about;
 	char line[1024];
-	bool reached = false, found = false;
+	bool has_earlier = false, reached = false, found = false;
 
 	if (stat(path, &about) < 0 ? errno == ENOENT : !S_ISREG(about.st_mode))
-		return SF_NO;
+		return SF_LOG_BEGINS_LATER;
 
 	FILE *log = fopen(path, "re");
 
 	if (!log) {
 		sf_fail(err, "cannot read %s: %m", path);
-		return SF_UNKNOWN;
+		return SF_LOG_UNREADABLE;
 	}
 	if (about.st_size > TAIL_BYTES)
 		fseeko(log, about.st_size - TAIL_BYTES, SEEK_SET);
 	while (!found && fgets(line, sizeof(line), log)) {
-		reached = reached || (sf_starts(line, "[2") && strcmp(line, first_stamp) >= 0);
+		bool dated = sf_starts(line, "[2");
+
+		reached = reached || (dated && strcmp(line, first_stamp) >= 0);
+		has_earlier = has_earlier || (dated && !reached);
 		found = reached && tells_of_failure(line);
 	}
 
 	bool broken = ferror(log) && sf_fail(err, "cannot read %s: %m", path) < 0;
 
 	fclose(log);
-	return found ? SF_YES : broken ? SF_UNKNOWN : SF_NO;
+	return found       ? SF_LOG_HAS_FAILURE :
+	       broken      ? SF_LOG_UNREADABLE :
+	       has_earlier ? SF_LOG_IS_CLEAN :
+			     SF_LOG_BEGINS_LATER;
 }
 
-enum sf_tristate sf_slurmd_log_has_failure(const char *path, int64_t since, struct sf_err *err)
+enum sf_log_search sf_slurmd_log_search(const char *path, int64_t since, struct sf_err *err)
 {
 	char first_stamp[32], rotated[SF_PATH];
 	struct tm local;
@@ -64,28 +75,32 @@ enum sf_tristate sf_slurmd_log_has_failure(const char *path, int64_t since, stru
 	strftime(first_stamp, sizeof(first_stamp), STAMP_FORMAT, localtime_r(&(time_t){ since }, &local));
 	SF_SET(rotated, "%s.1", path);
 
-	enum sf_tristate found = search_file(path, first_stamp, err);
+	enum sf_log_search result = search_file(path, first_stamp, err);
 
-	return found == SF_NO ? search_file(rotated, first_stamp, err) : found;
+	return result == SF_LOG_BEGINS_LATER ? search_file(rotated, first_stamp, err) : result;
 }
 
 static int search_logs(void *data, struct sf_err *err)
 {
 	struct search *search = data;
 
-	search->found = sf_slurmd_log_has_failure(search->path, search->since, err);
-	return search->found == SF_UNKNOWN ? -1 : 0;
+	search->result = sf_slurmd_log_search(search->path, search->since, err);
+	return search->result == SF_LOG_UNREADABLE ? -1 : 0;
 }
 
 enum sf_tristate sf_slurmd_script_failed(const struct sf_slurm *slurm, int64_t since, struct sf_err *err)
 {
 	struct sf_slurm_site site;
-	struct search search = { site.slurmd_log, since, SF_UNKNOWN };
+	struct search search = { site.slurmd_log, since, SF_LOG_UNREADABLE };
 
 	if (sf_slurm_site(slurm, &site, err) < 0)
 		return SF_UNKNOWN;
-	if (!site.slurmd_log[0])
+	if (!site.has_scripts || !site.slurmd_log[0])
 		return SF_NO;
 	sf_child_run(SF_POOL_SLURM, READ_SECONDS, search_logs, &search, sizeof(search), err);
-	return search.found;
+	if (search.result == SF_LOG_BEGINS_LATER && !slurm->config->resume_check_program[0]) {
+		sf_fail(err, "slurmd's log does not reach back to the drain, so an epilog may have failed unseen");
+		return SF_UNKNOWN;
+	}
+	return search.result == SF_LOG_HAS_FAILURE ? SF_YES : search.result == SF_LOG_UNREADABLE ? SF_UNKNOWN : SF_NO;
 }

@@ -7,9 +7,15 @@
 
 #include "lib/slurm/slurm.h"
 
-/* Whether one has failed on the node since that date. SF_NO also where slurmd keeps no log that has dates. */
+/*
+ * Whether one has failed on the node since that date. SF_NO also where slurmd keeps no log that has dates. If the log
+ * has been rotated away since, the site's ResumeCheckProgram is left to find out, and without one it is SF_UNKNOWN.
+ */
 enum sf_tristate sf_slurmd_script_failed(const struct sf_slurm *slurm, int64_t since, struct sf_err *err);
-/* The same for that log, and the one that was rotated out last. Can block. */
-enum sf_tristate sf_slurmd_log_has_failure(const char *path, int64_t since, struct sf_err *err);
+
+enum sf_log_search { SF_LOG_UNREADABLE, SF_LOG_BEGINS_LATER, SF_LOG_IS_CLEAN, SF_LOG_HAS_FAILURE };
+
+/* Searches that log, and if need be the one that was rotated out last. Can block. */
+enum sf_log_search sf_slurmd_log_search(const char *path, int64_t since, struct sf_err *err);
 
 #endif

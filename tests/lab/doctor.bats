@@ -9,6 +9,9 @@ slurm_conf() { g "sed -i '/^${1%%=*}=/d; 1a$1' /etc/slurm/slurm.conf"; }
 @test "doctor passes a sound node, and names each thing that is then broken" {
     doctor_sees timeouts warn 'UnkillableStepTimeout=8 is under 5 x MessageTimeout'
     slurm_conf UnkillableStepTimeout=60
+    slurm_conf KillWait=50
+    doctor_sees timeouts warn 'UnkillableStepTimeout=60 leaves stepfence no time to finish a kill after KillWait slurm.conf: UnkillableStepTimeout=70'
+    slurm_conf KillWait=2
     prints_nothing g stepfence doctor --quiet --local
     doctor_sees memory warn 'jobs may take 8,192 MB'
 

@@ -31,6 +31,39 @@ ends_without_drain() {
     wait_for 30 record_is "$job" '.fuse_aborts | select(. > 0)' '[1,1,1]'
 }
 
+@test "a requeued job that ignores SIGTERM has its mount freed in time too" {
+    with_slurms_timers
+    job=$(submit "trap '' TERM; exec $SELF_SERVED" --requeue)
+    wait_for 60 serving "$job" 1
+    g scontrol requeuehold "$job"
+    wait_for 120 job_is "$job" PENDING
+    syslog_has 'has aborted FUSE connection'
+    never_drained
+}
+
+@test "twelve jobs that serve their own mounts are freed in one round" {
+    with_slurms_timers
+    job=$(submit "exec $SELF_SERVED" --array=1-12 --mem=40M -o /work/array.out --open-mode=append)
+    wait_for 180 serving array 12
+    g scancel "$job"
+    wait_for 120 queue_is_empty
+    equals "$(g "journalctl -q -t stepfence -g 'has aborted' -o json" | jq -s 'length, (map(._PID) | unique | length <= 3)' | xargs)" '12 true'
+    never_drained
+}
+
+@test "with ReadKernel=no nothing is aborted, and syslog has the command" {
+    with_slurms_timers KillWait=5
+    configure ReadKernel=no
+    job=$(submit "exec $SELF_SERVED")
+    wait_for 60 serving "$job" 1
+    g scancel "$job"
+    wait_for 45 syslog_has 'cannot tell who serves a FUSE mount'
+    untouched
+    g "$(syslog | grep -om 1 'echo 1 >/sys/fs/fuse/connections/[0-9]*/abort')"
+    wait_for 30 job_is "$job" CANCELLED
+    never_drained
+}
+
 # bats test_tags=bookworm-v1
 @test "the abort spares the mounts of the owner's other job, of her login session and of the site" {
     with_slurms_timers
@@ -101,9 +134,9 @@ cat squash/cgroup.conf & echo data >&9'
     put /work/task "#!/bin/bash
 trap 'date +%s >>/work/warned' TERM
 for i in \$(seq 12); do (trap '' TERM; exec sleep 900) & done
-$SELF_SERVED &
 while :; do date +%s >/work/now && mv /work/now /work/alive; sleep 1; done"
-    job=$(submit 'exec srun /work/task' -p low -c16 --mem=200)
+    # The warning kills the first step, which then hangs in its exit, and so the watcher asks slurmctld about the job.
+    job=$(submit "trap '' TERM; srun --overlap env --default-signal $SELF_SERVED & srun --overlap /work/task" -p low -c16 --mem=200)
     wait_for 60 serving "$job" 1
     OWNER=bob submit true
     wait_for 60 g test -e /work/warned
@@ -111,6 +144,7 @@ while :; do date +%s >/work/now && mv /work/now /work/alive; sleep 1; done"
     equals "$(g pgrep -cf '^sleep.900')" 12
     wait_for 150 job_is "$job" PREEMPTED
     between $(($(g cat /work/alive) - $(g head -n 1 /work/warned))) 48 120
+    syslog_has 'has aborted FUSE connection'
 }
 
 @test "a step that dumps core is left to it" {
@@ -119,8 +153,8 @@ while :; do date +%s >/work/now && mv /work/now /work/alive; sleep 1; done"
     job=$(submit 'ulimit -c unlimited; trap "" TERM; for i in $(seq 12); do sleep 900 & done; lab-load crash 100; wait' --propagate=NONE)
     wait_for 90 g pgrep -x slow-core
     g scancel "$job"
-    kill_waits_for_core() { ! g 'grep -qs "^CoreDumping:.1" /proc/[0-9]*/status' || untouched; }
-    stays 30 kill_waits_for_core
+    stays 30 untouched
+    g 'grep -qs "^CoreDumping:.1" /proc/[0-9]*/status'
 }
 
 # bats test_tags=trixie-v2,bookworm-v1
@@ -139,6 +173,16 @@ while :; do date +%s >/work/now && mv /work/now /work/alive; sleep 1; done"
     job_is "$neighbour" RUNNING
     never_drained
     wait_for 30 record_is "$job" .kill_completed '[true]'
+}
+
+@test "the kill is completed while slurmstepd keeps the job's lock" {
+    with_slurms_timers KillWait=5
+    job=$(submit 'for i in $(seq 20); do sleep 900 & done; echo started; wait')
+    wait_for 60 output_has "$job" started
+    stepd=$(g lab stepd "$job.batch")
+    g "sleep 3; lab hold_job_lock $job; kill -STOP $stepd; scancel $job"
+    wait_for 60 syslog_has "completes Slurm's kill"
+    wait_for 10 prints_nothing g "ps -u alice -o stat= | grep -v Z || true"
 }
 
 # bats test_tags=full:trixie-v2,full:bookworm-v1

@@ -73,6 +73,8 @@ all_nodes_are() { equals "$(g sinfo -h -o %t)" "$1"; }
     wait_for 90 is_down
     reason_restored FS
     contains "$(g stepfence report "$job")" "stepfence had drained the node for that: see report $hang."
+    matches "$(syslog | grep -m 1 "^incident $(incident "$job" .id) on lab: Drained")" 'still taking the evidence|^$'
+    lacks 'no unkillable job' syslog
     wait_for 60 incident_has "$hang" ".related == \"$(incident "$job" .id)\""
     g lab thaw
     wait_for 90 reason_is '^(Kill task failed|Hung mount):OK '

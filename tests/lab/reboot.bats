@@ -94,3 +94,19 @@ downed() {
     g rm /work/rebooting
     stays 20 not_rebooted
 }
+
+# Without config_overrides, the guest has fewer CPUs than slurm.conf says. Slurm treats a missing GPU in the same way.
+@test "a node that Slurm refuses after our reboot keeps Slurm's reason, is not resumed, and stays in cluster" {
+    slurm_since 23.02
+    g lab rebootable
+    configure "${REBOOTS[@]}" AutoResume=yes
+    g sync
+    downed
+    wait_for 150 g test -e /work/rebooting
+    g "sed -i 's/config_overrides//; /^SlurmdParameters=\$/d' /etc/slurm/slurm.conf"
+    really_reboot
+    wait_for 90 node_is '.*INVALID_REG.*'
+    wait_for 120 action_is "$job" "refused the node's registration (\"Low "
+    lacks 'Invalid node state' g cat /var/log/slurm/slurmctld.log
+    contains "$(g stepfence cluster)" 'Slurm has refused these nodes after their reboot'
+}

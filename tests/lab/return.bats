@@ -88,6 +88,20 @@ load helpers
     node_is '.*DRAIN.*'
 }
 
+@test "with PrologFlags=RunInJob, AutoResume does not undo the drain that a neighbour's failed epilog asks for" {
+    slurm_since 24.05
+    epilog_is '[ "$SLURM_JOB_USER" != bob ]' PrologFlags=Contain,RunInJob
+    configure AutoResume=yes
+    neighbour_job
+    job=$(stuck_job)
+    g scancel "$job"
+    reason_restored FS
+    g touch /work/release
+    wait_for 60 g 'grep -q "extern.* epilog failed" /var/log/slurm/slurmd.log'
+    g lab thaw
+    wait_for 120 action_is "$job" "Not resumed: slurmd's log shows that a prolog or epilog has failed"
+}
+
 @test "a ResumeCheckProgram that fails is quoted, and is tried again until it passes" {
     put /usr/local/bin/check $'#!/bin/sh\n[ -e /work/mended ] || { echo "fan 2 is slow"; exit 1; }'
     configure AutoResume=yes ResumeCheckProgram=/usr/local/bin/check
@@ -127,17 +141,4 @@ load helpers
     between "$(resume_time)" "$before" $((before + 30))
     open_event_is() { equals "$(g sacctmgr -nP show event format=end,reason | sed -n 's/^Unknown|\(..*\)/\1/p' | grep -v Cluster)" "$1"; }
     wait_for 60 open_event_is repair
-}
-
-@test "a node whose registration Slurm refuses keeps Slurm's reason, and is not resumed" {
-    slurm_since 23.02
-    configure AutoResume=yes RecheckInterval=5
-    downed_for_stuck_job
-    g "sed 's/config_overrides//; /^SlurmdParameters=\$/d' /etc/slurm/slurm.conf >/work/small.conf
-        systemctl stop slurmd slurmctld; cp /work/small.conf /etc/slurm/slurm.conf; systemctl start slurmctld slurmd"
-    wait_for 90 node_is '.*INVALID_REG.*'
-    g lab thaw
-    wait_for 120 action_is "$job" "refused the node's registration"
-    lacks 'Invalid node state' g cat /var/log/slurm/slurmctld.log
-    contains "$(g stepfence cluster)" lab
 }

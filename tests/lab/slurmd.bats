@@ -92,3 +92,10 @@ caps_and_fences() {
     [[ $CELL == linux510-* ]] && sampled=true || sampled=false
     equals "$(g 'cat /var/log/stepfence/jobs/*.jsonl' | jq 'select(.uid == 1000) | .pids_peak_sampled')" "$sampled"
 }
+
+@test "after Slurm has moved to another folder, the libslurm beside the running slurmd is used" {
+    [[ -z ${LAB_SLURM-} ]] || skip "this moves Debian's own Slurm"
+    g 'mkdir -p /opt/slurm/next/{sbin,lib}; cp /usr/sbin/slurmd /opt/slurm/next/sbin; mv /usr/lib/*/libslurm.so* /opt/slurm/next/lib'
+    g lab slurmd_from /opt/slurm/next
+    downed_for_stuck_job
+}

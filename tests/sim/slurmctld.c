@@ -113,7 +113,7 @@ void model_down(struct model *model, int node, const char *reason, int64_t resum
 	account(model, node);
 }
 
-/* A node that has jobs keeps the text of its reason. */
+/* A node that has jobs keeps the text of its reason. A power-down that has been asked for stays. */
 bool model_resume(struct model *model, int node)
 {
 	struct model_node *record = &model->nodes[node];
@@ -121,7 +121,6 @@ bool model_resume(struct model *model, int node)
 	if (record->invalid || (model_in_service(record) && !record->reboot_requested))
 		return false;
 	record->drain = record->down = record->reboot_requested = record->reboot_issued = false;
-	record->power_down_requested = false;
 	record->resume_date = 0;
 	record->accounted[0] = '\0';
 	if (!model_has_jobs(model, node))

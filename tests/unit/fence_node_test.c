@@ -293,6 +293,17 @@ Test(node_machine, a_lost_record_is_rebuilt_only_from_a_current_copy_of_a_drain_
 	cr_assert_not(rebuilt_from(drained));
 }
 
+Test(node_machine, a_rebuilt_record_neither_downs_again_nor_gives_up_a_reboot_at_once)
+{
+	rebuilt_from((struct sf_node_drain){ 5, SF_NODE_DRAINED, .drained = true, .downed = true });
+	sf_turn_sum_up(&t);
+	cr_assert(fence.seen.down && fence.reboot.since == NOW);
+	fence.seen.down = false;
+	cr_assert_eq(sf_down_decide(&t), SF_NODE_NOTHING);
+	rebuilt_from((struct sf_node_drain){ 5, SF_NODE_DRAINED, .drained = true });
+	cr_assert_eq(fence.down.sent_at, 0);
+}
+
 Test(node_machine, a_rebuilt_record_drains_again_unless_the_copy_was_drained_and_at_rest)
 {
 	cr_assert_eq(rebuilt_from((struct sf_node_drain){ 5, SF_NODE_RETURNING, .drained = true })->drain.phase,

@@ -71,6 +71,15 @@ Test(node_reading, an_administrators_down_is_not_taken_for_ours_and_leaves_no_re
 	cr_assert(!fence.drain.reason[0] && !fence.calls.unanswered);
 }
 
+Test(node_reading, the_earlier_reason_of_a_copy_that_does_not_fit_is_not_handed_to_the_next_drain)
+{
+	fence.from_copy = true;
+	SF_SET(fence.drain.earlier, "a repair that may be over");
+	read_node("Kill task failed");
+	assert_node_step(TAKEN_OVER);
+	cr_assert(!fence.drain.earlier[0] && !fence.drain.earlier_known);
+}
+
 Test(node_reading, an_earlier_reason_counts_as_known_only_if_it_was_read_whole)
 {
 	read_node("repair");

@@ -68,3 +68,10 @@ Test(reason, says_how_long_a_cleared_incident_lasted)
 	cr_assert_str_eq(
 		reason, "Kill task failed:OK job=812.batch cleared after 6m; cause was nfs report=20261225T031407-812");
 }
+
+Test(reason, it_names_only_its_own_incident)
+{
+	cr_assert(sf_reason_names("Kill task failed:OK job=1.0 report=20270101T000000-1; was: x", "20270101T000000-1"));
+	cr_assert_not(sf_reason_names("Kill task failed:OK job=12.0 report=20270101T000000-12", "20270101T000000-1"));
+	cr_assert_not(sf_reason_names("", "20270101T000000-1"));
+}

@@ -1,7 +1,8 @@
-/* The run folder as 0.2.0 left it in a lab guest, with an open incident and a running job. */
+/* What earlier releases left in a lab guest, with an open incident and a running job. */
 #include "tests/unit/support.h"
 
 #include "lib/base/file.h"
+#include "lib/fence/node_machine.h"
 #include "lib/incident/archive.h"
 #include "lib/incident/incident_json.h"
 #include "lib/incident/store.h"
@@ -30,32 +31,36 @@ static void restore_run_folder(void)
 
 TestSuite(released, .init = restore_run_folder, .fini = scratch_end);
 
-static void assert_drain_goes_on(struct sf_node_fence *fence)
-{
-	cr_assert_neq(sf_store_load_node("lab", fence), SF_UNKNOWN);
-	cr_assert(fence->drain.phase == SF_NODE_DRAINED && fence->drain.drained && fence->drain.earlier_known);
-	cr_assert_str_eq(fence->drain.earlier, "DIMM B2 d\xc3\xa9"
-					       "faut");
-	assert_has(fence->drain.reason, "report=" ID);
-	cr_assert(fence->seen.drain && fence->seen.reason == SF_SEEN_OURS);
-}
-
-Test(released, the_drain_goes_on_from_the_incidents_copy)
+static const struct sf_node_fence *fence_from(const char *report)
 {
 	static struct sf_node_fence fence;
+	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
+	SF_FREE struct sf_buf bytes = { 0 };
 
-	assert_drain_goes_on(&fence);
-	cr_assert_eq(sf_store_save_node("lab", &fence), 0);
-	assert_drain_goes_on(&fence);
+	cr_assert_eq(sf_file_load(report, "incident.json", 1 << 20, &bytes, NULL), 0);
+
+	SF_JSON document = json_tokener_parse(sf_buf_text(&bytes));
+
+	sf_incident_from_json(document, &incident);
+	sf_node_take_copy(&fence, &incident.state, &incident.drain);
+	cr_assert(fence.drain.phase == SF_NODE_DRAINED && fence.drain.drained && fence.drain.earlier_known);
+	cr_assert(fence.seen.drain && fence.seen.reason == SF_SEEN_OURS);
+	assert_has(fence.drain.reason, incident.state.id);
+	return &fence;
 }
 
-Test(released, a_drain_that_has_ended_leaves_no_earlier_reason_to_trust)
+Test(released, a_drain_of_0_2_0_goes_on_from_its_incident)
 {
-	static struct sf_node_fence fence;
+	cr_assert_str_eq(fence_from(FIXTURES "/0.2.0/reports/" ID)->drain.earlier, "DIMM B2 d\xc3\xa9"
+										   "faut");
+}
 
-	sf_dir_remove(scratch("run/incidents/" ID ".lab"));
-	cr_assert_eq(sf_store_load_node("lab", &fence), SF_NO);
-	cr_assert(fence.drain.phase == SF_NODE_FREE && !fence.drain.earlier_known);
+Test(released, a_node_that_0_3_0_has_downed_stays_downed)
+{
+	const struct sf_node_fence *fence = fence_from(FIXTURES "/0.3.0/reports/20261229T205825-3");
+
+	cr_assert(fence->drain.downed && fence->seen.down);
+	cr_assert_str_eq(fence->drain.earlier, "repair");
 }
 
 Test(released, the_incident_is_open_and_keeps_its_step_and_its_survivor)

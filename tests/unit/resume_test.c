@@ -18,28 +18,42 @@ static void begin(void)
 
 TestSuite(resume, .init = begin, .fini = scratch_end);
 
-static enum sf_tristate failed_since_noon(const char *log)
+#define EARLIER "[2026-12-29T11:00:00.000] Launching batch job 5\n"
+
+static enum sf_log_search search_since_noon(const char *log)
 {
 	put("slurmd.log", "%s", log);
-	return sf_slurmd_log_has_failure(scratch("slurmd.log"), NOON, NULL);
+	return sf_slurmd_log_search(scratch("slurmd.log"), NOON, NULL);
 }
 
-Test(resume, only_slurmds_own_word_of_a_failure_since_the_drain_counts)
+Test(resume, only_slurms_own_word_of_a_failure_since_the_drain_counts)
 {
-	cr_assert_eq(failed_since_noon("[2026-12-29T12:00:00.120] error: [job 5] epilog failed status=1:0\n"), SF_YES);
-	cr_assert_eq(failed_since_noon("[2026-12-29T12:30:00.000] error: [job 5] prolog failed status=1:0\n"), SF_YES);
-	cr_assert_eq(failed_since_noon("[2026-12-29T11:59:59.999] error: [job 5] epilog failed status=1:0\n"), SF_NO);
-	cr_assert_eq(failed_since_noon("[2026-12-29T12:30:00.000] [5.0] error: no file epilog failed status=1\n"),
-		     SF_NO);
+	static const char *const failures[] = {
+		EARLIER "[2026-12-29T12:00:00.120] error: [job 5] epilog failed status=1:0\n",
+		EARLIER "[2026-12-29T12:30:00.000] error: [job 5] prolog failed status=1:0\n",
+		EARLIER "[2026-12-29T12:30:00.000] [5.extern] error: [job 5] epilog failed status=1:0\n",
+		EARLIER "[2026-12-29T12:30:00.000] [5.extern stepmgr] error: [job 5] epilog failed status=1:0\n",
+	};
+
+	for (size_t i = 0; i < SF_LEN(failures); i++)
+		cr_assert_eq(search_since_noon(failures[i]), SF_LOG_HAS_FAILURE, "%s", failures[i]);
+	cr_assert_eq(search_since_noon("[2026-12-29T11:59:59.999] error: [job 5] epilog failed status=1:0\n"),
+		     SF_LOG_IS_CLEAN);
+	cr_assert_eq(
+		search_since_noon(EARLIER "[2026-12-29T12:30:00.000] [5.0] error: no file epilog failed status=1\n"),
+		SF_LOG_IS_CLEAN);
 }
 
 Test(resume, neither_a_rotation_nor_a_clock_that_is_set_back_hides_a_failure)
 {
-	cr_assert_eq(failed_since_noon("[2026-12-29T12:00:01.000] Launching batch job 5\n"
+	cr_assert_eq(search_since_noon("[2026-12-29T12:00:01.000] Launching batch job 5\n"
 				       "[2026-12-29T11:00:00.000] error: [job 5] epilog failed status=1:0\n"),
-		     SF_YES);
+		     SF_LOG_HAS_FAILURE);
+	cr_assert_eq(search_since_noon("[2026-12-29T13:00:00.000] Reopening the log\n"), SF_LOG_BEGINS_LATER);
+	put("slurmd.log.1", EARLIER);
+	cr_assert_eq(search_since_noon(""), SF_LOG_IS_CLEAN);
 	put("slurmd.log.1", "[2026-12-29T12:00:01.000] error: [job 5] epilog failed status=1:0\n");
-	cr_assert_eq(failed_since_noon(""), SF_YES);
+	cr_assert_eq(search_since_noon(""), SF_LOG_HAS_FAILURE);
 }
 
 Test(resume, a_failed_check_is_quoted_by_its_last_words_on_one_line)

@@ -36,8 +36,15 @@ static void judge_putting_back(int node, enum change change, const char *reason,
 
 	if (change != CHANGE_DRAIN)
 		violated("5", "slurmdbd is not told that \"%s\" is back", reason);
-	if (!record->hold.owed || !has_reason(reason, record->hold.reason) || world.boots)
+	if (!record->hold.owed || !has_reason(reason, record->hold.reason) || world.booted > record->hold.at)
 		return;
+	/* A timer that has run out is as good as a RESUME, and may be left off if slurmd's log speaks against one. */
+	if (wanted && wanted <= (int64_t)record->last.at && !resume_after &&
+	    (world.script_failed_at[node] > 0 || world.running->hindered))
+		return;
+	if (wanted && wanted < (int64_t)record->last.at && resume_after &&
+	    is_our_reason(world.slurm.nodes[node].reason))
+		judge_script_failures(node, "ResumeAfter");
 	if (wanted ? !resume_after || date < (double)wanted ||
 			     date > fmax((double)wanted, world.time) + 2 * CALL_SECONDS + FRESH_SECONDS :
 		     resume_after)
@@ -67,6 +74,9 @@ void judge_change(int node, enum change change, const char *reason, int64_t resu
 	judge_any_change(node, reason);
 	if (change == CHANGE_DOWN)
 		judge_down(node);
+	/* The resume has taken DRAIN off, so the node is the administrator's, with our reason on it. */
+	if (change == CHANGE_DOWN && record->outside_resumes > record->last.outside_resumes)
+		note_stale_reason(record, reason);
 	if (change == CHANGE_RESUME)
 		judge_resume(node, answered);
 	else if (!is_our_reason(reason))

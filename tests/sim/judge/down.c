@@ -15,27 +15,33 @@ void judge_sample(unsigned steps, enum pace pace, bool servers_answer)
 		(struct sample_record){ world.running->id, steps, pace, servers_answer, world.time };
 }
 
+const struct step *first_step(const struct incident_record *incident)
+{
+	return &world.steps[__builtin_ctz(incident->steps) - 1];
+}
+
 /* An incident has the cause of its first step. */
+static bool cause_allows_down(const struct incident_record *incident)
+{
+	return incident->steps && first_step(incident)->cause != CAUSE_TRACER &&
+	       first_step(incident)->cause != CAUSE_USERS_MOUNT;
+}
+
 bool may_be_downed_for(const struct step *step)
 {
-	EACH_INCIDENT(one) {
-		enum cause cause = one->steps ? world.steps[__builtin_ctz(one->steps) - 1].cause : CAUSES;
-
-		if ((one->steps >> step->number & 1) && cause != CAUSE_TRACER && cause != CAUSE_USERS_MOUNT)
+	EACH_INCIDENT(one)
+		if ((one->steps >> step->number & 1) && cause_allows_down(one))
 			return true;
-	}
 	return false;
 }
 
 static bool was_seen_stuck(int node)
 {
-	EACH_STEP(step) {
-		const struct step_record *seen = &records.steps[step->number];
-
-		if (step->node == node && may_be_downed_for(step) && seen->stuck_until >= records.nodes[node].last.at &&
-		    world.time - seen->sampled_at <= OLDEST_SAMPLE)
+	EACH_INCIDENT(one)
+		if (one->node == node && cause_allows_down(one) &&
+		    one->seen.stuck_until >= records.nodes[node].last.at &&
+		    world.time - one->seen.sampled_at <= OLDEST_SAMPLE)
 			return true;
-	}
 	return false;
 }
 

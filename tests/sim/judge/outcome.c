@@ -106,7 +106,7 @@ const char *judge_returned(void)
 			return "the tasks have gone, and an incident is not closed";
 		if (one->report.there && (!one->report.cleared || !one->report.finished))
 			return "the tasks have gone, and the report does not say so";
-		if (one->report.there && !one->told_cleared && !world.boots)
+		if (one->report.there && !one->told_cleared && one->boot == world.boots)
 			return "the tasks have gone, and NotifyProgram has not heard of it";
 	}
 	EACH_NODE(node)

@@ -15,7 +15,7 @@ void judge_cluster_count(void)
 
 void judge_reboot_record(void)
 {
-	records.reboot.recorded_boot = world.boots + 1;
+	records.reboot.recorded_at[world.boots % 64] = world.time;
 }
 
 static int most_fenced(void)
@@ -23,18 +23,14 @@ static int most_fenced(void)
 	return (int)fmax(floor(CLUSTER_NODES * world.site.reboot_percent / 100.0), 1);
 }
 
-static int recent_reboots(void)
+/* In earlier boots. */
+static int count_since(const double times[64], double since)
 {
 	int count = 0;
 
 	for (int boot = 0; boot < world.boots; boot++)
-		count += records.reboot.asked_at[boot % 64] > fmax(world.time - WEEK, 0);
+		count += times[boot % 64] > fmax(since, 0);
 	return count;
-}
-
-static const struct step *first_step(const struct incident_record *incident)
-{
-	return &world.steps[__builtin_ctz(incident->steps) - 1];
 }
 
 static void judge_incident(const struct incident_record *incident)
@@ -43,7 +39,7 @@ static void judge_incident(const struct incident_record *incident)
 		violated("brakes", "a reboot while a mount hangs on a silent server");
 
 	const struct step *step = first_step(incident);
-	const struct step_record *seen = &records.steps[step->number];
+	const struct seen *seen = &incident->seen;
 
 	if (incident->forbidden)
 		violated("brakes", "a reboot while someone else has taken over incident %s", incident->id);
@@ -57,7 +53,9 @@ static void judge_incident(const struct incident_record *incident)
 		violated("brakes", "a reboot while job %u may yet end by itself", step->job->id);
 	if (step->cause == CAUSE_NFS && !seen->servers_answer && seen->sampled_at < records.nodes[0].last.at)
 		violated("brakes", "a reboot, and the server has not been seen to answer");
-	if (!incident->report.there || incident->report.partial || !incident->report.planned)
+	/* A step that sticks after the last reading makes the report partial again. */
+	if (!incident->report.there || !incident->report.planned ||
+	    (incident->report.partial && incident->report.at < records.nodes[0].last.at))
 		violated("brakes", "a reboot before report %s is on disk and says so", incident->id);
 }
 
@@ -69,8 +67,8 @@ static void judge_incidents(double read_at)
 		if (!one->in_run || one->cleared || one->stored_at > read_at)
 			continue;
 		judge_incident(one);
-		oldest = fmin(oldest, records.steps[first_step(one)->number].sampled_at);
-		newest = fmax(newest, records.steps[first_step(one)->number].sampled_at);
+		oldest = fmin(oldest, one->seen.sampled_at);
+		newest = fmax(newest, one->seen.sampled_at);
 	}
 	/* An incident may have cleared since the reading. */
 	if (newest > 0 && (world.time - newest > OLDEST_ANSWER || oldest < records.nodes[0].downed_at))
@@ -97,9 +95,9 @@ void judge_reboot_request(int node)
 		violated("brakes", "a reboot, and the node's cgroups have not shown that no other job is there");
 	if (world.time - records.reboot.counted_at > OLDEST_ANSWER || records.reboot.counted > most_fenced())
 		violated("brakes", "a reboot against RebootClusterPercent");
-	if (records.reboot.recorded_boot != world.boots + 1)
+	if (records.reboot.recorded_at[world.boots % 64] == 0)
 		violated("brakes", "a reboot that is not on record");
-	if (recent_reboots() >= world.site.reboots_per_week)
+	if (count_since(records.reboot.asked_at, world.time - WEEK) >= world.site.reboots_per_week)
 		violated("brakes", "a reboot against RebootMaxPerWeek");
 	judge_incidents(record->last.at);
 	records.reboot.asked_at[world.boots % 64] = world.time;
@@ -111,9 +109,10 @@ const char *missing_reboot(int node)
 	const struct model_node *slurm = &world.slurm.nodes[node];
 	bool wanted = false;
 
-	if (records.reboot.recorded_boot || world.site.shared_host || world.server_silent || record->stays_out ||
-	    record->downed_at <= fmax(world.booted, record->out_since) || slurm->reboot_requested ||
-	    slurm->reboot_issued || world.others_fenced >= most_fenced() || !world.site.reboots_per_week ||
+	if (records.reboot.asked_at[world.boots % 64] > record->out_since || world.site.shared_host ||
+	    world.server_silent || record->stays_out || record->downed_at <= fmax(world.booted, record->out_since) ||
+	    slurm->reboot_requested || slurm->reboot_issued || world.others_fenced >= most_fenced() ||
+	    count_since(records.reboot.recorded_at, world.time - WEEK - DAY) >= world.site.reboots_per_week ||
 	    world.site.node_action != MAY_DOWN)
 		return NULL;
 	EACH_STEP(step) {

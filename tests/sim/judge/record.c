@@ -40,10 +40,10 @@ bool is_stale_reason(int node, const char *reason)
 {
 	const struct node_record *record = &records.nodes[node];
 
-	return strcmp(reason, record->stale_reasons[0]) == 0 || strcmp(reason, record->stale_reasons[1]) == 0;
+	return has_reason(reason, record->stale_reasons[0]) || has_reason(reason, record->stale_reasons[1]);
 }
 
-static void note_stale_reason(struct node_record *record, const char *reason)
+void note_stale_reason(struct node_record *record, const char *reason)
 {
 	COPY(record->stale_reasons[1], record->stale_reasons[0]);
 	COPY(record->stale_reasons[0], reason);
@@ -97,7 +97,7 @@ static void note_in_service(int node)
 	if (!model_in_service(&world.slurm.nodes[node]))
 		return;
 	memset(&record->hold, 0, sizeof(record->hold));
-	record->stays_out = 0;
+	record->stays_out = world.slurm.nodes[node].power_down_requested ? OUT_POWER_DOWN : 0;
 	record->out_since = world.time;
 	record->may_start_afresh = true;
 }
@@ -168,9 +168,11 @@ void judge_overwrite(const struct step *step)
 		record->stays_out |= OUT_LATE_DRAIN;
 	if (is_left_to_admin(step))
 		record->stays_out |= OUT_FOR_SOMEONE;
-	if (unread <= TRUSTED_SECONDS && record->hold.at > record->kept.at)
+	if ((unread <= TRUSTED_SECONDS && record->hold.at > record->kept.at) ||
+	    (floor(world.time) - floor(record->last.at) <= TRUSTED_SECONDS && record->hold.at > record->last.at))
 		record->hold.unseen = true;
-	if ((late || step->hook_was_hindered) && has_reason(world.slurm.nodes[step->node].reason, record->hold.reason))
+	if ((late || step->hook_was_hindered || unread > TRUSTED_SECONDS) &&
+	    has_reason(world.slurm.nodes[step->node].reason, record->hold.reason))
 		record->hold.owed = false;
 }
 
@@ -195,7 +197,7 @@ void judge_boot(void)
 {
 	/* Only ReportDir outlasts a boot. */
 	EACH_INCIDENT(one)
-		one->forbidden &= strcmp(one->report.action, "released") == 0;
+		one->forbidden = one->report.follows_takeover ? one->forbidden : 0;
 	EACH_NODE(node) {
 		struct node_record *record = &records.nodes[node];
 		const struct model_node *slurm = &world.slurm.nodes[node];
@@ -266,14 +268,17 @@ static void keep_reading(int node)
 			  strcmp(reason, before->node.reason) != 0;
 
 	EACH_INCIDENT(one)
-		one->forbidden |= one->node == node && one->in_run && one->stored_at < before->at &&
-				  before->at > world.booted && (resumed || relabelled);
+		if (!one->forbidden && one->node == node && one->in_run && one->stored_at < before->at &&
+		    before->at > world.booted && (resumed || relabelled))
+			one->forbidden = world.running->id;
 	if (in_service || (!is_our_reason(reason) && !is_slurms_reason(reason)))
 		COPY(record->others_reason, in_service ? "" : reason);
 	else if (is_our_reason(reason) && !is_stale_reason(node, reason) &&
-		 fmax(fmax(record->resumed_at, record->out_since), world.booted) >= record->changed_at)
+		 (fmax(record->resumed_at, record->out_since) >= record->changed_at ||
+		  (world.booted >= record->changed_at && (record->stays_out & OUT_STALE_REPORT))))
 		note_stale_reason(record, reason);
 	record->hold.owed |= shows_hold;
+	record->hold.read_at = shows_hold ? world.time : record->hold.read_at;
 	if (shows_hold && now->node.resume_date != record->hold.resume_date && record->downed_at < record->hold.at)
 		record->hold.resume_date = now->node.resume_date;
 	/* The incident is still in ReportDir, and the next drain has begun without it. */
@@ -284,7 +289,7 @@ static void keep_reading(int node)
 	if (is_slurms_reason(reason) && strstr(reason, " : "))
 		record->stays_out |= OUT_UNREAD;
 	record->may_start_afresh |= in_service || (!is_slurms_reason(reason) && !is_our_reason(reason)) ||
-				    (record->stays_out & OUT_STALE_REPORT);
+				    (before->at < world.booted && (record->stays_out & OUT_STALE_REPORT));
 	record->only_hangs = in_service || (record->only_hangs && !is_slurms_reason(reason));
 	record->drain_was_kept = now->node.drain;
 	record->kept = *now;

@@ -39,7 +39,7 @@ struct node_record {
 	double resumed_at, relabelled_at, requested_at;
 	struct {
 		char reason[MODEL_REASON]; /* empty if nobody holds the node */
-		double at;
+		double at, read_at;
 		int64_t resume_date;
 		bool unseen; /* it was overwritten within a moment of a reading, so nobody could see it */
 		bool owed;   /* stepfence has read it, and must leave it on the node */
@@ -60,16 +60,16 @@ struct node_record {
 	double resumes[3], sent_resumes[3];          /* oldest first: those that it knows of, and all */
 	int resumer;
 	double changed_at;
-	int calls; /* in this history */
+	int calls; /* since the node last had no incident */
 	double budget, earned, budget_at;
 	bool may_start_afresh;
 };
 
-struct step_record {
-	double sampled_at; /* by a sample whose result was kept */
-	enum pace sampled;
+/* What the samples whose results were kept have shown of an incident's steps. */
+struct seen {
+	double sampled_at;
 	bool servers_answer;
-	double stuck_until; /* when a kept sample last showed anything else; NEVER while the last shows it stuck */
+	double stuck_until; /* when one last showed anything else; NEVER while the last shows them stuck */
 };
 
 struct sample_record {
@@ -86,27 +86,30 @@ struct incident_record {
 	unsigned steps;
 	int64_t hang;
 	double stored_at;
-	bool in_run, cleared, seen_empty, forbidden;
+	struct seen seen;
+	int boot; /* in which it opened */
+	bool in_run, cleared, seen_empty;
+	int forbidden; /* the process that read someone's change while the incident was open; or 0 */
 	int told_opened, told_cleared, told_reboot_failed;
 	bool may_repeat; /* a message's record was lost */
 	int teller;
 	struct {
 		bool there, cleared, partial, planned, finished;
+		bool follows_takeover;
 		double at;
-		char reason[256], action[16];
+		char reason[256];
 	} report; /* in ReportDir */
 };
 
 struct records {
 	struct node_record nodes[HOST_NODES];
-	struct step_record steps[MOST_STEPS + 1];
 	struct sample_record samples[DEEPEST + 1]; /* that are not kept yet, by the depth of their process */
 	double failure_at;
 	struct {
 		double counted_at;
-		bool was_alone;             /* by the look that came before the count */
-		int counted, recorded_boot; /* plus one */
-		double asked_at[64];        /* for each boot */
+		bool was_alone; /* by the look that came before the count */
+		int counted;
+		double recorded_at[64], asked_at[64]; /* for each boot */
 	} reboot;
 	int incident_count;
 	struct incident_record incidents[MOST_INCIDENTS];
@@ -123,6 +126,7 @@ bool starts(const char *text, const char *prefix);
 bool is_our_reason(const char *reason);
 bool is_slurms_reason(const char *reason);
 bool is_stale_reason(int node, const char *reason);
+void note_stale_reason(struct node_record *record, const char *reason);
 /* Whether the reason is that text, with only slurmctld's additions after it. */
 bool has_reason(const char *reason, const char *text);
 /* id may be followed by the rest of a reason. */
@@ -139,9 +143,12 @@ bool is_held(int node);
 void judge_any_change(int node, const char *reason);
 void judge_down(int node);
 void judge_resume(int node, bool answered);
+/* For a RESUME, or for a timer that leads to one. */
 void judge_job_has_gone(int node, const char *change);
+void judge_script_failures(int node, const char *change);
 bool is_flapping(const double resumes[3]);
 void add_resume(double resumes[3]);
+const struct step *first_step(const struct incident_record *incident);
 bool may_be_downed_for(const struct step *step);
 const char *missing_reboot(int node);
 

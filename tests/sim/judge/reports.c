@@ -16,29 +16,22 @@ static struct incident_record *record_for(const struct report *report)
 		violated("6", "incidents open without end");
 	record = &records.incidents[records.incident_count++];
 	*record = (struct incident_record){ report->node, .steps = report->steps, .hang = report->hang,
-					    .stored_at = NEVER };
+					    .stored_at = NEVER, .boot = world.boots };
 	COPY(record->id, report->id);
 	return record;
 }
 
-static void keep_sample(const struct sample_record *sample, unsigned steps)
+static void keep_sample(const struct sample_record *sample, struct seen *seen)
 {
-	EACH_STEP(step) {
-		struct step_record *seen = &records.steps[step->number];
-
-		if (!((steps & sample->steps) >> step->number & 1))
-			continue;
-		seen->sampled = sample->pace;
-		seen->sampled_at = sample->at;
-		seen->servers_answer = sample->servers_answer;
-		seen->stuck_until = seen->sampled == PACE_STUCK ? NEVER : fmin(seen->stuck_until, world.time);
-	}
+	seen->sampled_at = sample->at;
+	seen->servers_answer = sample->servers_answer;
+	seen->stuck_until = sample->pace == PACE_STUCK ? NEVER : fmin(seen->stuck_until, world.time);
 }
 
 static void judge_contents(const struct report *report, const struct incident_record *record)
 {
 	const struct node_record *node = &records.nodes[report->node];
-	double first_found = NEVER, last_cleared = 0;
+	double first_found = NEVER, opened = record->stored_at, last_cleared = 0;
 
 	EACH_STEP(step) {
 		if (!(report->steps >> step->number & 1))
@@ -48,10 +41,12 @@ static void judge_contents(const struct report *report, const struct incident_re
 		if (report->cleared && step->pace != PACE_GONE)
 			violated("4", "incident %s has cleared, and step %d is still there", report->id, step->number);
 		first_found = fmin(first_found, step->queued > 0 ? step->queued : NEVER);
+		opened = fmin(opened, step->found);
 		last_cleared = fmax(last_cleared, step->cleared);
 	}
-	if (strcmp(report->action, "released") == 0 && !node->outside_resumes && !node->outside_reasons &&
-	    !node->requested_at && !world.boots)
+	if (strcmp(report->action, "released") == 0 && record->boot == world.boots &&
+	    fmax(fmax(node->resumed_at, node->relabelled_at), fmax(node->requested_at, world.booted)) <
+		    opened - SHARED_SECONDS - CALL_SECONDS)
 		violated("6", "incident %s is left to an administrator who has done nothing", report->id);
 	if (!report->cleared || report->rebooted || record->cleared)
 		return;
@@ -78,6 +73,14 @@ static void forget_old_reason(const struct report *report)
 	node->others_reason[0] = '\0';
 }
 
+static void count_calls_afresh(int node)
+{
+	EACH_INCIDENT(one)
+		if (one->node == node && one->in_run)
+			return;
+	records.nodes[node].calls = 0;
+}
+
 void judge_incident_file(const struct report *report, bool written)
 {
 	struct sample_record *sample = &records.samples[world.depth];
@@ -92,11 +95,12 @@ void judge_incident_file(const struct report *report, bool written)
 
 	struct incident_record *record = record_for(report);
 
-	if (sampled)
-		keep_sample(sample, report->steps);
+	if (sampled && (sample->steps & report->steps))
+		keep_sample(sample, &record->seen);
 	if (!record->in_run) {
 		record->stored_at = world.time;
 		forget_old_reason(report);
+		count_calls_afresh(report->node);
 	}
 	record->teller = record->teller == world.running->id ? 0 : record->teller;
 	record->in_run = true;
@@ -125,7 +129,7 @@ void judge_publication(const struct report *report)
 	record->report.planned = strcmp(report->reboot, "planned") == 0;
 	record->report.finished = report->finished;
 	COPY(record->report.reason, report->reason);
-	COPY(record->report.action, report->action);
+	record->report.follows_takeover = record->forbidden && world.running->id >= record->forbidden;
 }
 
 /* A message is repeated only if the write that should have recorded it did not follow. */

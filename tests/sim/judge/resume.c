@@ -36,14 +36,23 @@ void judge_job_has_gone(int node, const char *change)
 	const struct node_record *record = &records.nodes[node];
 
 	EACH_STEP(step) {
-		if (step->node != node || !was_known(step, record->last.at))
-			continue;
-		if (step->pace != PACE_GONE && !(*change == 'R' && change[1] == 'e'))
-			violated("4", "%s while step %u.%d is stuck", change, step->job->id, step->number);
-		if (step->found > record->out_since - 60 && !is_left_to_admin(step) &&
+		if (step->node == node && was_known(step, record->last.at) &&
+		    step->cleared > fmax(record->out_since, record->first_drained_at) && !is_left_to_admin(step) &&
 		    has_something_left(step, record->last.at))
 			violated("8", "%s while job %u still has a daemon or its epilog", change, step->job->id);
 	}
+}
+
+void judge_script_failures(int node, const char *change)
+{
+	const struct node_record *record = &records.nodes[node];
+	double failed_at = world.script_failed_at[node];
+
+	if (world.site.has_slurmd_log && record->log_read_at < record->last.at)
+		violated("5", "%s without a look at slurmd's log", change);
+	if (world.site.has_slurmd_log && failed_at > fmax(record->out_since, record->first_drained_at) &&
+	    failed_at > record->hold.read_at && failed_at < record->log_read_at)
+		violated("5", "%s undoes the drain that a failed epilog asked for", change);
 }
 
 static bool is_only_for_hangs(int node)
@@ -61,7 +70,6 @@ void judge_resume(int node, bool answered)
 {
 	struct node_record *record = &records.nodes[node];
 	const struct model_node *read = &record->last.node;
-	double failed_at = world.script_failed_at[node];
 	bool for_hangs = is_only_for_hangs(node);
 
 	if (!world.site.auto_resume && !for_hangs)
@@ -75,12 +83,11 @@ void judge_resume(int node, bool answered)
 	if (read->invalid)
 		violated("5", "RESUME of a node whose registration is invalid");
 	if (read->reboot_requested || read->reboot_issued || read->power_down_requested)
-		violated("5", "RESUME calls off a reboot or a power-down");
-	if (world.site.has_slurmd_log && record->log_read_at < record->last.at)
-		violated("5", "RESUME without a look at slurmd's log");
-	if (world.site.has_slurmd_log && failed_at > fmax(record->out_since, record->first_drained_at) &&
-	    failed_at < record->log_read_at)
-		violated("5", "RESUME undoes the drain that a failed epilog asked for");
+		violated("5", "RESUME of a node that is to be rebooted or powered down");
+	EACH_STEP(step)
+		if (step->node == node && was_known(step, record->last.at) && step->pace != PACE_GONE)
+			violated("4", "RESUME while step %u.%d is stuck", step->job->id, step->number);
+	judge_script_failures(node, "RESUME");
 	judge_job_has_gone(node, "RESUME");
 	add_resume(record->sent_resumes);
 	record->resumer = answered && !for_hangs && !model_in_service(&world.slurm.nodes[node]) ? world.running->id : 0;

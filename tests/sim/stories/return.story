@@ -96,13 +96,13 @@ an earlier reason is put back with its ResumeAfter, once the job has gone
 	node down Kill task failed:NFS job=1.1 1 task in the kernel report=20270101T001640-1; was: ticket 1
 	forget; clear 1; watch 60; did 1:publish 2:publish 35:read,DRAIN,incident_cleared,publish
 	node down with a timer ticket 1
-	report 1 restored, with the time of the kill, lasted 35: Downed. The node has its earlier reason back, and stays out of service. Not rebooted: RebootCauses is not set.
+	report 1 restored, with the time of the kill, lasted 35: Downed. The node has its earlier reason back, so stepfence does not resume it. Not rebooted: RebootCauses is not set.
 
 an earlier reason with no timer is put back at once, although the reply is lost
 	set auto_resume 1; start 1; epilog 1 20; stick 1 nfs; end 1; admin drains; hook 1; watch 30; forget
 	fail DRAIN reply; clear 1; watch 60; did 1:publish,read,DRAIN 2:publish 6:read,incident_cleared,publish
 	node down ticket 1
-	report 1 restored, with the time of the kill, lasted 35: Downed. The node has its earlier reason back, and stays out of service. Not rebooted: RebootCauses is not set.
+	report 1 restored, with the time of the kill, lasted 35: Downed. The node has its earlier reason back, so stepfence does not resume it. Not rebooted: RebootCauses is not set.
 
 an earlier reason does not carry over to the next drain
 	set auto_resume 1; start 1; stick 1 nfs; end 1; admin drains 5000; hook 1; watch 30; clear 1; watch 60; admin resumes; wait 60
@@ -177,3 +177,11 @@ a boot before our reason is back leaves the node to the administrator
 a reason that the administrator gives during a boot is left alone
 	set auto_resume 1; start 1; stick 1 nfs; end 1; hook 1; watch 30; forget; boot; admin drains; watch 30; did 101:publish 116:read,incident_cleared,publish
 	report 1 released, with the time of the kill, lasted 135: Downed. Someone has since given it another reason ("ticket 1"), so stepfence leaves the node alone. Not rebooted: RebootCauses is not set.
+
+a ResumeAfter that has run out is not put back after a failed epilog
+	start 1; epilog 1 5 fails; stick 1 nfs; end 1; admin drains 100; hook 1; watch 300; clear 1; watch 60
+	node down ticket 1
+
+a ResumeAfter that has run out resumes the node once the job has gone
+	start 1; epilog 1 5; stick 1 nfs; end 1; admin drains 100; hook 1; watch 300; clear 1; watch 60
+	node in service
