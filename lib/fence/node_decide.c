@@ -41,21 +41,27 @@ static bool has_work(const turn *t)
 /* A reason that was read long before the hook may have been lifted since. */
 static bool others_reason_is_at_risk(const struct sf_node_fence *fence)
 {
-	return fence->overwrite.awaited && fence->seen.reason == SF_SEEN_OTHERS &&
+	return fence->overwrite.awaited && fence->seen.reason == SF_SEEN_OTHERS && fence->drain.earlier[0] &&
 	       fence->seen.at > fence->overwrite.hook_seen_at - SF_SHARED_SECONDS;
+}
+
+/* While a reason is being given back, the readings are current. */
+static enum sf_node_event beginning(const turn *t)
+{
+	return t->all.opened_before_reading || t->fence->drain.phase == SF_NODE_GIVING_BACK ? SF_NODE_INCIDENT_FOLLOWS :
+											      SF_NODE_INCIDENT_OPENED;
 }
 
 static enum sf_node_event decide_free(turn *t)
 {
-	if (has_work(t))
-		return t->all.opened_before_reading ? SF_NODE_INCIDENT_FOLLOWS : SF_NODE_INCIDENT_OPENED;
 	return others_reason_is_at_risk(t->fence) ? SF_NODE_OTHERS_REASON_AT_RISK : SF_NODE_NOTHING;
 }
 
 static enum sf_node_event decide_giving_back(turn *t)
 {
-	if (has_work(t))
-		return SF_NODE_INCIDENT_FOLLOWS;
+	/* The node has been seen in service since. */
+	if (!t->fence->drain.earlier[0])
+		return SF_NODE_OTHERS_REASON_SAFE;
 	if (sf_overwrite_is_near(t))
 		return SF_NODE_NOTHING;
 	if (t->fence->seen.reason == SF_SEEN_SLURMS)
@@ -160,6 +166,8 @@ enum sf_node_event sf_node_decide(turn *t)
 		return phase == SF_NODE_FREE ? SF_NODE_NOTHING : SF_NODE_NO_WORK;
 	if (sf_overwrite_has_new_hook(t))
 		return SF_NODE_HOOK_SEEN;
+	if (!sf_node_is_held(phase) && has_work(t) && !t->fence->calls.unanswered)
+		return beginning(t);
 	if (hook_needs_reading(t))
 		return SF_NODE_READING_DUE;
 	if (t->in_hook && t->hook_is_ending && phase != SF_NODE_FREE)

@@ -1,6 +1,7 @@
 /* The rows of the node's machine, and the changes that they make. node_decide.c says which row fires. */
 #include "lib/fence/node_rules.h"
 
+#include "lib/fence/reason.h"
 #include "lib/fence/reboot_machine.h"
 
 #define FIRST_RETRY 4
@@ -77,17 +78,6 @@ static void forget_reason(turn *t)
 	t->fence->calls.unanswered = SF_CHANGE_NONE;
 }
 
-/* A reason of ours with the tag OK may still be on the node. It stays ours, and earlier_known stays with it. */
-static void forget_earlier(turn *t)
-{
-	struct sf_node_drain *drain = &t->fence->drain;
-
-	drain->earlier_known &= !drain->earlier[0];
-	drain->earlier[0] = '\0';
-	drain->resume_date = 0;
-	drain->found_in_service = false;
-}
-
 /* The reason is quoted, because the next hook's end makes Slurm overwrite it. */
 static void hand_over(turn *t)
 {
@@ -97,7 +87,7 @@ static void hand_over(turn *t)
 	t->fence->drain.objection = sf_objection_quoting(SF_OBJECTION_NONE, t->answers.node->reason);
 	end_drain(t, &t->fence->takeover, SF_MIN(t->now, t->fence->seen.at + SF_SHARED_SECONDS), ending);
 	forget_reason(t);
-	forget_earlier(t);
+	sf_reading_forget_earlier(t);
 }
 
 static void send_earlier(turn *t)
@@ -128,7 +118,7 @@ static void begin_drain(turn *t)
 static void begin_drain_unread(turn *t)
 {
 	begin_drain(t);
-	forget_earlier(t);
+	sf_reading_forget_earlier(t);
 	memset(&t->fence->seen, 0, sizeof(t->fence->seen));
 	t->answers.node = NULL;
 }
@@ -137,7 +127,7 @@ static void send_reason(turn *t, enum sf_change change, const struct sf_objectio
 {
 	struct sf_node_drain *drain = &t->fence->drain;
 
-	if (sf_reading_whose_reason(t) != SF_SEEN_OUTDATED || t->answers.node->drain_lapsed)
+	if (!sf_reason_is(t->answers.node->reason, drain->previous))
 		memcpy(drain->previous, drain->reason, sizeof(drain->previous));
 	sf_node_compose_reason(t, to_resume, drain->reason);
 	t->fence->calls.unanswered = change;
@@ -296,6 +286,7 @@ static void close_with_ok(turn *t)
 {
 	take_answer(t, SF_SEEN_OURS);
 	end_drain(t, &t->fence->closing, t->fence->seen.at, SF_ENDING_MARKED_OK);
+	t->fence->drain.found_in_service = false;
 }
 
 static void close_undrained(turn *t)

@@ -43,7 +43,8 @@ bool sf_reading_shows_change(const turn *t)
 static bool copy_does_not_fit(const turn *t, enum sf_seen reason)
 {
 	return t->fence->from_copy &&
-	       (reason == SF_SEEN_SLURMS || (!t->fence->drain.drained && reason != SF_SEEN_OURS));
+	       (reason == SF_SEEN_SLURMS ||
+		(!t->fence->drain.drained && reason != SF_SEEN_OURS && reason != SF_SEEN_OUTDATED));
 }
 
 static bool was_resumed(const turn *t, enum sf_seen reason)
@@ -89,12 +90,26 @@ static bool overwrite_is_trusted(const turn *t)
 	return after_reading < 0 ? t->fence->seen.reason == SF_SEEN_SLURMS : after_reading <= TRUSTED_SECONDS;
 }
 
+/* A reason of ours with the tag OK may still be on the node. It stays ours, and earlier_known stays with it. */
+void sf_reading_forget_earlier(turn *t)
+{
+	struct sf_node_drain *drain = &t->fence->drain;
+
+	drain->earlier_known &= !drain->earlier[0];
+	drain->earlier[0] = '\0';
+	drain->resume_date = 0;
+	drain->found_in_service = false;
+}
+
 static void learn_earlier(turn *t, enum sf_seen reason)
 {
 	const struct sf_slurm_node *node = t->answers.node;
 	struct sf_node_drain *drain = &t->fence->drain;
 
 	if (reason == SF_SEEN_SLURMS) {
+		/* Nobody has followed a free node, so its last reason may have been lifted long ago. */
+		if (drain->phase == SF_NODE_FREE && !overwrite_is_trusted(t))
+			sf_reading_forget_earlier(t);
 		drain->earlier_known &= overwrite_is_trusted(t);
 		drain->found_in_service = false;
 	} else if (reason == SF_SEEN_IN_SERVICE || reason == SF_SEEN_OTHERS) {

@@ -50,6 +50,8 @@ bool sf_reading_shows_change(const turn *t);
 /* Says whether the node has become someone else's, and how. */
 bool sf_reading_shows_takeover(const turn *t, enum sf_ending *ending);
 void sf_reading_take(turn *t);
+/* Forgets what the node was like before the drain. */
+void sf_reading_forget_earlier(turn *t);
 
 /* node_overwrite.c: slurmstepd's overwriting of the reason. */
 bool sf_overwrite_has_new_hook(const turn *t);

@@ -29,8 +29,11 @@ struct node_run {
 	struct sf_slurm_jobs jobs;
 };
 
-/* Reads the queue before the incidents, so that a step which moves from one to the other is seen. */
-static void load_incidents(struct node_run *run, bool take_copies)
+/*
+ * Reads the queue before the incidents, so that a step which moves from one to the other is seen. Returns whether every
+ * incident could be read.
+ */
+static bool load_incidents(struct node_run *run, bool take_copies)
 {
 	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
 	SF_FREE struct sf_store_entries entries = { 0 };
@@ -49,13 +52,15 @@ static void load_incidents(struct node_run *run, bool take_copies)
 			turn->waiting_hook_at = SF_MAX(turn->waiting_hook_at, step.found_at);
 	}
 	entries.n = run->incidents.n = 0;
-	turn->steps_waiting |= sf_store_list_incidents(&entries) < 0;
+
+	bool all_read = sf_store_list_incidents(&entries) == 0;
+
 	SF_EACH(entry, entries) {
 		enum sf_tristate found =
 			is_ours(driver, entry) ? sf_driver_load_incident(driver, entry, &incident, &rebooted) : SF_NO;
 		struct sf_incident_state *state = found == SF_YES ? SF_PUSH(run->incidents) : NULL;
 
-		turn->steps_waiting |= found != SF_NO && !state;
+		all_read &= found == SF_NO || state;
 		if (state)
 			*state = incident.state;
 		if (state && take_copies)
@@ -63,6 +68,8 @@ static void load_incidents(struct node_run *run, bool take_copies)
 	}
 	turn->incidents = run->incidents.at;
 	turn->incident_count = run->incidents.n;
+	turn->steps_waiting |= !all_read;
+	return all_read;
 }
 
 static int lock_node(struct node_run *run)
@@ -73,8 +80,8 @@ static int lock_node(struct node_run *run)
 
 	if (found == SF_UNKNOWN)
 		return -1;
-	load_incidents(run, found == SF_NO);
-	return 0;
+	/* A lost record is rebuilt from all of the copies, or not yet. */
+	return load_incidents(run, found == SF_NO) || found == SF_YES ? 0 : -1;
 }
 
 static struct sf_slurm slurm_for(const struct driver *driver)

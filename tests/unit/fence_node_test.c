@@ -49,6 +49,10 @@ Test(node_machine, only_a_reason_of_someone_elses_that_was_read_around_the_hook_
 	fence.drain.phase = SF_NODE_FREE;
 	fence.overwrite.awaited = true;
 	fence.overwrite.hook_seen_at = NOW;
+	fence.seen.reason = SF_SEEN_OTHERS;
+	assert_node_step(NOTHING);
+	SF_SET(fence.drain.earlier, "repair");
+	fence.seen.reason = SF_SEEN_OURS;
 	assert_node_step(NOTHING);
 	fence.seen.reason = SF_SEEN_OTHERS;
 	fence.seen.at = NOW - 60;
@@ -60,6 +64,26 @@ Test(node_machine, only_a_reason_of_someone_elses_that_was_read_around_the_hook_
 	fence.seen.reason = SF_SEEN_SLURMS;
 	assert_node_step(NOTHING);
 	t.incident_count = 1;
+	incidents->opened_at = NOW;
+	fence.calls.unanswered = SF_CHANGE_EARLIER;
+	assert_node_step(READING_DUE);
+	fence.calls.unanswered = SF_CHANGE_NONE;
+	assert_node_step(INCIDENT_FOLLOWS);
+}
+
+Test(node_machine, nothing_is_given_back_once_the_node_has_been_seen_in_service)
+{
+	t.incident_count = 0;
+	fence.drain.phase = SF_NODE_GIVING_BACK;
+	fence.seen.reason = SF_SEEN_SLURMS;
+	assert_node_step(OTHERS_REASON_SAFE);
+}
+
+Test(node_machine, a_drain_begins_before_a_hooks_last_reading_so_that_the_reading_can_show_a_takeover)
+{
+	fence.drain.phase = SF_NODE_FREE;
+	fence.seen.at = NOW - 30;
+	t.hook_is_ending = true;
 	assert_node_step(INCIDENT_FOLLOWS);
 }
 
@@ -101,6 +125,7 @@ Test(node_machine, the_reason_that_is_on_the_node_stays_ours_while_its_successor
 	begin_downed();
 	SF_SET(fence.drain.previous, "%s", reading.reason);
 	SF_SET(fence.drain.reason, "Kill task failed:FS never arrived");
+	reading.drain_lapsed = true;
 	t.answers.node = &reading;
 	assert_node_step(REASON_DUE);
 	cr_assert_str_eq(fence.drain.previous, reading.reason);

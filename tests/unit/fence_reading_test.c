@@ -32,6 +32,8 @@ Test(node_reading, whose_the_node_is)
 		{ "in service after our drain", "", SF_SEEN_OUTDATED, SF_ENDING_ADMIN_RESUMED, .drained = true },
 		{ "a copy whose drain has arrived since", NULL, SF_SEEN_NOTHING, NO_TAKEOVER, .drain = true,
 		  .from_copy = true },
+		{ "the same, after a reboot has timed out", NULL, SF_SEEN_NOTHING, NO_TAKEOVER, .down = true,
+		  .from_copy = true },
 		{ "a copy that has no trace on the node", "repair", SF_SEEN_NOTHING, SF_ENDING_REASON_LOST,
 		  .drain = true, .from_copy = true },
 	};
@@ -100,6 +102,19 @@ Test(node_reading, a_reason_of_slurms_that_is_dated_before_our_own_is_not_truste
 	read_node("Kill task failed");
 	sf_reading_take(&t);
 	cr_assert_not(fence.drain.earlier_known);
+}
+
+Test(node_reading, a_free_nodes_old_reason_outlasts_only_an_overwrite_that_came_soon_after_its_reading)
+{
+	fence.drain.phase = SF_NODE_FREE;
+	SF_SET(fence.drain.earlier, "repair");
+	reading.reason_date = DATE;
+	read_node("Kill task failed");
+	sf_reading_take(&t);
+	cr_assert_str_eq(fence.drain.earlier, "repair");
+	reading.reason_date = DATE + 100;
+	sf_reading_take(&t);
+	cr_assert_str_empty(fence.drain.earlier);
 }
 
 Test(node_reading, a_node_in_service_dates_the_search_of_slurmds_log_and_has_no_down_pending)

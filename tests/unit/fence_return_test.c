@@ -64,6 +64,16 @@ Test(node_return, the_tag_ok_brings_back_a_timer_that_was_set_on_our_own_drain)
 	cr_assert(sf_node_update(&fence).change == SF_SLURM_DRAIN && sf_node_update(&fence).resume_after == 600);
 }
 
+Test(node_return, a_node_that_was_left_with_the_tag_ok_is_not_resumed_by_the_end_of_a_later_hang)
+{
+	config.auto_resume = false;
+	fence.drain.found_in_service = true;
+	assert_node_step(OK_DUE);
+	t.result = SF_CALL_NODE_CHANGED;
+	assert_node_step(OK_ARRIVED);
+	cr_assert_not(fence.drain.found_in_service);
+}
+
 Test(node_return, an_objection_to_down_is_not_carried_into_the_return_nor_out_of_it)
 {
 	fence.drain.phase = SF_NODE_DRAINED;

@@ -15,6 +15,8 @@ void judge_any_change(int node, const char *reason)
 		violated("3", "%s is changed without being read first", node_names[node]);
 	if (puts_back && !is_our_reason(reason) && strcmp(reason, record->others_reason) != 0)
 		violated("5", "\"%s\" is put back, and is not the last reason that was read", reason);
+	if (reason && !*reason)
+		violated("5", "%s gets an empty reason", node_names[node]);
 	if (reason && !puts_back && !named)
 		violated("1", "%s is changed for another node's incident", node_names[node]);
 	EACH_INCIDENT(one)
@@ -25,6 +27,7 @@ void judge_any_change(int node, const char *reason)
 	if (record->hold.at >= record->last.at)
 		record->hold.unseen = true;
 	record->last_is_unspent = false;
+	record->changer = world.running->id;
 	record->changed_at = puts_back ? record->changed_at : world.time;
 }
 
@@ -58,6 +61,16 @@ static void judge_ok(int node)
 
 	if (is_flapping(record->sent_resumes))
 		record->stays_out |= OUT_FLAPPING;
+	if (record->last.node.power_down_requested || record->last.node.powering_down)
+		record->stays_out |= OUT_POWER_DOWN;
+	/* A clock that was set back makes an old line of slurmd's log look new. */
+	if (world.script_failed_at[node] > 0 && world.highest_date &&
+	    world.script_failure_reaches[node] + CALL_SECONDS >=
+		    host_date() - (int64_t)(world.time - record->first_drained_at))
+		record->stays_out |= OUT_SCRIPT_FAILED;
+	EACH_INCIDENT(one)
+		if (one->node == node && one->hang && one->in_run && is_hang_left_to_admin(one))
+			record->stays_out |= OUT_FOR_SOMEONE;
 	EACH_STEP(step) {
 		if (step->node == node && is_left_to_admin(step) && step->found > 0)
 			record->stays_out |= OUT_FOR_SOMEONE;

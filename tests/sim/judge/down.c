@@ -21,7 +21,7 @@ const struct step *first_step(const struct incident_record *incident)
 }
 
 /* An incident has the cause of its first step. */
-static bool cause_allows_down(const struct incident_record *incident)
+bool cause_allows_down(const struct incident_record *incident)
 {
 	return incident->steps && first_step(incident)->cause != CAUSE_TRACER &&
 	       first_step(incident)->cause != CAUSE_USERS_MOUNT;
@@ -38,8 +38,7 @@ bool may_be_downed_for(const struct step *step)
 static bool was_seen_stuck(int node)
 {
 	EACH_INCIDENT(one)
-		if (one->node == node && cause_allows_down(one) &&
-		    one->seen.stuck_until >= records.nodes[node].last.at &&
+		if (one->node == node && one->seen.stuck_until >= records.nodes[node].last.at &&
 		    world.time - one->seen.sampled_at <= OLDEST_SAMPLE)
 			return true;
 	return false;

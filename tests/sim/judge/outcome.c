@@ -57,8 +57,7 @@ static const char *missing_fence(int node)
 		return "a job is stuck alone on its node, which is not down";
 	EACH_INCIDENT(one)
 		if (one->node == node && one->hang && one->hang == world.hang && one->in_run && !slurm->drain &&
-		    fmax(records.nodes[node].resumed_at, records.nodes[node].relabelled_at) <
-			    one->stored_at - SHARED_SECONDS - CALL_SECONDS)
+		    !is_hang_left_to_admin(one))
 			return "a mount hangs, and its node is not drained";
 	return missing_reboot(node);
 }

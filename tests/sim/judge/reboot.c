@@ -33,6 +33,15 @@ static int count_since(const double times[64], double since)
 	return count;
 }
 
+static double first_found(const struct incident_record *incident)
+{
+	double found = NEVER;
+
+	EACH_STEP(step)
+		found = incident->steps >> step->number & 1 ? fmin(found, step->found) : found;
+	return found;
+}
+
 static void judge_incident(const struct incident_record *incident)
 {
 	if (incident->hang)
@@ -47,15 +56,13 @@ static void judge_incident(const struct incident_record *incident)
 		violated("brakes", "a reboot for a user's own mount");
 	if (!(world.site.reboot_causes >> step->cause & 1))
 		violated("brakes", "a reboot for a cause that is not in RebootCauses");
-	if (world.time - step->found < world.site.reboot_after)
+	if (world.time - first_found(incident) < world.site.reboot_after)
 		violated("brakes", "a reboot before RebootAfter");
 	if (seen->stuck_until < records.nodes[0].last.at)
 		violated("brakes", "a reboot while job %u may yet end by itself", step->job->id);
 	if (step->cause == CAUSE_NFS && !seen->servers_answer && seen->sampled_at < records.nodes[0].last.at)
 		violated("brakes", "a reboot, and the server has not been seen to answer");
-	/* A step that sticks after the last reading makes the report partial again. */
-	if (!incident->report.there || !incident->report.planned ||
-	    (incident->report.partial && incident->report.at < records.nodes[0].last.at))
+	if (!incident->report.there || incident->report.partial || !incident->report.planned)
 		violated("brakes", "a reboot before report %s is on disk and says so", incident->id);
 }
 
@@ -64,7 +71,7 @@ static void judge_incidents(double read_at)
 	double oldest = NEVER, newest = 0;
 
 	EACH_INCIDENT(one) {
-		if (!one->in_run || one->cleared || one->stored_at > read_at)
+		if (!one->in_run || one->cleared || fmax(one->stored_at, one->last_step_at) > read_at)
 			continue;
 		judge_incident(one);
 		oldest = fmin(oldest, one->seen.sampled_at);

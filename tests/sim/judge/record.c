@@ -80,6 +80,13 @@ bool is_left_to_admin(const struct step *step)
 	return false;
 }
 
+bool is_hang_left_to_admin(const struct incident_record *incident)
+{
+	const struct node_record *record = &records.nodes[incident->node];
+
+	return fmax(record->resumed_at, record->relabelled_at) >= incident->stored_at - SHARED_SECONDS - CALL_SECONDS;
+}
+
 bool was_known(const struct step *step, double time)
 {
 	return step->queued > 0 && step->queued < time;
@@ -97,7 +104,7 @@ static void note_in_service(int node)
 	if (!model_in_service(&world.slurm.nodes[node]))
 		return;
 	memset(&record->hold, 0, sizeof(record->hold));
-	record->stays_out = world.slurm.nodes[node].power_down_requested ? OUT_POWER_DOWN : 0;
+	record->stays_out = 0;
 	record->out_since = world.time;
 	record->may_start_afresh = true;
 }
@@ -134,8 +141,6 @@ void judge_outside_reason(int node)
 void judge_outside_request(int node)
 {
 	records.nodes[node].requested_at = world.time;
-	if (world.slurm.nodes[node].power_down_requested)
-		records.nodes[node].stays_out |= OUT_POWER_DOWN;
 }
 
 void judge_outside_down(int node)
@@ -190,7 +195,8 @@ static bool is_in_report_dir(int node, const char *reason)
 	const struct incident_record *named = incident_in(node, reason);
 
 	return named && named->report.there && !named->report.finished &&
-	       named->report.at > records.nodes[node].changed_at && has_reason(reason, named->report.reason);
+	       named->report.at > records.nodes[node].changed_at &&
+	       named->report.writer >= records.nodes[node].changer && has_reason(reason, named->report.reason);
 }
 
 void judge_boot(void)

@@ -58,7 +58,7 @@ struct node_record {
 	int table_reader, found_alone, passed_check; /* processes */
 	bool only_hangs;                             /* no step has stuck since a reading showed it in service */
 	double resumes[3], sent_resumes[3];          /* oldest first: those that it knows of, and all */
-	int resumer;
+	int resumer, changer;
 	double changed_at;
 	int calls; /* since the node last had no incident */
 	double budget, earned, budget_at;
@@ -69,7 +69,7 @@ struct node_record {
 struct seen {
 	double sampled_at;
 	bool servers_answer;
-	double stuck_until; /* when one last showed anything else; NEVER while the last shows them stuck */
+	double stuck_until; /* when one last showed anything else; NEVER while the last allows DOWN */
 };
 
 struct sample_record {
@@ -85,7 +85,7 @@ struct incident_record {
 	char id[64];
 	unsigned steps;
 	int64_t hang;
-	double stored_at;
+	double stored_at, last_step_at;
 	struct seen seen;
 	int boot; /* in which it opened */
 	bool in_run, cleared, seen_empty;
@@ -96,6 +96,7 @@ struct incident_record {
 	struct {
 		bool there, cleared, partial, planned, finished;
 		bool follows_takeover;
+		int writer; /* a process that began before a change need not know of it */
 		double at;
 		char reason[256];
 	} report; /* in ReportDir */
@@ -134,6 +135,7 @@ struct incident_record *incident_named(int node, const char *id);
 struct incident_record *incident_in(int node, const char *reason);
 /* Whether someone else resumed or relabelled the node while the step's job had an incident there. */
 bool is_left_to_admin(const struct step *step);
+bool is_hang_left_to_admin(const struct incident_record *incident);
 /* Whether the step is stuck and stepfence had it in store at that time. */
 bool was_known(const struct step *step, double time);
 /* Whether someone else's reason keeps the node out of service, and stepfence could know that. */
@@ -149,6 +151,7 @@ void judge_script_failures(int node, const char *change);
 bool is_flapping(const double resumes[3]);
 void add_resume(double resumes[3]);
 const struct step *first_step(const struct incident_record *incident);
+bool cause_allows_down(const struct incident_record *incident);
 bool may_be_downed_for(const struct step *step);
 const char *missing_reboot(int node);
 

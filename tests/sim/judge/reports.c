@@ -21,11 +21,14 @@ static struct incident_record *record_for(const struct report *report)
 	return record;
 }
 
-static void keep_sample(const struct sample_record *sample, struct seen *seen)
+static void keep_sample(const struct sample_record *sample, struct incident_record *incident)
 {
+	struct seen *seen = &incident->seen;
+
 	seen->sampled_at = sample->at;
 	seen->servers_answer = sample->servers_answer;
-	seen->stuck_until = sample->pace == PACE_STUCK ? NEVER : fmin(seen->stuck_until, world.time);
+	seen->stuck_until =
+		sample->pace == PACE_STUCK && cause_allows_down(incident) ? NEVER : fmin(seen->stuck_until, world.time);
 }
 
 static void judge_contents(const struct report *report, const struct incident_record *record)
@@ -95,8 +98,6 @@ void judge_incident_file(const struct report *report, bool written)
 
 	struct incident_record *record = record_for(report);
 
-	if (sampled && (sample->steps & report->steps))
-		keep_sample(sample, &record->seen);
 	if (!record->in_run) {
 		record->stored_at = world.time;
 		forget_old_reason(report);
@@ -104,7 +105,10 @@ void judge_incident_file(const struct report *report, bool written)
 	}
 	record->teller = record->teller == world.running->id ? 0 : record->teller;
 	record->in_run = true;
+	record->last_step_at = record->steps == report->steps ? record->last_step_at : world.time;
 	record->steps = report->steps;
+	if (sampled && (sample->steps & report->steps))
+		keep_sample(sample, record);
 	judge_contents(report, record);
 	record->cleared = report->cleared;
 }
@@ -124,6 +128,7 @@ void judge_publication(const struct report *report)
 
 	record->report.there = true;
 	record->report.at = world.time;
+	record->report.writer = world.running->id;
 	record->report.cleared = report->cleared;
 	record->report.partial = report->partial;
 	record->report.planned = strcmp(report->reboot, "planned") == 0;

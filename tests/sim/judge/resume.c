@@ -61,7 +61,7 @@ static bool is_only_for_hangs(int node)
 
 	EACH_STEP(step)
 		if (step->node == node && was_known(step, record->last.at) && step->queued > record->first_drained_at &&
-		    step->queued > world.booted)
+		    step->queued > world.booted && !is_left_to_admin(step))
 			return false;
 	return world.site.drains_for_hangs && record->only_hangs;
 }
