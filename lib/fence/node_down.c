@@ -9,6 +9,9 @@
 
 #include "lib/fence/incident_machine.h"
 
+/* How old the sample may become while slurmctld is being asked. */
+#define ASKING_SECONDS 55
+
 static struct sf_objection incidents_objection(const turn *t)
 {
 	const struct sf_incident_state *newest = t->all.newest_open;
@@ -110,14 +113,21 @@ static enum sf_node_event decide_on_table(turn *t)
 	return sf_turn_affords(t, 1, SF_KEEP_FOR_RETURN) ? SF_NODE_DOWN_DUE : SF_NODE_NOTHING;
 }
 
+/* While we ask, the incident that was sampled last can stop allowing DOWN, and one with an older sample take its place.
+ */
+static bool sample_is_stale(const turn *t)
+{
+	return t->now - t->all.stuck->sampled_at > (t->answers.site ? ASKING_SECONDS : SF_FRESH_SECONDS);
+}
+
 static enum sf_node_event ask_slurm(turn *t)
 {
+	if (!t->answers.jobs && !sf_turn_may_call(t, 3, SF_KEEP_FOR_RETURN))
+		return SF_NODE_NOTHING;
+	if (sample_is_stale(t))
+		return t->fence->sample_wanted_at <= t->all.stuck->sampled_at ? SF_NODE_SAMPLE_STALE : SF_NODE_NOTHING;
 	if (t->answers.jobs)
 		return decide_on_table(t);
-	if (!sf_turn_may_call(t, 3, SF_KEEP_FOR_RETURN))
-		return SF_NODE_NOTHING;
-	if (!t->answers.site && t->now - t->all.stuck->sampled_at > SF_FRESH_SECONDS)
-		return t->fence->sample_wanted_at <= t->all.stuck->sampled_at ? SF_NODE_SAMPLE_STALE : SF_NODE_NOTHING;
 	if (!t->answers.site)
 		return SF_NODE_SITE_UNKNOWN;
 	if (t->answers.site->powers_down)

@@ -13,7 +13,7 @@
 
 bool sf_return_lifts_itself(const turn *t)
 {
-	return t->fence->drain.found_in_service && !t->all.steps;
+	return t->fence->drain.found_in_service && !t->all.steps && !t->steps_waiting;
 }
 
 static bool resume_is_wanted(const turn *t)

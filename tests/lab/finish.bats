@@ -14,7 +14,7 @@ untouched() { lacks 'has aborted' syslog && lacks "completes Slurm's kill" syslo
 ends_without_drain() {
     local start=$SECONDS
     g scancel "$1"
-    wait_for "${2:-120}" job_is "$1" CANCELLED
+    wait_for 120 job_is "$1" CANCELLED
     measured "$CELL: job $1 had gone $((SECONDS - start)) s after scancel"
     never_drained
     incidents_are 0
@@ -188,10 +188,14 @@ while :; do date +%s >/work/now && mv /work/now /work/alive; sleep 1; done"
 # bats test_tags=full:trixie-v2,full:bookworm-v1
 @test "a fork bomb of 2,500 processes at a 500 MB limit is cancelled, and the node stays in service" {
     with_slurms_timers
-    job=$(submit 'exec lab-load bomb 0' --mem=500M)
-    counter=$(wait_for 60 g pgrep -x bomb && g "find /sys/fs/cgroup -path '*/job_$job/pids.current'")
-    g "timeout 300 sh -c 'until read -r count <$counter && [ \$count -ge 2500 ]; do sleep 1; done'; sleep 20"
-    measured "$CELL: the bomb has $(g cat "$counter") processes"
-    ends_without_drain "$job" 400
+    job=$(submit 'LOAD_AFTER=/work/go exec lab-load bomb 0' --mem=500M)
+    wait_for 60 g pgrep -x lab-load
+    # Once the bomb is at its memory limit, an emulated guest can take many minutes for a new command.
+    read -r processes seconds < <(g "timeout 900 chrt -f 1 lab cancel_bomb $job 2500")
+    measured "$CELL: the bomb had $processes processes, and they had gone $seconds s after scancel"
+    between "$processes" 2500 9999
+    wait_for 120 job_is "$job" CANCELLED
+    never_drained
+    incidents_are 0
     node_is 'IDLE(.NOT_RESPONDING)?'
 }

@@ -19,7 +19,7 @@ NAMED = [
      "t->answers.node->powering_down ? SF_OBJECTION(NONE) : sf_down_reading_objection(t->answers.node)"),
     ("unknown neighbours count as none", "node_down.c", "neighbours->unknown", "0"),
     ("the brake on resumes never expires", "node_return.c", "t->now - fence->resumed_at[0] < DAY", "1"),
-    ("DOWN on a sample of any age", "node_down.c", "t->now - t->all.stuck->sampled_at > SF_FRESH_SECONDS", "0"),
+    ("DOWN on a sample of any age", "node_down.c", "t->now - t->all.stuck->sampled_at > (t->answers.site ? ASKING_SECONDS : SF_FRESH_SECONDS)", "0"),
     ("a reboot ignores local neighbours", "reboot_machine.c", "answers->neighbours->n || answers->neighbours->unknown", "0"),
 ]
 

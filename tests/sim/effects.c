@@ -145,12 +145,13 @@ void sf_leftovers_find(const char *name, struct sf_leftovers *leftovers)
 enum sf_tristate sf_slurmd_script_failed(const struct sf_slurm *slurm, int64_t since, struct sf_err *err)
 {
 	int node = node_named(slurm->node);
+	bool readable = survives() && !is_hindered(world.odds.read);
 
-	if (!survives() || is_hindered(world.odds.read)) {
+	judge_log_reading(node, readable);
+	if (!readable) {
 		sf_fail(err, "cannot read slurmd's log");
 		return SF_UNKNOWN;
 	}
-	judge_log_reading(node);
 	return world.site.has_slurmd_log && log_has_failure(node, since) ? SF_YES : SF_NO;
 }
 

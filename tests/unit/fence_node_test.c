@@ -152,12 +152,15 @@ Test(node_machine, a_down_that_waits_for_its_sample_is_not_robbed_of_its_calls_b
 	assert_node_step(NOTHING);
 }
 
-Test(node_machine, a_slow_reading_of_slurm_conf_does_not_ask_for_another_sample)
+Test(node_machine, a_sample_may_age_while_slurmctld_is_asked_but_not_for_a_minute)
 {
 	have_job_table();
 	t.answers.jobs = NULL;
 	incidents->sampled_at = NOW - 20;
 	assert_node_step(JOBS_UNKNOWN);
+	t.answers.jobs = &jobs;
+	incidents->sampled_at = NOW - 60;
+	assert_node_step(SAMPLE_STALE);
 }
 
 Test(node_machine, a_job_with_only_a_hung_mounts_or_a_cleared_incident_is_a_neighbour)

@@ -34,6 +34,17 @@ Test(node_return, a_resume_ends_the_drain)
 	cr_assert_not(fence.seen.drain, "the next reading would look like an administrator's resume");
 }
 
+Test(node_return, a_resume_counts_although_its_incident_cannot_be_read_afterwards)
+{
+	fence.drain.found_in_service = true;
+	assert_node_step(RESUME_DUE);
+	t.incident_count = 0;
+	t.steps_waiting = true;
+	t.result = SF_CALL_NODE_CHANGED;
+	assert_node_step(RESUME_ARRIVED);
+	cr_assert_eq(fence.resumed_at[SF_MOST_RESUMES - 1], NOW);
+}
+
 Test(node_return, the_earlier_reason_ends_the_drain_even_while_the_node_is_completing)
 {
 	SF_SET(fence.drain.earlier, "repair");

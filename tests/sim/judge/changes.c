@@ -13,7 +13,7 @@ void judge_any_change(int node, const char *reason)
 	    record->kept.at != record->last.at ||
 	    (world.time - record->last.at > FRESH_SECONDS + 1 && !world.running->hindered))
 		violated("3", "%s is changed without being read first", node_names[node]);
-	if (puts_back && !is_our_reason(reason) && strcmp(reason, record->others_reason) != 0)
+	if (puts_back && !is_our_reason(reason) && *reason && !has_reason(record->others_reason, reason))
 		violated("5", "\"%s\" is put back, and is not the last reason that was read", reason);
 	if (reason && !*reason)
 		violated("5", "%s gets an empty reason", node_names[node]);
@@ -43,7 +43,7 @@ static void judge_putting_back(int node, enum change change, const char *reason,
 		return;
 	/* A timer that has run out is as good as a RESUME, and may be left off if slurmd's log speaks against one. */
 	if (wanted && wanted <= (int64_t)record->last.at && !resume_after &&
-	    (world.script_failed_at[node] > 0 || world.running->hindered))
+	    (world.script_failed_at[node] > 0 || record->log_unreadable_at > record->hold.at))
 		return;
 	if (wanted && wanted < (int64_t)record->last.at && resume_after &&
 	    is_our_reason(world.slurm.nodes[node].reason))
@@ -98,8 +98,10 @@ void judge_change(int node, enum change change, const char *reason, int64_t resu
 		judge_ok(node);
 	if (resume_after && !is_slurms_reason(world.slurm.nodes[node].reason))
 		judge_job_has_gone(node, "ResumeAfter");
-	if (change == CHANGE_RESUME || !is_our_reason(reason))
-		record->may_start_afresh = true;
+	if (change != CHANGE_RESUME &&
+	    (!is_our_reason(reason) || (change == CHANGE_DRAIN && is_stale_reason(node, reason))))
+		record->put_back_at = world.time;
+	record->may_start_afresh |= change == CHANGE_RESUME || record->put_back_at == world.time;
 	if (change == CHANGE_DRAIN) {
 		record->drained_at = world.time;
 		if (model_in_service(&record->last.node))

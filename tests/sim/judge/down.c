@@ -1,7 +1,7 @@
 /* Invariants 2 and 7: when a node may be downed. */
 #include "tests/sim/judge/record.h"
 
-/* Ten seconds until the job table is asked for, and then three calls. */
+/* At the last reading: ten seconds until slurmctld is asked, and then three calls. */
 #define OLDEST_SAMPLE (13 + 3 * CALL_SECONDS)
 
 void judge_neighbours(int node, bool surely_none)
@@ -39,7 +39,7 @@ static bool was_seen_stuck(int node)
 {
 	EACH_INCIDENT(one)
 		if (one->node == node && one->seen.stuck_until >= records.nodes[node].last.at &&
-		    world.time - one->seen.sampled_at <= OLDEST_SAMPLE)
+		    records.nodes[node].last.at - one->seen.sampled_at <= OLDEST_SAMPLE)
 			return true;
 	return false;
 }

@@ -37,7 +37,7 @@ void judge_neighbours(int node, bool surely_none);
 void judge_sample(unsigned steps, enum pace pace, bool servers_answer);
 void judge_count(int node, const char *id, bool surely_empty);
 void judge_check(int node, bool passed);
-void judge_log_reading(int node);
+void judge_log_reading(int node, bool readable);
 void judge_reboot_record(void);
 
 /* The fields of incident.json that docs/formats.md describes. */

@@ -145,6 +145,7 @@ void judge_outside_request(int node)
 
 void judge_outside_down(int node)
 {
+	records.nodes[node].relabelled_at = world.time;
 	records.nodes[node].stays_out |= OUT_FOR_SOMEONE;
 }
 
@@ -177,8 +178,10 @@ void judge_overwrite(const struct step *step)
 	    (floor(world.time) - floor(record->last.at) <= TRUSTED_SECONDS && record->hold.at > record->last.at))
 		record->hold.unseen = true;
 	if ((late || step->hook_was_hindered || unread > TRUSTED_SECONDS) &&
-	    has_reason(world.slurm.nodes[step->node].reason, record->hold.reason))
+	    has_reason(world.slurm.nodes[step->node].reason, record->hold.reason)) {
 		record->hold.owed = false;
+		record->hold.lost_at = world.time;
+	}
 }
 
 void judge_hook_end(const struct step *step)
@@ -208,6 +211,10 @@ void judge_boot(void)
 		struct node_record *record = &records.nodes[node];
 		const struct model_node *slurm = &world.slurm.nodes[node];
 		bool safe = is_in_report_dir(node, slurm->reason);
+
+		EACH_INCIDENT(one)
+			safe &= one->node != node || !one->report.there || one->report.finished ||
+				one->report.at > world.booted;
 
 		if (!safe && !model_in_service(slurm))
 			record->stays_out |= OUT_STALE_REPORT;
@@ -283,7 +290,7 @@ static void keep_reading(int node)
 		 (fmax(record->resumed_at, record->out_since) >= record->changed_at ||
 		  (world.booted >= record->changed_at && (record->stays_out & OUT_STALE_REPORT))))
 		note_stale_reason(record, reason);
-	record->hold.owed |= shows_hold;
+	record->hold.owed |= shows_hold && record->hold.lost_at < now->at;
 	record->hold.read_at = shows_hold ? world.time : record->hold.read_at;
 	if (shows_hold && now->node.resume_date != record->hold.resume_date && record->downed_at < record->hold.at)
 		record->hold.resume_date = now->node.resume_date;

@@ -40,6 +40,7 @@ struct node_record {
 	struct {
 		char reason[MODEL_REASON]; /* empty if nobody holds the node */
 		double at, read_at;
+		double lost_at; /* to an overwrite that stepfence could not foresee */
 		int64_t resume_date;
 		bool unseen; /* it was overwritten within a moment of a reading, so nobody could see it */
 		bool owed;   /* stepfence has read it, and must leave it on the node */
@@ -54,12 +55,12 @@ struct node_record {
 	char others_reason[MODEL_REASON];    /* the last that was read */
 	char stale_reasons[2][MODEL_REASON]; /* the last two of ours from a drain that was taken over or forgotten */
 	double first_drained_at;             /* when our DRAIN last took it out of service */
-	double drained_at, downed_at, table_read_at, log_read_at;
+	double drained_at, downed_at, table_read_at, log_read_at, log_unreadable_at;
 	int table_reader, found_alone, passed_check; /* processes */
 	bool only_hangs;                             /* no step has stuck since a reading showed it in service */
 	double resumes[3], sent_resumes[3];          /* oldest first: those that it knows of, and all */
 	int resumer, changer;
-	double changed_at;
+	double changed_at, put_back_at;
 	int calls; /* since the node last had no incident */
 	double budget, earned, budget_at;
 	bool may_start_afresh;

@@ -6,9 +6,9 @@ void judge_check(int node, bool passed)
 	records.nodes[node].passed_check = passed ? world.running->id : 0;
 }
 
-void judge_log_reading(int node)
+void judge_log_reading(int node, bool readable)
 {
-	records.nodes[node].log_read_at = world.time;
+	*(readable ? &records.nodes[node].log_read_at : &records.nodes[node].log_unreadable_at) = world.time;
 }
 
 bool is_flapping(const double resumes[3])
@@ -28,6 +28,8 @@ static bool has_something_left(const struct step *step, double read_at)
 	const struct job *job = step->job;
 	bool hidden = !world.site.has_cgroups && job->has_other_step;
 
+	EACH_STEP(other)
+		hidden |= !world.site.has_cgroups && other->job == job && !was_known(other, read_at);
 	return world.time < step->daemon_ends || (job->ended < read_at && job->epilog_ends == NEVER && !hidden);
 }
 
@@ -37,8 +39,8 @@ void judge_job_has_gone(int node, const char *change)
 
 	EACH_STEP(step) {
 		if (step->node == node && was_known(step, record->last.at) &&
-		    step->cleared > fmax(record->out_since, record->first_drained_at) && !is_left_to_admin(step) &&
-		    has_something_left(step, record->last.at))
+		    step->cleared > fmax(fmax(record->out_since, record->put_back_at), record->first_drained_at) &&
+		    !is_left_to_admin(step) && has_something_left(step, record->last.at))
 			violated("8", "%s while job %u still has a daemon or its epilog", change, step->job->id);
 	}
 }
