@@ -6,7 +6,7 @@
 
 static bool is_appended_by_slurm(const char *rest)
 {
-	static const char *const additions[] = { " : " SF_REASON_SILENT, SF_REASON_REBOOT_ISSUED,
+	static const char *const additions[] = { (" : " SF_REASON_SILENT), SF_REASON_REBOOT_ISSUED,
 						 SF_REASON_REBOOT_TIMED_OUT, " : reboot complete",
 						 " : ResumeTimeout reached" };
 

@@ -28,6 +28,7 @@ enum sf_action {
 
 enum sf_incident_phase { SF_INCIDENT_OPENED, SF_INCIDENT_CAPTURED, SF_INCIDENT_TASKS_GONE, SF_INCIDENT_CLOSED };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are grouped by subject */
 struct sf_incident_state {
 	enum sf_incident_phase phase;
 	char id[SF_ID_SIZE], step[16]; /* the first step that stuck */

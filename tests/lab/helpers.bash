@@ -127,8 +127,9 @@ stuck_job() {
     echo "$job"
 }
 
+# downed_for_stuck_job [SBATCH OPTION...]
 downed_for_stuck_job() {
-    job=$(stuck_job)
+    job=$(stuck_job "$@")
     g scancel "$job"
     wait_for 90 is_down
     reason_restored FS
