@@ -110,6 +110,9 @@ static void begin_drain(turn *t)
 	memset(&fence->calls, 0, sizeof(fence->calls));
 	memset(&fence->reboot, 0, sizeof(fence->reboot));
 	fence->calls.ration.earned_at = t->now;
+	/* After a boot, a drain can begin before an older one's copies are back from ReportDir. It must outrank them.
+	 */
+	drain->revision = SF_MAX(drain->revision, t->date);
 	drain->drained = drain->downed = false;
 	drain->reboot = SF_REBOOT_NONE;
 	drain->objection = drain->reboot_objection = SF_OBJECTION(NONE);

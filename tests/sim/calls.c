@@ -10,8 +10,10 @@ static enum outcome send_call(const struct sf_slurm *slurm, const char *what)
 {
 	double left = slurm->deadline - sf_now();
 
-	if (!survives() || left <= 0)
+	if (!survives() || left <= 0) {
+		judge_unsent_call(node_named(slurm->node));
 		return LOST;
+	}
 	judge_call(node_named(slurm->node));
 	story_note(what);
 

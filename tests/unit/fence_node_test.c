@@ -38,6 +38,7 @@ Test(node_machine, a_new_drain_trusts_nothing_that_the_last_one_read)
 	incidents->opened_at = NOW;
 	t.answers.node = &reading;
 	assert_node_step(INCIDENT_OPENED);
+	cr_assert_geq(drain->revision, DATE);
 	cr_assert(drain->reboot == SF_REBOOT_NONE && !drain->objection.kind && !drain->reboot_objection.kind);
 	cr_assert(!drain->earlier[0] && !drain->earlier_known && !drain->found_in_service && !drain->resume_date);
 	cr_assert(fence.seen.reason == SF_SEEN_NOTHING && !t.answers.node);

@@ -25,6 +25,8 @@ void judge_hook_end(const struct step *step);
 enum change { CHANGE_DRAIN, CHANGE_DOWN, CHANGE_REASON, CHANGE_RESUME };
 
 void judge_call(int node);
+/* The process crashed or ran out of time just before it. */
+void judge_unsent_call(int node);
 void judge_reading(int node);
 void judge_table_reading(int node);
 void judge_cluster_count(void);

@@ -73,8 +73,11 @@ bool is_left_to_admin(const struct step *step)
 {
 	const struct node_record *record = &records.nodes[step->node];
 
+	/* A requeued job's next run shares the incident if it began before that opened. */
 	EACH_STEP(other)
-		if (other->job == step->job && other->found > 0 &&
+		if ((other->job == step->job ||
+		     (other->job->id == step->job->id && other->node == step->node && step->began <= other->found)) &&
+		    other->found > 0 &&
 		    fmax(record->resumed_at, record->relabelled_at) >= other->found - SHARED_SECONDS - CALL_SECONDS)
 			return true;
 	return false;
@@ -248,6 +251,11 @@ void judge_call(int node)
 		record->earned--;
 	else if (--record->budget < 0)
 		violated("limit on calls", "too many calls about %s", node_names[node]);
+}
+
+void judge_unsent_call(int node)
+{
+	records.nodes[node].calls++;
 }
 
 void judge_reading(int node)
