@@ -94,7 +94,7 @@ static int join(struct sf_job *job, void *data, struct sf_err *err)
 		memcpy(job->partition, self.job.partition, sizeof(job->partition));
 	job->process_limit = self.job.process_limit ? self.job.process_limit : job->process_limit;
 	job->cores = SF_MAX(job->cores, self.job.cores);
-	job->requeues = SF_MAX(job->requeues, self.job.requeues);
+	job->requeues = self.job.requeues = SF_MAX(job->requeues, self.job.requeues);
 	if (self.job.node_count > job->node_count) {
 		job->node_count = self.job.node_count;
 		job->node_index = self.job.node_index;
@@ -223,7 +223,9 @@ static struct sf_step *own_step(const struct sf_job *job)
 {
 	struct sf_step *step = sf_job_step(job, self.id);
 
-	return step && (step->stepd == self.stepd || self.stepd == SF_STEPD_UNKNOWN) ? step : NULL;
+	if (self.stepd == SF_STEPD_UNKNOWN)
+		return job->requeues == self.job.requeues ? step : NULL;
+	return step && step->stepd == self.stepd ? step : NULL;
 }
 
 /* The watcher cannot reach a job that has ended, so what it has not said yet is said here. */

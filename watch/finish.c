@@ -68,16 +68,16 @@ static int close_and_kill(struct sf_job *job, void *data, struct sf_err *err)
 	return status;
 }
 
-static int kill_step(const struct sf_host *host, const struct sf_job *judged_job, const struct sf_step *judged,
+static int kill_step(const struct sf_host *host, const struct sf_overdue *overdue, const struct sf_step *judged,
 		     struct sf_err *err)
 {
-	const struct sf_name entry = sf_job_entry(judged_job->id, judged_job->node);
+	const struct sf_name entry = sf_job_entry(overdue->job.id, overdue->job.node);
 	SF_AUTO(sf_job_free) struct sf_job job = { 0 };
 
 	if (sf_job_update(entry.text, LOCK_SECONDS, close_and_kill, &(struct killing){ host, judged }, err) == 0)
 		return 0;
 	/* A slurmstepd that is starved of memory keeps the job's lock until the kill has freed some. */
-	if (errno != EAGAIN || sf_job_read(entry.text, &job, err) < 0)
+	if (errno != EAGAIN || !overdue->is_recent || sf_job_read(entry.text, &job, err) < 0)
 		return -1;
 	if (sf_finish_same_step(&job, judged) && sf_proc_alive(judged->stepd))
 		kill_processes(&job, judged);
@@ -89,7 +89,8 @@ int sf_finish_steps(void *finishing, struct sf_err *err)
 	struct sf_finishing *work = finishing;
 	int status = 0;
 
-	SF_EACH(job, work->jobs) {
+	SF_EACH(overdue, work->jobs) {
+		struct sf_job *job = &overdue->job;
 		size_t kept = 0;
 
 		SF_EACH(step, job->steps) {
@@ -98,7 +99,7 @@ int sf_finish_steps(void *finishing, struct sf_err *err)
 			if (dumps_core(job, step, &living))
 				continue;
 			if (living && sf_config_may_kill(work->config, &job->limits) &&
-			    kill_step(work->host, job, step, err) < 0)
+			    kill_step(work->host, overdue, step, err) < 0)
 				status = -1;
 			job->steps.at[kept++] = *step;
 		}

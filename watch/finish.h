@@ -5,10 +5,15 @@
 #include "lib/jobs/job.h"
 #include "lib/kernel/host.h"
 
+struct sf_overdue {
+	struct sf_job job; /* a copy, with only those steps */
+	bool is_recent;    /* the job has only just ended, so no later run of it can be on the node */
+};
+
 struct sf_finishing {
 	const struct sf_config *config;
 	const struct sf_host *host;
-	struct SF_VEC(struct sf_job) jobs; /* copies, each with only those steps */
+	struct SF_VEC(struct sf_overdue) jobs;
 };
 
 /*

@@ -97,11 +97,15 @@ static void examine(const struct sf_finishing *finishing, const struct suspect *
 			print_command(suspect, "the kernel's structures do not show it");
 		return;
 	}
-	SF_EACH(job, finishing->jobs)
+	SF_EACH(overdue, finishing->jobs) {
+		const struct sf_job *job = &overdue->job;
+
 		if (job->uid == suspect->owner && are_all_killed_in(job, &servers) &&
 		    sf_job_update(sf_job_entry(job->id, job->node).text, LOCK_SECONDS, abort_connection,
 				  &(struct aborting){ job, suspect, control }, &err) < 0)
-			sf_log(LOG_ERR, "job %u on %s: %s", job->id, job->node, err.text);
+			sf_log(LOG_ERR, "job %u on %s: %.200s; run 'echo 1 >%s' to free its tasks", job->id, job->node,
+			       err.text, path);
+	}
 }
 
 static int examine_all(void *data, struct sf_err *err)
@@ -135,9 +139,9 @@ void sf_finish_free_mounts(const struct sf_finishing *finishing)
 	struct sf_err cause = { "ReadKernel=no" };
 
 	sf_sleep(EXIT_SECONDS);
-	SF_EACH(job, finishing->jobs)
-		if (job->steps.n)
-			add_suspects(&search, job->uid);
+	SF_EACH(overdue, finishing->jobs)
+		if (overdue->job.steps.n)
+			add_suspects(&search, overdue->job.uid);
 	if (search.suspects.n && (!finishing->config->read_kernel ||
 				  sf_child_run(SF_POOL_WAITS, KERNEL_SECONDS, examine_all, &search, 0, &cause) < 0))
 		SF_EACH(suspect, search.suspects)

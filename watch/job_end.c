@@ -7,22 +7,34 @@
 #define FIRST_PAUSE 30.0
 
 struct question {
-	const struct sf_config *config;
-	const struct sf_job *job;
+	uint32_t job;
+	char node[SF_NAME];
 	struct sf_answer *answer;
 };
 
-static int ask(void *data, struct sf_err *err)
-{
-	const struct question *question = data;
-	struct sf_slurm slurm = { question->config, question->job->node, sf_now() + ASK_SECONDS };
+/* This round's. One child asks them all, so that a cancelled array cannot use up the pool. */
+static struct SF_VEC(struct question) questions;
 
-	if (sf_slurm_job(&slurm, question->job->id, &question->answer->job, err) < 0)
-		return -1;
-	question->answer->at = sf_now();
-	__sync_synchronize();
-	question->answer->given = true;
+static int ask_all(void *config, struct sf_err *err)
+{
+	double deadline = sf_now() + ASK_SECONDS;
+
+	SF_EACH(question, questions) {
+		if (sf_slurm_job(&(struct sf_slurm){ config, question->node, deadline }, question->job,
+				 &question->answer->job, err) < 0)
+			return -1;
+		question->answer->at = sf_now();
+		__sync_synchronize();
+		question->answer->given = true;
+	}
 	return 0;
+}
+
+void sf_job_end_send_questions(struct sf_watcher *watcher)
+{
+	if (questions.n)
+		sf_child_start(SF_POOL_ERRAND, ASK_SECONDS + 5, ask_all, &watcher->config, NULL);
+	questions.n = 0;
 }
 
 void sf_job_end_ask(const struct sf_watcher *watcher, const struct sf_job *job, struct sf_track *track,
@@ -36,11 +48,10 @@ void sf_job_end_ask(const struct sf_watcher *watcher, const struct sf_job *job, 
 		return;
 	sf_track_drop_answer(track);
 	track->answer = sf_shared_new(sizeof(*track->answer));
-	if (!track->answer || sf_child_start(SF_POOL_ERRAND, ASK_SECONDS + 5, ask,
-					     &(struct question){ &watcher->config, job, track->answer }, NULL) < 0) {
-		sf_track_drop_answer(track);
+	if (!track->answer || !SF_GROW(questions))
 		return;
-	}
+	SF_LAST(questions) = (struct question){ job->id, .answer = track->answer };
+	SF_SET(SF_LAST(questions).node, "%s", job->node);
 	track->asked_at = sf_now();
 	track->ask_at =
 		sf_now() + sf_back_off(FIRST_PAUSE, track->questions++, (double)watcher->config.recheck_interval);

@@ -184,13 +184,23 @@ static int enter_news(struct sf_job *job, void *data, struct sf_err *err)
 	return 0;
 }
 
+/* A slurmstepd that is stopped or starved can keep the lock, and its job is just the one to examine. */
+static int read_unlocked(const struct sf_name *entry, struct sf_job *copy, struct sf_err *err)
+{
+	int status = sf_job_read(entry->text, copy, err);
+
+	/* The copy may be torn, so only slurmctld's word can get one of its steps killed. */
+	SF_EACH(step, copy->steps)
+		step->tasks_ended = false;
+	return status;
+}
+
 static int tend(const struct sf_name *entry, struct visit *visit, struct sf_metrics *metrics, struct sf_err *err)
 {
 	int status = sf_job_update(entry->text, LOCK_SECONDS, keep_cap, visit, err);
 	struct sf_job *job = &visit->copy;
 
-	/* A slurmstepd that is stopped or starved can keep the lock, and its job is just the one to examine. */
-	if (status < 0 && errno == EAGAIN && visit->full && (status = sf_job_read(entry->text, job, err)) < 0)
+	if (status < 0 && errno == EAGAIN && visit->full && (status = read_unlocked(entry, job, err)) < 0)
 		return status;
 
 	struct sf_track *track = visit->full ? track_of(entry, job->started) : NULL;
@@ -274,6 +284,7 @@ struct sf_pace sf_watch_jobs(struct sf_watcher *watcher, bool full, size_t *jobs
 		sf_job_free(&visit.copy);
 	}
 	if (full) {
+		sf_job_end_send_questions(watcher);
 		sf_finish_overdue(watcher);
 		forget_unseen();
 		sf_reserve_judge(watcher, &race.holdings);

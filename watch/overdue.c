@@ -16,6 +16,7 @@
 #define MANY_PROCESSES 8
 #define SIGN_MEMORY_SECONDS 60
 #define FIRST_PAUSE 4.0
+#define RECENT_TRIES 3
 #define FINISH_SECONDS 60
 
 /* This round's. One child takes them all, so that a cancelled array cannot use up the pool. */
@@ -88,9 +89,9 @@ void sf_examine_overdue(const struct sf_watcher *watcher, const struct sf_job *j
 		sf_job_end_ask(watcher, job, track, (kill_wait + timeout) / 3);
 	if (!due.n || sf_now() < track->finish_at || !SF_GROW(finishing.jobs))
 		return;
-	SF_LAST(finishing.jobs) = *job;
-	SF_LAST(finishing.jobs).steps.at = due.at;
-	SF_LAST(finishing.jobs).steps.n = due.n;
+	SF_LAST(finishing.jobs) = (struct sf_overdue){ *job, track->finishes < RECENT_TRIES };
+	SF_LAST(finishing.jobs).job.steps.at = due.at;
+	SF_LAST(finishing.jobs).job.steps.n = due.n;
 	due.at = NULL;
 	track->finish_at =
 		sf_now() + SF_DOUBLED(FIRST_PAUSE, track->finishes, (double)watcher->config.recheck_interval);
@@ -102,8 +103,8 @@ void sf_finish_overdue(const struct sf_watcher *watcher)
 	finishing.config = &watcher->config;
 	finishing.host = &watcher->host;
 	if (finishing.jobs.n)
-		sf_child_start(SF_POOL_ERRAND, FINISH_SECONDS, sf_finish_steps, &finishing, NULL);
-	SF_EACH(job, finishing.jobs)
-		free(job->steps.at);
+		sf_child_start(SF_POOL_FINISH, FINISH_SECONDS, sf_finish_steps, &finishing, NULL);
+	SF_EACH(overdue, finishing.jobs)
+		free(overdue->job.steps.at);
 	finishing.jobs.n = 0;
 }

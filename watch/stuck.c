@@ -109,13 +109,19 @@ static bool report_tracer(const struct sf_job *job, const struct sf_step *step, 
  */
 static bool waits_for_own_mount(const struct sf_job *job, const struct sf_step *step, struct sf_paths *connections)
 {
-	pid_t tid = sf_cgroup_any_thread(sf_cgroup_user(&job->place, step->id).text);
+	SF_FREE struct sf_pids tids = { 0 };
 	char wchan[SF_NAME];
 
 	if (job->uid != 0)
 		sf_fuse_waiting_of(job->uid, connections);
-	return connections->n && sf_task_read(tid, "wchan", wchan, sizeof(wchan)) > 0 &&
-	       (strcmp(wchan, "0") == 0 || sf_matches(sf_cause_named("fuse")->symbols, wchan));
+	if (connections->n)
+		sf_cgroup_all_threads(sf_cgroup_user(&job->place, step->id).text, &tids);
+	/* The others may wait for a lock or a page behind the one that has the request. */
+	SF_EACH(tid, tids)
+		if (sf_task_read(*tid, "wchan", wchan, sizeof(wchan)) > 0 &&
+		    (strcmp(wchan, "0") == 0 || sf_matches(sf_cause_named("fuse")->symbols, wchan)))
+			return true;
+	return false;
 }
 
 static bool still_waits_for_own_mount(const struct sf_job *job, const struct sf_step *step)

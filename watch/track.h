@@ -86,6 +86,8 @@ void sf_finish_overdue(const struct sf_watcher *watcher);
 /* Asks slurmctld, unless it has said that the job has ended. The pauses grow, at most to longest_pause. */
 void sf_job_end_ask(const struct sf_watcher *watcher, const struct sf_job *job, struct sf_track *track,
 		    double longest_pause);
+/* Call at the end of the round, before any track is freed. */
+void sf_job_end_send_questions(struct sf_watcher *watcher);
 void sf_job_end_take_answer(struct sf_track *track);
 
 void sf_examine_leftovers(struct sf_job *job, struct sf_track *track);

@@ -29,6 +29,7 @@ static const struct {
 	[SF_POOL_HUNG] = { 4, "watching hung mounts" },
 	[SF_POOL_NAMES] = { 16, "looking up users and groups" },
 	[SF_POOL_IDLE] = { 4, "looking at idle jobs" },
+	[SF_POOL_FINISH] = { 4, "finishing Slurm's kill" },
 };
 
 struct outcome {

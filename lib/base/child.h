@@ -23,6 +23,7 @@ enum sf_pool {
 	SF_POOL_HUNG,   /* the same counters, for hung findings, which read them for as long as a hang lasts */
 	SF_POOL_NAMES,  /* the name service */
 	SF_POOL_IDLE,   /* looks at jobs that use no CPU */
+	SF_POOL_FINISH, /* finishing Slurm's kill */
 };
 
 /* Runs in the child, with no descriptors but 0 to 2. Returns 0, or -1 with err filled. */

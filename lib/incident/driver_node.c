@@ -110,7 +110,8 @@ static void find_leftovers(struct node_run *run, const struct sf_slurm *slurm)
 
 static void read_slurmd_log(struct node_run *run, const struct sf_slurm *slurm)
 {
-	enum sf_tristate failed = sf_slurmd_script_failed(slurm, run->fence.drain.in_service_date, &run->failure);
+	enum sf_tristate failed = sf_slurmd_script_failed(slurm, run->fence.drain.in_service_date,
+							  run->turn.answers.check == SF_OUTCOME_GOOD, &run->failure);
 
 	run->turn.answers.slurmd_log = failed == SF_NO  ? SF_OUTCOME_GOOD :
 				       failed == SF_YES ? SF_OUTCOME_BAD :

@@ -4,6 +4,7 @@
 #include "lib/base/text.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -33,23 +34,31 @@ static bool tells_of_failure(const char *line)
 }
 
 /* Once a line is late enough, all after it count, so a clock that is set back hides nothing. */
-static enum sf_log_search search_file(const char *path, const char *first_stamp, struct sf_err *err)
+static enum sf_log_search search_file(const char *path, int64_t since, struct sf_err *err)
 {
-	struct stat about;
-	char line[1024];
-	bool has_earlier = false, reached = false, found = false;
+	struct statx about = { 0 };
+	struct tm local;
+	char first_stamp[32], line[1024];
+	bool reached = false, found = false;
 
-	if (stat(path, &about) < 0 ? errno == ENOENT : !S_ISREG(about.st_mode))
+	if (statx(AT_FDCWD, path, 0, STATX_TYPE | STATX_SIZE | STATX_BTIME, &about) < 0 && errno == ENOENT)
 		return SF_LOG_BEGINS_LATER;
+	/* Such as /dev/stdout, which keeps nothing. */
+	if (about.stx_mode && !S_ISREG(about.stx_mode))
+		return SF_LOG_IS_CLEAN;
+	strftime(first_stamp, sizeof(first_stamp), STAMP_FORMAT, localtime_r(&(time_t){ since }, &local));
 
+	/* A log can stay empty for days after its rotation. */
+	bool has_earlier =
+		(about.stx_mask & STATX_BTIME) && about.stx_btime.tv_sec < since && about.stx_size <= TAIL_BYTES;
 	FILE *log = fopen(path, "re");
 
 	if (!log) {
 		sf_fail(err, "cannot read %s: %m", path);
 		return SF_LOG_UNREADABLE;
 	}
-	if (about.st_size > TAIL_BYTES)
-		fseeko(log, about.st_size - TAIL_BYTES, SEEK_SET);
+	if (about.stx_size > TAIL_BYTES)
+		fseeko(log, -TAIL_BYTES, SEEK_END);
 	while (!found && fgets(line, sizeof(line), log)) {
 		bool dated = sf_starts(line, "[2");
 
@@ -69,15 +78,13 @@ static enum sf_log_search search_file(const char *path, const char *first_stamp,
 
 enum sf_log_search sf_slurmd_log_search(const char *path, int64_t since, struct sf_err *err)
 {
-	char first_stamp[32], rotated[SF_PATH];
-	struct tm local;
+	char rotated[SF_PATH];
 
-	strftime(first_stamp, sizeof(first_stamp), STAMP_FORMAT, localtime_r(&(time_t){ since }, &local));
 	SF_SET(rotated, "%s.1", path);
 
-	enum sf_log_search result = search_file(path, first_stamp, err);
+	enum sf_log_search result = search_file(path, since, err);
 
-	return result == SF_LOG_BEGINS_LATER ? search_file(rotated, first_stamp, err) : result;
+	return result == SF_LOG_BEGINS_LATER ? search_file(rotated, since, err) : result;
 }
 
 static int search_logs(void *data, struct sf_err *err)
@@ -88,17 +95,18 @@ static int search_logs(void *data, struct sf_err *err)
 	return search->result == SF_LOG_UNREADABLE ? -1 : 0;
 }
 
-enum sf_tristate sf_slurmd_script_failed(const struct sf_slurm *slurm, int64_t since, struct sf_err *err)
+enum sf_tristate sf_slurmd_script_failed(const struct sf_slurm *slurm, int64_t since, bool check_has_passed,
+					 struct sf_err *err)
 {
 	struct sf_slurm_site site;
 	struct search search = { site.slurmd_log, since, SF_LOG_UNREADABLE };
 
 	if (sf_slurm_site(slurm, &site, err) < 0)
 		return SF_UNKNOWN;
-	if (!site.has_scripts || !site.slurmd_log[0])
+	if (!site.slurmd_log[0])
 		return SF_NO;
 	sf_child_run(SF_POOL_SLURM, READ_SECONDS, search_logs, &search, sizeof(search), err);
-	if (search.result == SF_LOG_BEGINS_LATER && !slurm->config->resume_check_program[0]) {
+	if (search.result == SF_LOG_BEGINS_LATER && site.has_scripts && !check_has_passed) {
 		sf_fail(err, "slurmd's log does not reach back to the drain, so an epilog may have failed unseen");
 		return SF_UNKNOWN;
 	}

@@ -9,9 +9,10 @@
 
 /*
  * Whether one has failed on the node since that date. SF_NO also where slurmd keeps no log that has dates. If the log
- * has been rotated away since, the site's ResumeCheckProgram is left to find out, and without one it is SF_UNKNOWN.
+ * has been rotated away since, it is SF_UNKNOWN, unless the site's ResumeCheckProgram has passed.
  */
-enum sf_tristate sf_slurmd_script_failed(const struct sf_slurm *slurm, int64_t since, struct sf_err *err);
+enum sf_tristate sf_slurmd_script_failed(const struct sf_slurm *slurm, int64_t since, bool check_has_passed,
+					 struct sf_err *err);
 
 enum sf_log_search { SF_LOG_UNREADABLE, SF_LOG_BEGINS_LATER, SF_LOG_IS_CLEAN, SF_LOG_HAS_FAILURE };
 

@@ -142,11 +142,13 @@ void sf_leftovers_find(const char *name, struct sf_leftovers *leftovers)
 	}
 }
 
-enum sf_tristate sf_slurmd_script_failed(const struct sf_slurm *slurm, int64_t since, struct sf_err *err)
+enum sf_tristate sf_slurmd_script_failed(const struct sf_slurm *slurm, int64_t since, bool check_has_passed,
+					 struct sf_err *err)
 {
 	int node = node_named(slurm->node);
 	bool readable = survives() && !is_hindered(world.odds.read);
 
+	(void)check_has_passed;
 	judge_log_reading(node, readable);
 	if (!readable) {
 		sf_fail(err, "cannot read slurmd's log");

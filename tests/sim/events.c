@@ -198,6 +198,17 @@ static void job_sticks_and_clears(void)
 	}
 }
 
+/* Enough incidents to use up a day's resumes, and one more, which may come a day later. */
+static void node_flaps(void)
+{
+	if (world.step_count > 2 || world.depth || !world.site.auto_resume || below(4))
+		return;
+	for (int i = 0; i < 3; i++)
+		job_sticks_and_clears();
+	pass_time(below(2) * 90000);
+	job_sticks_and_clears();
+}
+
 static void admin_resumes(void)
 {
 	admin_resumes_node(some_node());
@@ -323,6 +334,8 @@ static void job_stays_stuck(void)
 			reboot_goes_on();
 		else if (below(8) == 0)
 			run_event();
+		else if (below(32) == 0)
+			admin_asks_for_reboot();
 	}
 }
 
@@ -373,6 +386,7 @@ static const struct {
 	{ 1, clock_is_set_back },
 	{ 2, reboot_comes },
 	{ 3, job_sticks_and_clears },
+	{ 2, node_flaps },
 	{ 4, file_server_changes },
 	{ 1, cluster_changes },
 	{ 3, reboot_goes_on },

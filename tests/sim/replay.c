@@ -48,7 +48,7 @@ static bool take_step(char *step)
 	else if (strcmp(word, "reboot") == 0)
 		model_request_reboot(&model, 0);
 	else if (strcmp(word, "power_down") == 0)
-		model_request_power_down(&model, 0);
+		model_request_power_down(&model, 0, 0);
 	else if (strcmp(word, "timeout") == 0)
 		model_reboot_times_out(&model, 0);
 	else if (strcmp(word, "register") == 0)

@@ -138,8 +138,9 @@ void model_append(struct model *model, int node, const char *text)
 	record->reason_date = model->date;
 }
 
-void model_request_power_down(struct model *model, int node)
+void model_request_power_down(struct model *model, int node, int64_t delay)
 {
+	model->nodes[node].power_down_date = model->date + delay;
 	model->nodes[node].power_down_requested = !model->nodes[node].powering_down;
 }
 
@@ -211,7 +212,7 @@ enum model_news model_background(struct model *model, int node)
 		model_append(model, node, "reboot issued");
 		return MODEL_REBOOT_ISSUED;
 	}
-	if (record->reboot_issued)
+	if (record->reboot_issued || model->date < record->power_down_date)
 		return MODEL_NO_NEWS;
 	record->power_down_requested = record->drain = false;
 	record->powering_down = true;

@@ -23,7 +23,7 @@ struct model_node {
 	bool drain, down, invalid;
 	bool reboot_requested, reboot_issued;
 	bool power_down_requested, powering_down;
-	int64_t reason_date, resume_date;
+	int64_t reason_date, resume_date, power_down_date;
 	char reason[MODEL_REASON];
 	char accounted[MODEL_REASON]; /* the reason of slurmdbd's open event */
 };
@@ -51,7 +51,8 @@ void model_down(struct model *model, int node, const char *reason, int64_t resum
 void model_set_reason(struct model *model, int node, const char *reason);
 /* Is refused for a node that is in service, or whose registration is invalid. */
 bool model_resume(struct model *model, int node);
-void model_request_power_down(struct model *model, int node);
+/* Power saving gets to it after that delay, as SuspendRate allows. */
+void model_request_power_down(struct model *model, int node, int64_t delay);
 /* "scontrol reboot". */
 void model_request_reboot(struct model *model, int node);
 

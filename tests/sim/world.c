@@ -164,7 +164,10 @@ void admin_holds_node(int node, bool down, int64_t resume_after)
 void admin_asks_for(int node, bool power_down)
 {
 	TRACE("the administrator asks for %s to be %s", node_names[node], power_down ? "powered down" : "rebooted");
-	(power_down ? model_request_power_down : model_request_reboot)(&world.slurm, node);
+	if (power_down)
+		model_request_power_down(&world.slurm, node, world.seed && below(2) ? below(200) : 0);
+	else
+		model_request_reboot(&world.slurm, node);
 	judge_outside_request(node);
 }
 

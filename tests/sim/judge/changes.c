@@ -43,7 +43,8 @@ static void judge_putting_back(int node, enum change change, const char *reason,
 		return;
 	/* A timer that has run out is as good as a RESUME, and may be left off if slurmd's log speaks against one. */
 	if (wanted && wanted <= (int64_t)record->last.at && !resume_after &&
-	    (world.script_failed_at[node] > 0 || record->log_unreadable_at > record->hold.at))
+	    (log_has_failure(node, host_date() - (int64_t)(world.time - record->hold.at) - 1) ||
+	     record->log_unreadable_at > record->hold.at || (world.script_failed_at[node] > 0 && world.highest_date)))
 		return;
 	if (wanted && wanted < (int64_t)record->last.at && resume_after &&
 	    is_our_reason(world.slurm.nodes[node].reason))
