@@ -102,7 +102,7 @@ bool survives(void)
 static void enter(void)
 {
 	world.running = &processes[world.depth++];
-	*world.running = (struct process){ ++world.processes };
+	*world.running = (struct process){ ++world.processes, world.time };
 }
 
 static void leave(void)

@@ -57,6 +57,7 @@ struct step {
 /* A hook or a watcher. One that has crashed still runs to its end, but nothing that it does has any effect. */
 struct process {
 	int id;
+	double began;
 	int steps; /* of the machines */
 	bool crashed;
 	bool hindered; /* by a fault, a slow call or a lock */

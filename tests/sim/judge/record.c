@@ -87,7 +87,7 @@ bool is_hang_left_to_admin(const struct incident_record *incident)
 {
 	const struct node_record *record = &records.nodes[incident->node];
 
-	return fmax(record->resumed_at, record->relabelled_at) >= incident->stored_at - SHARED_SECONDS - CALL_SECONDS;
+	return fmax(record->resumed_at, record->relabelled_at) >= incident->opened_at - SHARED_SECONDS - CALL_SECONDS;
 }
 
 bool was_known(const struct step *step, double time)
@@ -125,6 +125,7 @@ void judge_outside_resume(int node)
 	record->resumed_at = world.time;
 	record->stays_out |= OUT_FOR_SOMEONE;
 	record->hold.owed = false;
+	record->may_start_afresh = true;
 	note_in_service(node);
 }
 

@@ -87,6 +87,7 @@ struct incident_record {
 	unsigned steps;
 	int64_t hang;
 	double stored_at, last_step_at;
+	double opened_at; /* at the earliest: when the process that opened it began */
 	struct seen seen;
 	int boot; /* in which it opened */
 	bool in_run, cleared, seen_empty;

@@ -15,8 +15,12 @@ static struct incident_record *record_for(const struct report *report)
 	if (records.incident_count == MOST_INCIDENTS)
 		violated("6", "incidents open without end");
 	record = &records.incidents[records.incident_count++];
-	*record = (struct incident_record){ report->node, .steps = report->steps, .hang = report->hang,
-					    .stored_at = NEVER, .boot = world.boots };
+	*record = (struct incident_record){ report->node,
+					    .steps = report->steps,
+					    .hang = report->hang,
+					    .stored_at = NEVER,
+					    .opened_at = world.running->began,
+					    .boot = world.boots };
 	COPY(record->id, report->id);
 	return record;
 }
@@ -34,7 +38,7 @@ static void keep_sample(const struct sample_record *sample, struct incident_reco
 static void judge_contents(const struct report *report, const struct incident_record *record)
 {
 	const struct node_record *node = &records.nodes[report->node];
-	double first_found = NEVER, opened = record->stored_at, last_cleared = 0;
+	double first_found = NEVER, opened = record->opened_at, last_cleared = 0;
 
 	EACH_STEP(step) {
 		if (!(report->steps >> step->number & 1))
@@ -71,7 +75,7 @@ static void forget_old_reason(const struct report *report)
 			return;
 	EACH_STEP(step)
 		if (step->node == report->node && step->found < node->kept.at + SHARED_SECONDS + CALL_SECONDS &&
-		    step->cleared > node->kept.at - SHARED_SECONDS)
+		    fmax(step->cleared, step->hook_ended) > node->kept.at - SHARED_SECONDS)
 			return;
 	node->others_reason[0] = '\0';
 }
