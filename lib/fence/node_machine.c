@@ -410,7 +410,8 @@ struct sf_slurm_update sf_node_update(const struct sf_node_fence *fence)
 	case SF_CHANGE_DOWN:
 		return (struct sf_slurm_update){ SF_SLURM_DOWN, drain->reason, 0 };
 	case SF_CHANGE_OK:
-		return (struct sf_slurm_update){ timer ? SF_SLURM_DRAIN : SF_SLURM_REASON, drain->reason, timer };
+		return (struct sf_slurm_update){ timer || !fence->seen.drain ? SF_SLURM_DRAIN : SF_SLURM_REASON,
+						 drain->reason, timer };
 	case SF_CHANGE_EARLIER:
 		return (struct sf_slurm_update){ SF_SLURM_DRAIN, drain->earlier, timer };
 	case SF_CHANGE_RESUME:

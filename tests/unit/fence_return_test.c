@@ -75,6 +75,13 @@ Test(node_return, the_tag_ok_brings_back_a_timer_that_was_set_on_our_own_drain)
 	cr_assert(sf_node_update(&fence).change == SF_SLURM_DRAIN && sf_node_update(&fence).resume_after == 600);
 }
 
+Test(node_return, the_tag_ok_brings_back_the_drain_flag_that_a_reboots_time_out_has_taken_off)
+{
+	config.auto_resume = fence.seen.drain = false;
+	assert_node_step(OK_DUE);
+	cr_assert_eq(sf_node_update(&fence).change, SF_SLURM_DRAIN);
+}
+
 Test(node_return, a_node_that_was_left_with_the_tag_ok_is_not_resumed_by_the_end_of_a_later_hang)
 {
 	config.auto_resume = false;
