@@ -71,7 +71,8 @@ static void judge_incidents(double read_at)
 	double oldest = NEVER, newest = 0;
 
 	EACH_INCIDENT(one) {
-		if (!one->in_run || one->cleared || fmax(one->stored_at, one->last_step_at) > read_at)
+		if (!one->in_run || one->cleared || fmax(one->stored_at, one->last_step_at) > read_at ||
+		    (one->report.partial && one->report.at > read_at))
 			continue;
 		judge_incident(one);
 		oldest = fmin(oldest, one->seen.sampled_at);
@@ -90,7 +91,8 @@ void judge_reboot_request(int node)
 	judge_any_change(node, NULL);
 	if (world.site.shared_host || node != 0)
 		violated("brakes", "a reboot of a host that has another node");
-	if (world.site.node_action != MAY_DOWN || record->downed_at <= fmax(world.booted, record->first_drained_at))
+	if (world.site.node_action != MAY_DOWN ||
+	    (record->downed_at <= fmax(world.booted, record->first_drained_at) && !(record->hold.unseen && read->down)))
 		violated("brakes", "a reboot of a node that we have not downed");
 	if (is_held(node) || !is_our_reason(read->reason))
 		violated("brakes", "a reboot of a node that someone else holds");
