@@ -135,7 +135,7 @@ void judge_publication(const struct report *report)
 	record->report.writer = world.running->id;
 	record->report.cleared = report->cleared;
 	record->report.partial = report->partial;
-	record->report.planned = strcmp(report->reboot, "planned") == 0;
+	record->report.planned = strcmp(report->reboot, "planned") == 0 || strcmp(report->reboot, "sent") == 0;
 	record->report.finished = report->finished;
 	COPY(record->report.reason, report->reason);
 	record->report.follows_takeover = record->forbidden && world.running->id >= record->forbidden;
