@@ -195,7 +195,7 @@ void sf_check_contain(struct sf_checkup *checkup)
 		sf_grade(checkup, SF_PASS, NULL, "every job has an extern step");
 	else
 		sf_grade(checkup, SF_WARN, "slurm.conf: PrologFlags=Contain",
-			 "ssh sessions belong to no job, and downing a node costs slurmctld its whole job table");
+			 "ssh sessions belong to no job, and a job that runs no step here has no cgroup");
 }
 
 /* proctrack/cgroup looks at 1, 3, 7, 15, 31, 63, 95... seconds, and the hook is due at the timeout plus one. */
