@@ -9,6 +9,7 @@ void judge_any_change(int node, const char *reason)
 	bool puts_back = reason && (!is_our_reason(reason) || is_stale_reason(node, reason)), allowed = puts_back;
 	const struct incident_record *named = reason && !puts_back ? incident_in(node, reason) : NULL;
 
+	records.nodes[node].resume_unanswered = false;
 	if (record->last.process != world.running->id || !record->last_is_unspent ||
 	    record->kept.at != record->last.at ||
 	    (world.time - record->last.at > FRESH_SECONDS + 1 && !world.running->hindered))

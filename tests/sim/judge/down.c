@@ -57,8 +57,9 @@ static void judge_harm(int node)
 {
 	static struct model after;
 	const struct node_record *record = &records.nodes[node];
-	/* A job can have started only if the node was resumed since we read the table. */
-	bool table_is_stale = fmax(record->resumed_at, records.failure_at) >= record->table_read_at;
+	/* A job can have started only if someone has resumed the node. */
+	bool table_is_stale =
+		record->table_read_in_service || fmax(record->resumed_at, records.failure_at) >= record->table_read_at;
 
 	after = world.slurm;
 	model_down(&after, node, "", 0);

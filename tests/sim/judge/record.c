@@ -269,11 +269,14 @@ void judge_reading(int node)
 	record->last.outside_resumes = record->outside_resumes;
 	record->last.outside_reasons = record->outside_reasons;
 	record->last_is_unspent = true;
+	if (record->resume_unanswered && model_in_service(&record->last.node))
+		record->sent_resumes[2] = world.time;
 }
 
 void judge_table_reading(int node)
 {
 	records.nodes[node].table_read_at = world.time;
+	records.nodes[node].table_read_in_service = model_in_service(&world.slurm.nodes[node]);
 	records.nodes[node].table_reader = world.running->id;
 	records.nodes[node].last_is_unspent = false;
 }

@@ -58,7 +58,8 @@ struct node_record {
 	double drained_at, downed_at, table_read_at, log_read_at, log_unreadable_at;
 	int table_reader, found_alone, passed_check; /* processes */
 	bool only_hangs;                             /* no step has stuck since a reading showed it in service */
-	double resumes[3], sent_resumes[3];          /* oldest first: those that it knows of, and all */
+	bool table_read_in_service, resume_unanswered;
+	double resumes[3], sent_resumes[3]; /* oldest first: those that it knows of, and all */
 	int resumer, changer;
 	double changed_at, put_back_at;
 	int calls; /* since the node last had no incident */

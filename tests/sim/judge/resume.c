@@ -92,5 +92,6 @@ void judge_resume(int node, bool answered)
 	judge_script_failures(node, "RESUME");
 	judge_job_has_gone(node, "RESUME");
 	add_resume(record->sent_resumes);
+	record->resume_unanswered = !answered;
 	record->resumer = answered && !for_hangs && !model_in_service(&world.slurm.nodes[node]) ? world.running->id : 0;
 }
