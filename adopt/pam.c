@@ -4,7 +4,6 @@
  */
 #include "lib/base/log.h"
 #include "lib/jobs/cap.h"
-#include "lib/jobs/refusal.h"
 #include "lib/jobs/sessions.h"
 
 #include <errno.h>
@@ -18,8 +17,9 @@
 static int count_refusal(struct sf_job *job, void *data, struct sf_err *err)
 {
 	(void)err;
-	if (job->id)
-		sf_refusal_count_login(job, *(const int64_t *)data, sf_cap_sessions(&job->limits, job->cpus));
+	job->login_refusals++;
+	job->login_refused_at = sf_now();
+	job->refused_sessions = *(const int64_t *)data;
 	return 0;
 }
 

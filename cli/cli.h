@@ -1,4 +1,4 @@
-/* The subcommands of "stepfence", one to a file, and what they share. */
+/* The subcommands of "stepfence", one to a file or a folder, and what they share. */
 #ifndef SF_CLI_H
 #define SF_CLI_H
 
@@ -10,19 +10,18 @@ extern const struct sf_command sf_command_advise, sf_command_capture, sf_command
 	sf_command_status, sf_command_watch;
 
 /* Receives a loaded incident, and its folder. */
-typedef void sf_incident_visitor(const struct sf_incident *incident, const char *dir, void *data);
+typedef void sf_incident_taker(const struct sf_incident *incident, const char *dir, void *data);
 
-/* Receives a file of job records. Fails to end the walk. */
-typedef int sf_records_visitor(const char *path, void *data, struct sf_err *err);
+/* Receives a file of job records. Fails to end the search. */
+typedef int sf_records_taker(const char *path, void *data, struct sf_err *err);
 
 /*
- * These visit what is in dir and below it, through links too, and each folder once. What cannot be read is named on
+ * These read what is in dir and below it, through links too, and each folder once. What cannot be read is named on
  * stderr, added to skipped, and left out. They fail only if dir itself cannot be read, or memory runs out.
  */
-int sf_incidents_walk(const char *dir, sf_incident_visitor *visitor, void *data, json_object *skipped,
-		      struct sf_err *err);
-/* The files whose names end in .jsonl. It leaves it to the walk for incidents to name the folders that it skips. */
-int sf_records_walk(const char *dir, sf_records_visitor *visitor, void *data, json_object *skipped, struct sf_err *err);
+int sf_stored_incidents(const char *dir, sf_incident_taker *take, void *data, json_object *skipped, struct sf_err *err);
+/* The files whose names end in .jsonl. It leaves it to the search for incidents to name the folders that it skips. */
+int sf_stored_records(const char *dir, sf_records_taker *take, void *data, json_object *skipped, struct sf_err *err);
 
 /* The few fields that stand for an incident in a list. */
 struct sf_outline {

@@ -2,7 +2,7 @@
 #include "cli/cli.h"
 
 #include "lib/base/lock.h"
-#include "lib/jobs/who.h"
+#include "lib/jobs/identity.h"
 
 #define LOOK_UP_SECONDS 30
 
@@ -10,6 +10,7 @@ static const char *const sources[] = { "default", "file", "plugstack.conf", "mis
 /* In the order of enum sf_selector. */
 static const char *const options[SF_SELECTORS] = { "partition", "qos", "account", "group", "user", "node" };
 static json_object *problems;
+static int problems_shown;
 static struct sf_path lines[SF_CONFIG_KEYS]; /* that set each key last */
 
 static void take(const struct sf_key *key, const char *line)
@@ -22,6 +23,7 @@ static void complain(const char *text)
 {
 	sf_json_add_text(problems, NULL, "%s", text);
 	fprintf(stderr, "%s\n", text);
+	problems_shown++;
 }
 
 static void print_setting(const struct sf_config *config, const struct sf_key *key, bool with_lines)
@@ -66,7 +68,7 @@ static void store_setting(const struct sf_config *config, const struct sf_key *k
 }
 
 /* Returns whether any option describes a job or a node. */
-static bool describe(const struct sf_call *call, struct sf_who *who)
+static bool describe(const struct sf_call *call, struct sf_job_identity *identity)
 {
 	bool any = false;
 
@@ -76,12 +78,12 @@ static bool describe(const struct sf_call *call, struct sf_who *who)
 
 		any |= given != NULL;
 		for (char *rest = groups, *group; (group = strsep(&rest, ","));)
-			sf_who_add(who, selector, group);
+			sf_identity_add(identity, selector, group);
 		/* The name service may know a user or a group by a second name or number. */
 		if (given && selector == SF_SELECTOR_USER)
-			sf_who_add(who, selector, given);
+			sf_identity_add(identity, selector, given);
 		else if (!groups)
-			sf_who_set(who, selector, given);
+			sf_identity_set(identity, selector, given);
 	}
 	return any;
 }
@@ -90,8 +92,8 @@ static void print_notes(const struct sf_config *config, bool described)
 {
 	SF_FREE struct sf_buf missing = { 0 };
 
-	if ((size_t)config->problems > sf_json_length(problems))
-		fprintf(stderr, "and %zu more\n", (size_t)config->problems - sf_json_length(problems));
+	if (config->problems > problems_shown)
+		fprintf(stderr, "and %d more\n", config->problems - problems_shown);
 	if (config->problems)
 		sf_call_fail("THE SETTINGS HAVE A MISTAKE: " SF_SOFTENED);
 	if (config->warning.text[0])
@@ -107,8 +109,8 @@ static void print_notes(const struct sf_config *config, bool described)
 static int run(const struct sf_call *call)
 {
 	SF_JSON document = sf_json_document();
-	SF_AUTO(sf_who_free) struct sf_who who = { 0 };
-	const struct sf_config_query query = { .who = &who, .complain = complain, .take = take };
+	SF_AUTO(sf_identity_free) struct sf_job_identity identity = { 0 };
+	const struct sf_config_query query = { .identity = &identity, .complain = complain, .take = take };
 	struct sf_config config;
 	struct sf_err err;
 	int64_t job = 0;
@@ -116,14 +118,14 @@ static int run(const struct sf_call *call)
 	if (!sf_call_number(call, "job", 1, UINT32_MAX, &job))
 		return SF_EXIT_USAGE;
 
-	bool described = describe(call, &who) || job, piped = call->count && strcmp(call->operands[0], "-") == 0;
+	bool described = describe(call, &identity) || job, piped = call->count && strcmp(call->operands[0], "-") == 0;
 
 	if (call->count)
 		sf_roots.config = piped ? "/dev/stdin" : call->operands[0];
-	if (piped && (job || who.names[SF_SELECTOR_USER].length || who.names[SF_SELECTOR_GROUP].length))
+	if (piped && (job || identity.names[SF_SELECTOR_USER].length || identity.names[SF_SELECTOR_GROUP].length))
 		return sf_call_misuse(call, "--job, --user and --group read the file twice, so FILE cannot be stdin");
 	sf_lock_create_nothing();
-	if (described && !piped && sf_who_look_up((uint32_t)job, LOOK_UP_SECONDS, &who, &config, &err) < 0)
+	if (described && !piped && sf_identity_look_up((uint32_t)job, LOOK_UP_SECONDS, &identity, &config, &err) < 0)
 		return sf_call_fail("%s", err.text);
 	sf_json_add_object(document, "settings");
 	sf_json_add_object(document, "sources");

@@ -1,16 +1,13 @@
 /* stepfence explain */
 #include "cli/cli.h"
 
-#include "lib/evidence/evidence.h"
-#include "lib/evidence/trace.h"
+#include "lib/pasted/saved_text.h"
 
 static int run(const struct sf_call *call)
 {
 	const char *path = call->count && strcmp(call->operands[0], "-") != 0 ? call->operands[0] : NULL;
 	const char *origin = path ? path : "the input";
-	SF_AUTO(sf_groups_free) struct sf_groups groups = { 0 };
 	SF_AUTO(sf_evidence_free) struct sf_evidence evidence = { 0 };
-	static struct sf_clues clues;
 	struct sf_err err;
 	FILE *in = path ? fopen(path, "re") : stdin;
 
@@ -19,17 +16,15 @@ static int run(const struct sf_call *call)
 	if (!path && isatty(STDIN_FILENO))
 		fputs("Paste the stacks, and end with Ctrl-D.\n", stderr);
 
-	int status = sf_trace_read(in, &groups, &clues, &err);
+	int status = sf_saved_text_read(in, &evidence, &err);
 
 	fclose(in);
 	if (status < 0)
 		return sf_call_fail("cannot read %s: %s", origin, err.text);
-	if (!groups.threads && !sf_clues_best(&clues))
-		return sf_call_fail("no kernel stack in %s: no line has a frame such as nfs_wb_all+0x22/0x120, "
+	if (!evidence.taken)
+		return sf_call_fail("no kernel stack in %s: no line has a frame such as io_schedule+0x22/0x120, "
 				    "a WCHAN from ps, or a log message about a hang",
 				    origin);
-	sf_evidence_diagnose(&evidence, NULL, &groups);
-	sf_evidence_add_clues(&evidence, &clues);
 	sf_print_evidence(call, &evidence);
 	return SF_EXIT_OK;
 }

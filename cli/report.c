@@ -1,18 +1,30 @@
 /* stepfence report */
 #include "cli/cli.h"
 
+#include "lib/base/child.h"
+#include "lib/base/lock.h"
+#include "lib/config/deadline.h"
 #include "lib/incident/incident_json.h"
 #include "lib/incident/report.h"
 
 #include <errno.h>
 
+/* For each incident in ReportDir. */
+#define PATIENCE 10
+
 struct search {
 	struct sf_outlines listed; /* first, for SF_FREE */
 	const char *wanted;
 	char host[SF_NAME];
+	bool in_child;
 	/* The best match so far. A live copy is the newer, and the archived one has the files. */
 	char id[SF_ID_SIZE], loaded_from[2048], files[2048];
-	int64_t opened;
+	struct age {
+		int64_t date;
+		double uptime; /* 0 if the host has rebooted since it opened */
+		char boot[40];
+		bool own_host;
+	} opened;
 };
 
 static bool matches(const struct sf_incident *incident, const char *dir, const char *wanted)
@@ -21,30 +33,41 @@ static bool matches(const struct sf_incident *incident, const char *dir, const c
 	int64_t job;
 
 	if (sf_parse_count(wanted, UINT32_MAX, &job))
-		return incident->state.job == job || sf_list_has(incident->hang.jobs, ',', wanted);
+		return incident->state.job == job || sf_list_has(incident->hung_mount.jobs, ',', wanted);
 	return !strcmp(wanted, "last") || !strcmp(wanted, incident->state.id) ||
 	       !strcmp(wanted, slash ? slash + 1 : dir);
 }
 
-/* The newest wins; of equals, this host's. */
-static bool is_better(const struct search *search, const struct sf_incident *incident)
+/* The clock can be set back, so dates count only where the boots do not tell. Of equals, this host's wins. */
+static bool is_newer(const struct age *one, const struct age *other)
 {
-	return incident->state.opened > search->opened ||
-	       (incident->state.opened == search->opened && strcmp(incident->host, search->host) == 0);
+	bool this_boot = one->uptime > 0 && strcmp(one->boot, sf_boot_id().text) == 0,
+	     other_this_boot = other->uptime > 0 && strcmp(other->boot, sf_boot_id().text) == 0;
+
+	if (one->uptime > 0 && other->uptime > 0 && strcmp(one->boot, other->boot) == 0)
+		return one->uptime >= other->uptime;
+	if (one->own_host && other->own_host && this_boot != other_this_boot)
+		return this_boot;
+	return one->date > other->date || (one->date == other->date && one->own_host);
 }
 
 static void consider(const struct sf_incident *incident, const char *dir, void *data)
 {
 	struct search *search = data;
+	struct age opened = { incident->state.opened, incident->state.opened_at, "",
+			      !strcmp(incident->host, search->host) };
 
+	SF_SET(opened.boot, "%s", incident->boot);
+	if (search->in_child)
+		sf_child_allow(PATIENCE);
 	if (!search->wanted) {
 		sf_outlines_add(&search->listed, incident);
-	} else if (matches(incident, dir, search->wanted) && is_better(search, incident)) {
+	} else if (matches(incident, dir, search->wanted) && is_newer(&opened, &search->opened)) {
 		if (strcmp(search->id, incident->state.id) != 0 || !sf_starts(dir, sf_roots.run))
 			SF_SET(search->files, "%s", dir);
 		SF_SET(search->loaded_from, "%s", dir);
 		SF_SET(search->id, "%s", incident->state.id);
-		search->opened = incident->state.opened;
+		search->opened = opened;
 	}
 }
 
@@ -82,6 +105,13 @@ static int list(const struct sf_call *call, struct sf_outlines *listed, json_obj
 	return SF_EXIT_OK;
 }
 
+/* The output may go to a pager. */
+static void allow_printing(const struct search *search)
+{
+	if (search->in_child)
+		sf_child_allow(INT32_MAX);
+}
+
 /* The JSON is printed as it was stored, with any fields that a later release has added. */
 static int show(const struct sf_call *call, const struct search *search)
 {
@@ -93,6 +123,7 @@ static int show(const struct sf_call *call, const struct search *search)
 	/* The live copy is removed when the incident closes. */
 	if (!document && !(document = sf_json_load(search->files, "incident.json", &err)))
 		return sf_call_fail("%s", err.text);
+	allow_printing(search);
 	if (call->json) {
 		puts(sf_json_pretty(document));
 		return SF_EXIT_OK;
@@ -104,25 +135,24 @@ static int show(const struct sf_call *call, const struct search *search)
 	return SF_EXIT_OK;
 }
 
-static int run(const struct sf_call *call)
+struct request {
+	const struct sf_call *call;
+	const char *wanted;
+	const char *given_dir, *stored_dir; /* the second is NULL once that folder has not answered */
+	int status;
+};
+
+static int answer(const struct request *request)
 {
 	SF_JSON document = sf_json_document();
 	json_object *skipped = sf_json_add_array(document, "skipped");
-	SF_FREE struct search search = { .wanted = call->count ? call->operands[0] : NULL };
-	const char *dir = sf_call_option(call, "dir");
-	struct sf_config config;
+	SF_FREE struct search search = { .wanted = request->wanted, .in_child = request->stored_dir };
+	const char *dir = request->given_dir;
 	struct sf_err err;
 	char live[SF_PATH];
 
-	sf_config_load(&config, NULL);
 	gethostname(search.host, sizeof(search.host) - 1);
-	if (search.wanted && sf_starts(search.wanted, "report="))
-		search.wanted += strlen("report=");
-	if (search.wanted && strchr(search.wanted, '/')) {
-		dir = search.wanted;
-		search.wanted = "last";
-	}
-	if (sf_incidents_walk(dir ? dir : config.report_dir, consider, &search, skipped, &err) < 0 &&
+	if (request->stored_dir && sf_stored_incidents(request->stored_dir, consider, &search, skipped, &err) < 0 &&
 	    (dir || errno != ENOENT)) {
 		if (dir || errno == EACCES)
 			return sf_call_fail("%s%s", err.text, errno == EACCES ? "; incidents are for root only" : "");
@@ -130,13 +160,51 @@ static int run(const struct sf_call *call)
 	}
 	SF_SET(live, "%s/incidents", sf_roots.run);
 	if (!dir)
-		sf_incidents_walk(live, consider, &search, skipped, NULL);
-	if (!search.wanted)
-		return list(call, &search.listed, document);
+		sf_stored_incidents(live, consider, &search, skipped, NULL);
+	if (!search.wanted) {
+		allow_printing(&search);
+		return list(request->call, &search.listed, document);
+	}
 	if (!search.id[0])
-		return sf_call_fail("no incident matches \"%.80s\" in %s", call->operands[0],
-				    dir ? dir : config.report_dir);
-	return show(call, &search);
+		return sf_call_fail("no incident matches \"%.80s\" in %s", request->call->operands[0],
+				    request->stored_dir ? request->stored_dir : live);
+	return show(request->call, &search);
+}
+
+static int answer_in_child(void *data, struct sf_err *err)
+{
+	struct request *request = data;
+
+	request->status = answer(request);
+	return fflush(stdout) == 0 && !ferror(stdout) ? 0 : sf_fail(err, "cannot write the output: %m");
+}
+
+static int run(const struct sf_call *call)
+{
+	struct request request = { call, call->count ? call->operands[0] : NULL,
+				   .given_dir = sf_call_option(call, "dir") };
+	struct sf_config config = { 0 };
+	struct sf_err err;
+
+	sf_lock_create_nothing();
+	sf_config_load_with_deadline(&config, false);
+	if (request.wanted && sf_starts(request.wanted, "report="))
+		request.wanted += strlen("report=");
+	if (request.wanted && strchr(request.wanted, '/')) {
+		request.given_dir = request.wanted;
+		request.wanted = "last";
+	}
+	request.stored_dir = request.given_dir ? request.given_dir : config.report_dir;
+	if (sf_child_run(SF_POOL_REPORT, PATIENCE, answer_in_child, &request, sizeof(request), &err) == 0)
+		return request.status;
+	if (errno == EIO)
+		return sf_call_fail("%s", err.text);
+	if (request.given_dir)
+		return sf_call_fail("%s does not answer: %s", request.given_dir, err.text);
+	sf_call_fail("note: ReportDir %s does not answer (%s), so only the incidents in %s are shown",
+		     config.report_dir, err.text, sf_roots.run);
+	request.stored_dir = NULL;
+	return answer(&request);
 }
 
 const struct sf_command sf_command_report = {

@@ -1,7 +1,7 @@
 /* stepfence selftest */
 #include "cli/cli.h"
 
-#include "cli/doctor.h"
+#include "cli/doctor/checkup.h"
 #include "lib/config/deadline.h"
 #include "lib/jobs/job.h"
 #include "lib/slurm/stepd.h"

@@ -2,10 +2,11 @@
 #include "cli/cli.h"
 
 #include "lib/base/lock.h"
-#include "lib/evidence/hung.h"
+#include "lib/evidence/hung_mount.h"
 #include "lib/evidence/verdict.h"
+#include "lib/findings/json.h"
+#include "lib/findings/store.h"
 #include "lib/jobs/census.h"
-#include "lib/jobs/finding.h"
 #include "lib/jobs/strays.h"
 #include "lib/kernel/load.h"
 
@@ -46,12 +47,13 @@ static void add_gaps(const struct sf_job *job, struct sf_names *gaps)
 struct job_status {
 	struct sf_job job; /* without its steps */
 	int64_t processes, threads;
+	struct sf_findings findings;
 };
 
 struct status {
 	struct SF_VEC(struct job_status) jobs;
 	struct sf_outlines incidents;
-	struct sf_hungs hangs;
+	struct sf_hung_mounts hung_mounts;
 	struct sf_strays strays;
 	struct sf_lines notes;
 };
@@ -61,10 +63,12 @@ static void add_job(struct sf_job *job, struct status *status)
 	struct job_status *added = SF_PUSH(status->jobs);
 	struct sf_census census;
 
-	sf_census_take(job, &census);
+	sf_census_take(job, "", &census);
 	sf_job_free(job);
-	if (added)
-		*added = (struct job_status){ *job, census.processes, census.threads };
+	if (!added)
+		return;
+	*added = (struct job_status){ *job, census.processes, .threads = census.threads };
+	sf_findings_load(job, &added->findings);
 }
 
 static void add_incident(const struct sf_incident *incident, const char *dir, void *data)
@@ -104,9 +108,9 @@ static void read_status(struct status *status)
 		sf_lines_add(&status->notes, "only the first %s strays are listed", sf_count(SF_MOST_STRAYS).text);
 	if (geteuid() != 0)
 		return;
-	sf_hungs_load(&status->hangs);
+	sf_hung_mounts_load(&status->hung_mounts);
 	SF_SET(live, "%s/incidents", sf_roots.run);
-	sf_incidents_walk(live, add_incident, &status->incidents, NULL, NULL);
+	sf_stored_incidents(live, add_incident, &status->incidents, NULL, NULL);
 	if (!sf_lock_is_held(SF_LOCK_WATCHER, 0))
 		sf_lines_add(&status->notes,
 			     "no watcher runs on this host, so nothing detects problems or follows up incidents");
@@ -114,15 +118,15 @@ static void read_status(struct status *status)
 
 static void store_job(const struct job_status *shown, json_object *object)
 {
-	sf_job_store(&shown->job, object);
+	sf_job_to_json(&shown->job, object);
 	sf_json_add_int(object, "processes", shown->processes);
 	sf_json_add_int(object, "threads", shown->threads);
 
 	json_object *findings = sf_json_add_array(object, "findings");
 
-	for (enum sf_finding_kind kind = 0; kind < SF_FINDING_KINDS; kind++)
-		if (shown->job.findings[kind].open)
-			sf_finding_store(&shown->job, kind, sf_json_add_object(findings, NULL));
+	SF_EACH(finding, shown->findings)
+		if (finding->open)
+			sf_finding_to_json(finding, sf_json_add_object(findings, NULL));
 }
 
 static void store_strays(const struct sf_strays *strays, json_object *array)
@@ -167,8 +171,8 @@ static void print_json(const struct status *status)
 
 	json_object *hangs = sf_json_add_array(document, "hangs"), *notes = sf_json_add_array(document, "notes");
 
-	SF_EACH(hung, status->hangs)
-		sf_hung_to_json(hung, sf_json_add_object(hangs, NULL));
+	SF_EACH(mount, status->hung_mounts)
+		sf_hung_mount_to_json(mount, sf_json_add_object(hangs, NULL));
 	SF_EACH(note, status->notes)
 		sf_json_add_text(notes, NULL, "%s", note->text);
 	puts(sf_json_pretty(document));
@@ -180,9 +184,9 @@ static void print_job(const struct job_status *shown)
 	SF_FREE struct sf_buf kinds = { 0 };
 	char cap[48];
 
-	for (enum sf_finding_kind kind = 0; kind < SF_FINDING_KINDS; kind++)
-		if (job->findings[kind].open)
-			sf_buf_printf(&kinds, "%s%s", kinds.length ? "," : "", sf_finding_names[kind]);
+	SF_EACH(finding, shown->findings)
+		if (finding->open)
+			sf_buf_printf(&kinds, "%s%s", kinds.length ? "," : "", sf_kinds[finding->kind].name);
 	SF_SET(cap, job->limits.mode == SF_CAP_OBSERVE ? "(%s)" : "%s",
 	       job->limits.mode == SF_CAP_OFF ? "off" : sf_count(job->cap).text);
 	sf_print_line("%10u %7u %5lld %9s %9s %9s %9s %8lld  %s", job->id, job->uid, (long long)job->cpus,
@@ -190,18 +194,16 @@ static void print_job(const struct job_status *shown)
 		      (long long)job->sessions, kinds.length ? kinds.data : "-");
 }
 
-static void print_findings(const struct sf_job *job)
+static void print_findings(const struct job_status *shown)
 {
-	for (enum sf_finding_kind kind = 0; kind < SF_FINDING_KINDS; kind++) {
-		const struct sf_finding *finding = &job->findings[kind];
-
+	SF_EACH(finding, shown->findings) {
 		/* Root is shown the node's own finding, once for all its jobs. */
-		if (!finding->open || (kind == SF_FINDING_HUNG && geteuid() == 0))
+		if (!finding->open || (finding->kind == SF_FINDING_HUNG && geteuid() == 0))
 			continue;
 		putchar('\n');
-		sf_print_line("job %u, %s, since %s: %s.", job->id, sf_finding_names[kind],
-			      sf_utc(finding->opened, SF_DATE).text, finding->evidence);
-		sf_print_line("  %s", finding->advice);
+		sf_print_line("job %u, %s, since %s: %s.", shown->job.id, sf_kinds[finding->kind].name,
+			      sf_utc(finding->opened, SF_DATE).text, finding->text.evidence);
+		sf_print_line("  %s", finding->text.advice);
 	}
 }
 
@@ -215,12 +217,12 @@ static void print_text(const struct status *status)
 	SF_EACH(shown, status->jobs)
 		print_job(shown);
 	SF_EACH(shown, status->jobs)
-		print_findings(&shown->job);
-	SF_EACH(hung, status->hangs) {
+		print_findings(shown);
+	SF_EACH(mount, status->hung_mounts) {
 		putchar('\n');
-		sf_print_line("node, hung, since %s: %s.", sf_utc(hung->since, SF_DATE).text,
-			      sf_hung_evidence(hung).text);
-		sf_print_line("  %s", sf_verdict_hang_advice(&hung->hang).text);
+		sf_print_line("node, hung, since %s: %s.", sf_utc(mount->since, SF_DATE).text,
+			      sf_hung_mount_evidence(mount).text);
+		sf_print_line("  %s", sf_verdict_blocked_advice(&mount->blocked).text);
 	}
 	SF_EACH(incident, status->incidents) {
 		putchar('\n');
@@ -237,9 +239,11 @@ static int run(const struct sf_call *call)
 
 	read_status(&status);
 	(call->json ? print_json : print_text)(&status);
+	SF_EACH(shown, status.jobs)
+		free(shown->findings.at);
 	free(status.jobs.at);
 	free(status.incidents.at);
-	sf_hungs_free(&status.hangs);
+	sf_hung_mounts_free(&status.hung_mounts);
 	free(status.notes.at);
 	return SF_EXIT_OK;
 }

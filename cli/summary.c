@@ -67,7 +67,7 @@ static int run(const struct sf_call *call)
 	if (gap_text && !sf_parse_duration(gap_text, INT32_MAX, &gap))
 		return sf_call_misuse(call, "--gap takes a duration such as 90s, 30m or 2h, not \"%.40s\"", gap_text);
 	for (int i = 0; i < call->count; i++)
-		if (sf_incidents_walk(call->operands[i], add_entry, &entries, skipped, &err) < 0)
+		if (sf_stored_incidents(call->operands[i], add_entry, &entries, skipped, &err) < 0)
 			status = sf_call_fail("%s", err.text);
 	sf_events_find(&entries, gap, &events);
 	if (call->json) {

@@ -2,7 +2,7 @@
 #include "cli/cli.h"
 
 #include "lib/base/log.h"
-#include "lib/jobs/who.h"
+#include "lib/jobs/identity.h"
 #include "watch/watch.h"
 
 /* A step's start waits for this. */
@@ -14,7 +14,7 @@ static int look_up(const char *entry)
 	struct sf_err err;
 
 	sf_log_use(sf_log_to_syslog);
-	if (sf_who_look_up_entry(entry, LOOK_UP_SECONDS, &config, &err) == 0)
+	if (sf_identity_look_up_entry(entry, LOOK_UP_SECONDS, &config, &err) == 0)
 		return SF_EXIT_OK;
 	sf_log(LOG_ERR, "job %s: %s", entry, err.text);
 	return SF_EXIT_FAILURE;

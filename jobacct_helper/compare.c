@@ -1,123 +1,124 @@
 /* stepfence-jobacct compare */
 #include "jobacct_helper/jobacct.h"
-#include "jobacct_helper/model.h"
 
 /* A setting is advised only if its slowest poll beats the other's fastest by this much. */
 #define CLEAR_GAIN 1.1
 
-static json_object *point_at(json_object *sweep, int64_t count)
+struct comparison {
+	struct row {
+		int64_t processes;
+		const struct sf_point *measured[2]; /* or NULL */
+		double costs[2];
+	} rows[2 * SF_MOST_POINTS];
+	size_t n;
+	struct sf_lines advice;
+};
+
+static void advise_setting(const char *key, const char *cheaper, const char *other, struct sf_lines *advice)
 {
-	SF_JSON_EACH(point, sf_json_get(sweep, "points"))
-		if (sf_json_int(point, "processes") == count)
-			return point;
-	return NULL;
+	if (strcmp(cheaper, other) != 0)
+		sf_lines_add(advice, *cheaper ? "%s=%s" : "# no %s%s", key, cheaper);
 }
 
-/* The smallest count of either sweep above after, or 0. */
-static int64_t next_count(json_object *const sweeps[2], int64_t after)
+static void advise(const struct sf_sweep sweeps[2], const struct row *row, struct sf_lines *advice)
 {
-	int64_t next = 0;
-
-	for (int side = 0; side < 2; side++)
-		SF_JSON_EACH(point, sf_json_get(sweeps[side], "points"))
-			if (sf_json_int(point, "processes") > after &&
-			    (!next || sf_json_int(point, "processes") < next))
-				next = sf_json_int(point, "processes");
-	return next;
-}
-
-static bool same(json_object *const sweeps[2], const char *part, const char *key)
-{
-	return sf_json_is(sf_json_get(sweeps[0], part), key, sf_json_text(sf_json_get(sweeps[1], part), key));
-}
-
-static void advise(json_object *const sweeps[2], int64_t count, json_object *lines)
-{
-	static const char *const settings[][2] = { { "gather_type", "JobAcctGatherType" },
-						   { "gather_params", "JobAcctGatherParams" } };
-
-	if (!count || !same(sweeps, "slurm", "version") || !same(sweeps, "slurm", "proctrack") ||
-	    !same(sweeps, "node", "cpu_model"))
+	if (strcmp(sweeps[0].slurm.version, sweeps[1].slurm.version) != 0 ||
+	    strcmp(sweeps[0].slurm.proctrack, sweeps[1].slurm.proctrack) != 0 ||
+	    strcmp(sweeps[0].node.cpu_model, sweeps[1].node.cpu_model) != 0)
 		return;
 	for (int side = 0; side < 2; side++) {
-		if (sf_json_real(point_at(sweeps[side], count), "max_ms") * CLEAR_GAIN >=
-		    sf_json_real(point_at(sweeps[!side], count), "min_ms"))
+		const struct sf_sweep_slurm *own = &sweeps[side].slurm, *other = &sweeps[!side].slurm;
+
+		if (row->measured[side]->max_ms * CLEAR_GAIN >= row->measured[!side]->min_ms)
 			continue;
-		for (size_t i = 0; i < SF_LEN(settings); i++) {
-			const char *value = sf_json_text(sf_json_get(sweeps[side], "slurm"), settings[i][0]);
-
-			if (!same(sweeps, "slurm", settings[i][0]))
-				sf_json_add_text(lines, NULL, *value ? "%s=%s" : "# no %s%s", settings[i][1], value);
-		}
+		advise_setting("JobAcctGatherType", own->gather_type, other->gather_type, advice);
+		advise_setting("JobAcctGatherParams", own->gather_params, other->gather_params, advice);
 	}
 }
 
-static void fill(json_object *const sweeps[2], json_object *result)
+static void compare(const struct sf_sweep sweeps[2], struct comparison *result)
 {
-	json_object *points = sf_json_add_array(result, "points");
-	const struct sf_model models[] = { sf_model_of(sweeps[0]), sf_model_of(sweeps[1]) };
-	int64_t largest_shared = 0;
+	const struct row *largest_shared = NULL;
 
-	for (int64_t count = 0; (count = next_count(sweeps, count));) {
-		json_object *row = sf_json_add_object(points, NULL),
-			    *measured[] = { point_at(sweeps[0], count), point_at(sweeps[1], count) };
-		double costs[2];
+	for (size_t next[2] = { 0, 0 }; next[0] < sweeps[0].n || next[1] < sweeps[1].n;) {
+		struct row *row = &result->rows[result->n++];
 
-		sf_json_add_int(row, "processes", count);
+		row->processes = INT64_MAX;
+		for (int side = 0; side < 2; side++)
+			if (next[side] < sweeps[side].n)
+				row->processes = SF_MIN(row->processes, sweeps[side].at[next[side]].processes);
 		for (int side = 0; side < 2; side++) {
-			costs[side] = measured[side] ? sf_json_real(measured[side], "poll_cpu_ms") :
-						       sf_model_cost(&models[side], (double)count);
-			sf_json_add_real(row, side ? "b_ms" : "a_ms", costs[side]);
-			sf_json_add_bool(row, side ? "b_fitted" : "a_fitted", !measured[side]);
+			if (next[side] < sweeps[side].n && sweeps[side].at[next[side]].processes == row->processes)
+				row->measured[side] = &sweeps[side].at[next[side]++];
+			row->costs[side] = row->measured[side] ?
+						   row->measured[side]->poll_cpu_ms :
+						   sf_model_cost(&sweeps[side].model, (double)row->processes);
 		}
-		sf_json_add_real(row, "ratio", costs[1] / costs[0]);
-		largest_shared = measured[0] && measured[1] ? count : largest_shared;
+		largest_shared = row->measured[0] && row->measured[1] ? row : largest_shared;
 	}
-	advise(sweeps, largest_shared, sf_json_add_array(result, "advice"));
+	if (largest_shared)
+		advise(sweeps, largest_shared, &result->advice);
 }
 
-static void print(json_object *const sweeps[2], json_object *result)
+static void print_json(const struct sf_sweep sweeps[2], const struct comparison *result)
+{
+	SF_JSON document = sf_json_document();
+	json_object *points = sf_json_add_array(document, "points"), *advice = sf_json_add_array(document, "advice");
+
+	sf_json_store(sf_json_add_object(document, "a"), sf_sweep_slurm_fields, &sweeps[0].slurm);
+	sf_json_store(sf_json_add_object(document, "b"), sf_sweep_slurm_fields, &sweeps[1].slurm);
+	for (const struct row *row = result->rows; row < result->rows + result->n; row++) {
+		json_object *point = sf_json_add_object(points, NULL);
+
+		sf_json_add_int(point, "processes", row->processes);
+		for (int side = 0; side < 2; side++) {
+			sf_json_add_real(point, side ? "b_ms" : "a_ms", row->costs[side]);
+			sf_json_add_bool(point, side ? "b_fitted" : "a_fitted", !row->measured[side]);
+		}
+		sf_json_add_real(point, "ratio", row->costs[1] / row->costs[0]);
+	}
+	SF_EACH(line, result->advice)
+		sf_json_add_text(advice, NULL, "%s", line->text);
+	puts(sf_json_pretty(document));
+}
+
+static void print_text(const struct sf_sweep sweeps[2], const struct comparison *result)
 {
 	bool fitted = false;
 
-	sf_print_setup("A: ", sweeps[0]);
-	sf_print_setup("B: ", sweeps[1]);
+	sf_print_setup("A: ", &sweeps[0]);
+	sf_print_setup("B: ", &sweeps[1]);
 	printf("\n%10s %12s  %12s  %8s\n", "COUNT", "A, MS", "B, MS", "B / A");
-	SF_JSON_EACH(row, sf_json_get(result, "points")) {
-		printf("%10s %12.1f%c %12.1f%c %8.2f\n", sf_count(sf_json_int(row, "processes")).text,
-		       sf_json_real(row, "a_ms"), sf_json_bool(row, "a_fitted") ? '*' : ' ', sf_json_real(row, "b_ms"),
-		       sf_json_bool(row, "b_fitted") ? '*' : ' ', sf_json_real(row, "ratio"));
-		fitted = fitted || sf_json_bool(row, "a_fitted") || sf_json_bool(row, "b_fitted");
+	for (const struct row *row = result->rows; row < result->rows + result->n; row++) {
+		printf("%10s %12.1f%c %12.1f%c %8.2f\n", sf_count(row->processes).text, row->costs[0],
+		       row->measured[0] ? ' ' : '*', row->costs[1], row->measured[1] ? ' ' : '*',
+		       row->costs[1] / row->costs[0]);
+		fitted = fitted || !row->measured[0] || !row->measured[1];
 	}
 	if (fitted)
 		puts("* from the fit, not measured");
-	SF_JSON_EACH(line, sf_json_get(result, "advice"))
-		printf("%s  %s\n",
-		       line_index ? "" :
-				    "\nThese slurm.conf settings were cheaper. They also change what Slurm records:\n",
-		       sf_json_text(line, NULL));
+	if (result->advice.n)
+		puts("\nThese slurm.conf settings were cheaper. They also change what Slurm records:");
+	SF_EACH(line, result->advice)
+		sf_print_line("  %s", line->text);
 }
 
 static int run(const struct sf_call *call)
 {
+	struct sf_sweep sweeps[2];
+	struct comparison result = { 0 };
 	struct sf_err err;
-	SF_JSON first = sf_sweep_load(call->operands[0], &err);
-	SF_JSON second = first ? sf_sweep_load(call->operands[1], &err) : NULL;
-	SF_JSON result = sf_json_document();
-	json_object *const sweeps[] = { first, second };
+	SF_JSON first = sf_sweep_load(call->operands[0], &sweeps[0], &err);
+	SF_JSON second = first ? sf_sweep_load(call->operands[1], &sweeps[1], &err) : NULL;
 
 	if (!second)
 		return sf_call_fail("%s", err.text);
-	if (!sf_json_is(first, "shape", sf_json_text(second, "shape")))
-		return sf_call_fail("the sweeps have different shapes: %s and %s", sf_json_text(first, "shape"),
-				    sf_json_text(second, "shape"));
-	sf_json_add(result, "a", json_object_get(sf_json_get(first, "slurm")));
-	sf_json_add(result, "b", json_object_get(sf_json_get(second, "slurm")));
-	fill(sweeps, result);
-	if (call->json)
-		puts(sf_json_pretty(result));
-	else
-		print(sweeps, result);
+	if (sweeps[0].shape != sweeps[1].shape)
+		return sf_call_fail("the sweeps have different shapes: %s and %s", sf_shape_names[sweeps[0].shape],
+				    sf_shape_names[sweeps[1].shape]);
+	compare(sweeps, &result);
+	(call->json ? print_json : print_text)(sweeps, &result);
+	free(result.advice.at);
 	return SF_EXIT_OK;
 }
 

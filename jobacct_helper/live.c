@@ -20,43 +20,42 @@ static int64_t site_interval(void)
 	return site.poll_interval > 0 ? site.poll_interval : 5;
 }
 
-static void add_step(const struct sf_daemon *daemon, struct sf_stepd_usage before, double seconds, json_object *steps)
+/* Prints the step's line, or adds the step to the JSON array if there is one. Returns whether the step still runs. */
+static bool show_step(const struct sf_daemon *daemon, struct sf_stepd_usage before, double seconds, bool first,
+		      json_object *steps)
 {
 	struct sf_stepd_usage after = before;
 	struct sf_place place;
+	char name[64];
 
 	if (!before.threads || !sf_stepd_usage(daemon->pid, &after))
-		return;
+		return false;
+
+	int64_t processes =
+		sf_cgroup_locate(daemon->pid, &place, NULL) < 0 ? -1 : sf_cgroup_count_processes(&place, daemon->step);
+	double polling = (after.polling - before.polling) / seconds * 100,
+	       other = SF_MAX((after.cpu - before.cpu) / seconds * 100 - polling, 0);
+
+	if (!steps) {
+		if (first)
+			printf("%-24s %10s %14s %12s %10s\n", "STEP", "PROCESSES", "STEPD THREADS", "POLLING CPU",
+			       "OTHER CPU");
+		SF_SET(name, "%u.%s", daemon->job, sf_step_name(daemon->step).text);
+		printf("%-24s %10s %14s %11.2f%% %9.2f%%\n", name, processes >= 0 ? sf_count(processes).text : "-",
+		       sf_count(after.threads).text, polling, other);
+		return true;
+	}
 
 	json_object *step = sf_json_add_object(steps, NULL);
-	double polling = after.polling - before.polling, other = after.cpu - before.cpu - polling;
 
 	sf_json_add_int(step, "job_id", daemon->job);
 	sf_json_add_text(step, "step", "%s", sf_step_name(daemon->step).text);
 	sf_json_add_int(step, "pid", daemon->pid);
-	sf_json_add_known(
-		step, "processes",
-		sf_cgroup_locate(daemon->pid, &place, NULL) < 0 ? -1 : sf_cgroup_count_processes(&place, daemon->step));
+	sf_json_add_known(step, "processes", processes);
 	sf_json_add_int(step, "threads", after.threads);
-	sf_json_add_real(step, "poll_cpu_percent", polling / seconds * 100);
-	sf_json_add_real(step, "other_cpu_percent", SF_MAX(other, 0) / seconds * 100);
-}
-
-static void print(json_object *steps)
-{
-	if (!sf_json_length(steps))
-		puts("No steps run on this node.");
-	else
-		printf("%-24s %10s %14s %12s %10s\n", "STEP", "PROCESSES", "STEPD THREADS", "POLLING CPU", "OTHER CPU");
-	SF_JSON_EACH(step, steps) {
-		char name[64];
-
-		SF_SET(name, "%lld.%s", (long long)sf_json_int(step, "job_id"), sf_json_text(step, "step"));
-		printf("%-24s %10s %14s %11.2f%% %9.2f%%\n", name,
-		       sf_json_get(step, "processes") ? sf_count(sf_json_int(step, "processes")).text : "-",
-		       sf_count(sf_json_int(step, "threads")).text, sf_json_real(step, "poll_cpu_percent"),
-		       sf_json_real(step, "other_cpu_percent"));
-	}
+	sf_json_add_real(step, "poll_cpu_percent", polling);
+	sf_json_add_real(step, "other_cpu_percent", other);
+	return true;
 }
 
 static int run(const struct sf_call *call)
@@ -82,15 +81,16 @@ static int run(const struct sf_call *call)
 	sf_sleep((double)seconds);
 
 	double elapsed = sf_now() - start;
-	json_object *steps = sf_json_add_array(result, "steps");
+	json_object *steps = call->json ? sf_json_add_array(result, "steps") : NULL;
+	bool any = false;
 
 	sf_json_add_real(result, "seconds", elapsed);
 	for (size_t i = 0; i < daemons->n; i++)
-		add_step(&daemons->at[i], before[i], elapsed, steps);
+		any |= show_step(&daemons->at[i], before[i], elapsed, !any, steps);
 	if (call->json)
 		puts(sf_json_pretty(result));
-	else
-		print(steps);
+	else if (!any)
+		puts("No steps run on this node.");
 	return SF_EXIT_OK;
 }
 

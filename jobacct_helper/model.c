@@ -1,7 +1,5 @@
 #include "jobacct_helper/model.h"
 
-#include "jobacct_helper/jobacct.h"
-
 #include "lib/config/config.h"
 
 #include <math.h>
@@ -77,18 +75,4 @@ double sf_model_count(const struct sf_model *model, double cost)
 	if (sf_model_cost(model, SF_PIDS_LIMIT) < cost)
 		return -1;
 	return 2 * rest / (linear + sqrt(linear * linear + 4 * model->terms[2] * rest));
-}
-
-struct sf_model sf_model_of(json_object *sweep)
-{
-	double counts[SF_MOST_POINTS], costs[SF_MOST_POINTS];
-	size_t n = 0;
-
-	SF_JSON_EACH(point, sf_json_get(sweep, "points")) {
-		if (n == SF_MOST_POINTS)
-			continue;
-		counts[n] = sf_json_real(point, "processes");
-		costs[n++] = SF_MAX(sf_json_real(point, "poll_cpu_ms"), 0.001);
-	}
-	return sf_model_fit(counts, costs, n);
 }

@@ -2,7 +2,7 @@
 #ifndef SF_MODEL_H
 #define SF_MODEL_H
 
-#include "lib/base/json.h"
+#include "lib/base/util.h"
 
 struct sf_model {
 	double terms[3];
@@ -14,9 +14,5 @@ struct sf_model sf_model_fit(const double *counts, const double *costs, size_t n
 double sf_model_cost(const struct sf_model *model, double count);
 /* The count at which a poll costs that much: 0 if it always costs more, and -1 if no node could hold so many. */
 double sf_model_count(const struct sf_model *model, double cost);
-
-struct sf_model sf_model_of(json_object *sweep);
-/* Adds "model", "thresholds" and "advice". budget is a percentage of one core. */
-void sf_model_annotate(json_object *sweep, double budget);
 
 #endif

@@ -1,6 +1,5 @@
 /* The points, the fit and the budget, for a terminal and as SVG. Both axes are logarithmic, so that all three show. */
 #include "jobacct_helper/jobacct.h"
-#include "jobacct_helper/model.h"
 
 #include <math.h>
 
@@ -16,7 +15,6 @@ struct axis {
 };
 
 struct plot {
-	json_object *points;
 	struct sf_model model;
 	struct axis x, y;
 	double largest, budget;
@@ -33,17 +31,14 @@ static double value_at(struct axis axis, double share)
 	return axis.low * pow(axis.high / axis.low, share);
 }
 
-static struct plot lay_out(json_object *sweep)
+static struct plot lay_out(const struct sf_sweep *sweep, double budget_ms)
 {
-	struct plot plot = { .points = sf_json_get(sweep, "points"),
-			     .model = sf_model_of(sweep),
-			     .budget = SF_MAX(sf_json_real(sweep, "budget_ms"), 0.001) };
+	struct plot plot = { .model = sweep->model, .budget = SF_MAX(budget_ms, 0.001) };
 
 	plot.x = (struct axis){ INFINITY, 1 };
 	plot.y = (struct axis){ plot.budget, plot.budget };
-	SF_JSON_EACH(point, plot.points) {
-		double count = sf_json_real(point, "processes"),
-		       cost = SF_MAX(sf_json_real(point, "poll_cpu_ms"), 0.001);
+	SF_EACH_POINT(point, sweep) {
+		double count = (double)point->processes, cost = SF_MAX(point->poll_cpu_ms, 0.001);
 
 		plot.x = (struct axis){ SF_MIN(plot.x.low, count), SF_MAX(plot.x.high, count) };
 		plot.y = (struct axis){ SF_MIN(plot.y.low, cost), SF_MAX(plot.y.high, cost) };
@@ -64,22 +59,19 @@ static struct sf_word label(double value)
 	return word;
 }
 
-static const char *unit_of(json_object *sweep)
-{
-	return sf_json_is(sweep, "shape", "threads") ? "threads" :
-	       sf_json_is(sweep, "shape", "churn")   ? "processes so far" :
-	       sf_json_is(sweep, "shape", "ssh")     ? "ssh sessions" :
-						       "processes";
-}
+static const char *const units[] = { [SF_PROCESSES] = "processes",
+				     [SF_THREADS] = "threads",
+				     [SF_CHURN] = "processes so far",
+				     [SF_SSH] = "ssh sessions" };
 
 static int cell(struct axis axis, double value, int cells)
 {
 	return (int)lround(along(axis, value) * (cells - 1));
 }
 
-void sf_plot_terminal(json_object *sweep, struct sf_buf *out)
+void sf_plot_terminal(const struct sf_sweep *sweep, const struct sf_analysis *analysis, struct sf_buf *out)
 {
-	struct plot plot = lay_out(sweep);
+	struct plot plot = lay_out(sweep, analysis->budget_ms);
 	char grid[ROWS][COLUMNS];
 	int budget_row = cell(plot.y, plot.budget, ROWS);
 
@@ -91,9 +83,8 @@ void sf_plot_terminal(json_object *sweep, struct sf_buf *out)
 		if (cost >= plot.y.low && cost <= plot.y.high)
 			grid[cell(plot.y, cost, ROWS)][column] = '.';
 	}
-	SF_JSON_EACH(point, plot.points)
-		grid[cell(plot.y, sf_json_real(point, "poll_cpu_ms"), ROWS)]
-		    [cell(plot.x, sf_json_real(point, "processes"), COLUMNS)] = 'o';
+	SF_EACH_POINT(point, sweep)
+		grid[cell(plot.y, point->poll_cpu_ms, ROWS)][cell(plot.x, (double)point->processes, COLUMNS)] = 'o';
 	sf_buf_printf(out, "ms per poll (o measured, . fit, - budget; both axes logarithmic)\n");
 	for (int row = ROWS - 1; row >= 0; row--) {
 		int length = COLUMNS;
@@ -108,7 +99,7 @@ void sf_plot_terminal(json_object *sweep, struct sf_buf *out)
 	}
 	memset(grid[0], '-', COLUMNS);
 	sf_buf_printf(out, "%8s +%.*s\n%10s%-28s%-22s%10s %s\n", "", COLUMNS, grid[0], "", label(plot.x.low).text,
-		      label(value_at(plot.x, 0.5)).text, label(plot.x.high).text, unit_of(sweep));
+		      label(value_at(plot.x, 0.5)).text, label(plot.x.high).text, units[sweep->shape]);
 }
 
 static double across(const struct plot *plot, double count)
@@ -169,39 +160,35 @@ static void draw_fit(const struct plot *plot, struct axis part, const char *styl
 	sf_buf_printf(out, "\"/>\n");
 }
 
-void sf_plot_svg(json_object *sweep, struct sf_buf *out)
+void sf_plot_svg(const struct sf_sweep *sweep, const struct sf_analysis *analysis, struct sf_buf *out)
 {
-	struct plot plot = lay_out(sweep);
-	json_object *slurm = sf_json_get(sweep, "slurm");
+	struct plot plot = lay_out(sweep, analysis->budget_ms);
 	char text[512];
 
 	sf_buf_printf(out,
 		      "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 720 440\" width=\"720\" height=\"440\" "
 		      "font-family=\"sans-serif\" font-size=\"13\" fill=\"#222\">\n"
 		      "<rect width=\"720\" height=\"440\" fill=\"#fff\"/>\n");
-	SF_SET(text, "Cost of an accounting poll: Slurm %s, %s", sf_json_text(slurm, "version"),
-	       sf_json_text(slurm, "gather_type"));
+	SF_SET(text, "Cost of an accounting poll: Slurm %s, %s", sweep->slurm.version, sweep->slurm.gather_type);
 	draw_text(out, LEFT, 28, "font-size=\"16\" font-weight=\"bold\"", text);
 	draw_text(out, LEFT, 50, "fill=\"#555\"",
 		  "Dots: median and range of the polls. Line: the fit, dashed where it is extrapolated.");
 	draw_grid(&plot, out);
-	draw_text(out, LEFT + WIDTH / 2, TOP + HEIGHT + 42, "text-anchor=\"middle\"", unit_of(sweep));
+	draw_text(out, LEFT + WIDTH / 2, TOP + HEIGHT + 42, "text-anchor=\"middle\"", units[sweep->shape]);
 	draw_text(out, -(TOP + HEIGHT / 2), 20, "text-anchor=\"middle\" transform=\"rotate(-90)\"",
 		  "CPU time per poll (ms)");
 	draw_line(out, LEFT, down(&plot, plot.budget), LEFT + WIDTH, down(&plot, plot.budget),
 		  "stroke=\"#c0392b\" stroke-width=\"2\"");
-	SF_SET(text, "budget: %g%% of a core, polling every %lld s", sf_json_real(sweep, "budget_percent"),
-	       (long long)sf_json_int(slurm, "interval"));
+	SF_SET(text, "budget: %g%% of a core, polling every %lld s", analysis->budget,
+	       (long long)sweep->slurm.interval);
 	draw_text(out, LEFT + 8, down(&plot, plot.budget) - 6, "fill=\"#c0392b\"", text);
 	draw_fit(&plot, (struct axis){ plot.x.low, plot.largest }, "", out);
 	draw_fit(&plot, (struct axis){ plot.largest, plot.x.high }, "stroke-dasharray=\"6 5\"", out);
-	SF_JSON_EACH(point, plot.points) {
-		double x = across(&plot, sf_json_real(point, "processes"));
+	SF_EACH_POINT(point, sweep) {
+		double x = across(&plot, (double)point->processes);
 
-		draw_line(out, x, down(&plot, sf_json_real(point, "min_ms")), x,
-			  down(&plot, sf_json_real(point, "max_ms")), "stroke=\"#222\"");
-		sf_buf_printf(out, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"4\"/>\n", x,
-			      down(&plot, sf_json_real(point, "poll_cpu_ms")));
+		draw_line(out, x, down(&plot, point->min_ms), x, down(&plot, point->max_ms), "stroke=\"#222\"");
+		sf_buf_printf(out, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"4\"/>\n", x, down(&plot, point->poll_cpu_ms));
 	}
 	sf_buf_printf(out, "</svg>\n");
 }

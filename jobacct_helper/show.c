@@ -9,7 +9,7 @@ static int run(const struct sf_call *call)
 	if (!sf_output_budget(call, &budget))
 		return SF_EXIT_USAGE;
 
-	SF_JSON sweep = sf_sweep_load(call->operands[0], &err);
+	SF_JSON sweep = sf_sweep_load(call->operands[0], &(struct sf_sweep){ 0 }, &err);
 
 	return sweep ? sf_output(call, sweep, budget) : sf_call_fail("%s", err.text);
 }

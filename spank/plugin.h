@@ -12,7 +12,7 @@ void sf_option_register(spank_t spank);
 int64_t sf_option_asked(void);
 
 /* Loads the settings with the plugstack.conf line on top, and publishes that line for the other programs. */
-void sf_settings_load(struct sf_config *config, const struct sf_who *who, int argc, char **argv);
+void sf_settings_load(struct sf_config *config, const struct sf_job_identity *identity, int argc, char **argv);
 /* The same, with the lines that select the job. Needs the job's id, node and uid, and fills its partition. */
 void sf_settings_load_for_job(spank_t spank, struct sf_job *job, struct sf_config *config, int argc, char **argv);
 

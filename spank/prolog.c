@@ -1,26 +1,29 @@
 /* In the job's prolog: note its partition, account and QOS, which Slurm tells root here and in no step. */
 #include "spank/plugin.h"
 
-#include "lib/jobs/who.h"
+#include "lib/jobs/identity.h"
 
 #include <errno.h>
 
 static int note_job(spank_t spank, int argc, char **argv)
 {
-	SF_AUTO(sf_who_free) struct sf_who who = { 0 };
+	SF_AUTO(sf_identity_free) struct sf_job_identity identity = { 0 };
 	const char *node = getenv("SLURMD_NODENAME"), *account = getenv("SLURM_JOB_ACCOUNT");
 	uint32_t id;
 
 	(void)argc;
 	(void)argv;
 	/* This is the prolog's own environment, which slurmd has made. It has the QOS only from 26.05. */
-	sf_who_set(&who, SF_SELECTOR_PARTITION, getenv("SLURM_JOB_PARTITION"));
-	sf_who_set(&who, SF_SELECTOR_QOS, getenv("SLURM_JOB_QOS"));
+	sf_identity_set(&identity, SF_SELECTOR_PARTITION, getenv("SLURM_JOB_PARTITION"));
+	sf_identity_set(&identity, SF_SELECTOR_QOS, getenv("SLURM_JOB_QOS"));
 	/* The restart count comes from the job's credential too, so with it a missing account means that there is none.
 	 */
-	sf_who_set(&who, SF_SELECTOR_ACCOUNT, account ? account : getenv("SLURM_JOB_RESTART_COUNT") ? "" : NULL);
+	sf_identity_set(&identity, SF_SELECTOR_ACCOUNT,
+			account                           ? account :
+			getenv("SLURM_JOB_RESTART_COUNT") ? "" :
+							    NULL);
 	if (node && spank_get_item(spank, S_JOB_ID, &id) == ESPANK_SUCCESS)
-		sf_who_save(sf_job_entry(id, node).text, &who, NULL);
+		sf_identity_save(sf_job_entry(id, node).text, &identity, NULL);
 	return ESPANK_SUCCESS;
 }
 

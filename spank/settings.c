@@ -3,7 +3,7 @@
 
 #include "lib/base/log.h"
 #include "lib/jobs/spawn.h"
-#include "lib/jobs/who.h"
+#include "lib/jobs/identity.h"
 
 #include <dlfcn.h>
 #include <slurm/slurm.h>
@@ -26,14 +26,14 @@ static void publish_hook(void)
 		sf_publish("hook", conf->unkillable_program ? conf->unkillable_program : "", NULL);
 }
 
-void sf_settings_load(struct sf_config *config, const struct sf_who *who, int argc, char **argv)
+void sf_settings_load(struct sf_config *config, const struct sf_job_identity *identity, int argc, char **argv)
 {
 	const char *slurm_conf = getenv("SLURM_CONF");
 	SF_FREE struct sf_buf line = { 0 };
 
 	join_arguments(argc, argv, &line);
 	sf_config_load_with(config, sf_buf_text(&line),
-			    &(struct sf_config_query){ .who = who, .complain = sf_config_log_complaint });
+			    &(struct sf_config_query){ .identity = identity, .complain = sf_config_log_complaint });
 	/* Callers write to the same folder next, and report what is wrong with it. */
 	sf_publish("plugstack", sf_buf_text(&line), NULL);
 	if (slurm_conf)
@@ -41,33 +41,33 @@ void sf_settings_load(struct sf_config *config, const struct sf_who *who, int ar
 	publish_hook();
 }
 
-static void add_number(struct sf_who *who, enum sf_selector selector, unsigned id)
+static void add_number(struct sf_job_identity *identity, enum sf_selector selector, unsigned id)
 {
 	char number[16];
 
 	SF_SET(number, "%u", id);
-	sf_who_add(who, selector, number);
+	sf_identity_add(identity, selector, number);
 }
 
 /* These come from the job's credential, which slurmctld has signed. */
-static void add_ids(spank_t spank, uid_t uid, struct sf_who *who)
+static void add_ids(spank_t spank, uid_t uid, struct sf_job_identity *identity)
 {
 	gid_t gid, *gids = NULL;
 	int count = 0;
 
-	add_number(who, SF_SELECTOR_USER, uid);
+	add_number(identity, SF_SELECTOR_USER, uid);
 	if (spank_get_item(spank, S_JOB_GID, &gid) == ESPANK_SUCCESS)
-		add_number(who, SF_SELECTOR_GROUP, gid);
+		add_number(identity, SF_SELECTOR_GROUP, gid);
 	spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &gids, &count);
 	for (int i = 0; gids && i < count; i++)
-		add_number(who, SF_SELECTOR_GROUP, gids[i]);
+		add_number(identity, SF_SELECTOR_GROUP, gids[i]);
 }
 
 /* "stepfence advise" groups the records by this. No setting depends on it, so the job's own word will do. */
-static void name_partition(spank_t spank, const struct sf_who *who, struct sf_job *job)
+static void name_partition(spank_t spank, const struct sf_job_identity *identity, struct sf_job *job)
 {
-	if (who->complete & SF_SELECTS(PARTITION))
-		SF_SET(job->partition, "%s", sf_buf_text(&who->names[SF_SELECTOR_PARTITION]));
+	if (identity->complete & SF_SELECTS(PARTITION))
+		SF_SET(job->partition, "%s", sf_buf_text(&identity->names[SF_SELECTOR_PARTITION]));
 	else if (spank_getenv(spank, "SLURM_JOB_PARTITION", job->partition, sizeof(job->partition)) != ESPANK_SUCCESS)
 		job->partition[0] = '\0';
 	sf_plain(job->partition);
@@ -75,27 +75,27 @@ static void name_partition(spank_t spank, const struct sf_who *who, struct sf_jo
 
 void sf_settings_load_for_job(spank_t spank, struct sf_job *job, struct sf_config *config, int argc, char **argv)
 {
-	SF_AUTO(sf_who_free) struct sf_who who = { 0 };
+	SF_AUTO(sf_identity_free) struct sf_job_identity identity = { 0 };
 	SF_FREE struct sf_buf line = { 0 };
-	const struct sf_config_query query = { .who = &who };
+	const struct sf_config_query query = { .identity = &identity };
 	struct sf_name entry = sf_job_entry(job->id, job->node);
 
-	sf_who_set(&who, SF_SELECTOR_NODE, job->node);
-	sf_settings_load(config, &who, argc, argv);
+	sf_identity_set(&identity, SF_SELECTOR_NODE, job->node);
+	sf_settings_load(config, &identity, argc, argv);
 	if (config->undecided) {
 		join_arguments(argc, argv, &line);
-		add_ids(spank, job->uid, &who);
-		sf_who_load(entry.text, &who);
+		add_ids(spank, job->uid, &identity);
+		sf_identity_load(entry.text, &identity);
 		sf_config_load_with(config, sf_buf_text(&line), &query);
 	}
-	if (config->undecided && sf_who_save(entry.text, &who, NULL) == 0) {
+	if (config->undecided && sf_identity_save(entry.text, &identity, NULL) == 0) {
 		sf_spawn_look_up(entry.text, LOOK_UP_SECONDS);
-		sf_who_load(entry.text, &who);
+		sf_identity_load(entry.text, &identity);
 		sf_config_load_with(config, sf_buf_text(&line), &query);
 	}
 	if (config->undecided)
 		sf_log(LOG_WARNING,
 		       "it is not known yet which lines of %s apply to job %u, so its cap is only observed for now",
 		       sf_roots.config, job->id);
-	name_partition(spank, &who, job);
+	name_partition(spank, &identity, job);
 }

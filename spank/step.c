@@ -3,11 +3,12 @@
 
 #include "lib/base/lock.h"
 #include "lib/base/log.h"
-#include "lib/jobs/other_limits.h"
+#include "lib/findings/store.h"
 #include "lib/jobs/pids.h"
-#include "lib/jobs/refusal.h"
-#include "lib/jobs/who.h"
+#include "lib/jobs/identity.h"
+#include "lib/jobs/spawn.h"
 #include "lib/slurm/stepd.h"
+#include "watch/checks/check.h"
 
 #include <errno.h>
 #include <time.h>
@@ -24,7 +25,7 @@ static struct {
 	bool registered, counted, late;
 	struct sf_job job; /* as we know it from Slurm; without steps */
 	struct sf_config config;
-	char request_words[200]; /* for the first task to say, or empty */
+	char request_message[200]; /* for the first task to say, or empty */
 	struct sf_name entry;
 	struct sf_host host;
 	uint32_t id, tasks, forked, ended;
@@ -49,7 +50,6 @@ static int describe(spank_t spank, struct sf_job *job, struct sf_err *err)
 	const char *node = getenv("SLURMD_NODENAME");
 	char *cores = NULL, limit[24];
 	uint16_t cpus = 0;
-	uint32_t requeues = 0;
 
 	if (spank_get_item(spank, S_JOB_ID, &job->id) || spank_get_item(spank, S_JOB_STEPID, &self.id) ||
 	    spank_get_item(spank, S_JOB_UID, &job->uid) || !node)
@@ -59,8 +59,7 @@ static int describe(spank_t spank, struct sf_job *job, struct sf_err *err)
 	spank_get_item(spank, S_JOB_NODEID, &job->node_index);
 	spank_get_item(spank, S_JOB_NNODES, &job->node_count);
 	spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &self.tasks);
-	spank_get_item(spank, S_SLURM_RESTART_COUNT, &requeues);
-	job->requeues = (uint8_t)SF_MIN(requeues, UINT8_MAX);
+	spank_get_item(spank, S_SLURM_RESTART_COUNT, &job->requeues);
 	SF_SET(job->node, "%s", node);
 	job->cores = cores ? sf_range_size(cores) : 0;
 	/* A step can overcommit, so its own count serves only when the cores are unknown. */
@@ -73,12 +72,12 @@ static int describe(spank_t spank, struct sf_job *job, struct sf_err *err)
 	return sf_cgroup_locate(getpid(), &job->place, err);
 }
 
-static void word_request(struct sf_job *job, int64_t asked)
+static void answer_request(struct sf_job *job, int64_t asked)
 {
 	if (asked <= job->cap || job->told_request || job->limits.mode == SF_CAP_OFF || job->quiet)
 		return;
 	job->told_request = true;
-	SF_SET(self.request_words,
+	SF_SET(self.request_message,
 	       "stepfence: --max-pids=%lld is more than this site allows, so job %u's limit on %s is %s processes and threads.\n",
 	       (long long)asked, job->id, job->node, sf_count(job->cap).text);
 }
@@ -114,8 +113,17 @@ static int join(struct sf_job *job, void *data, struct sf_err *err)
 
 	self.counted = step->counted;
 	status = sf_pids_balance(job, &self.host, err) < 0 ? -1 : status;
-	word_request(job, step->asked);
+	answer_request(job, step->asked);
 	return status;
+}
+
+/* After its processes have all been killed. One that we started in a job's PID namespace would end with the job. */
+static void bring_back_watcher(void)
+{
+	struct sf_err err;
+
+	if (self.stepd != SF_STEPD_UNKNOWN && !sf_lock_is_held(SF_LOCK_WATCHER, 0) && sf_spawn_watcher(&err) < 0)
+		sf_log(LOG_ERR, "%s", err.text);
 }
 
 /*
@@ -137,8 +145,10 @@ void sf_step_start(spank_t spank, int argc, char **argv)
 	self.entry = sf_job_entry(self.job.id, self.job.node);
 	sf_publish("node", self.job.node, NULL);
 	sf_host_read(&self.host);
-	if (sf_job_update(self.entry.text, LOCK_SECONDS, join, NULL, &err) == 0)
+	if (sf_job_update(self.entry.text, LOCK_SECONDS, join, NULL, &err) == 0) {
+		bring_back_watcher();
 		return;
+	}
 	if (self.registered || errno != EAGAIN) {
 		sf_log(LOG_ERR, "%s; step %u.%s runs without a cap", err.text, self.job.id, sf_step_name(self.id).text);
 		return;
@@ -159,17 +169,7 @@ void sf_step_task_starts(spank_t spank)
 
 	spank_get_item(spank, S_TASK_GLOBAL_ID, &rank);
 	if (self.counted)
-		sf_task_prepare(&self.job, rank == 0 ? self.request_words : "");
-}
-
-static void find_v1_dir(pid_t task, const char *controller, char dir[SF_PATH])
-{
-	char found[SF_PATH], *job;
-
-	if (!sf_cgroup_of(task, controller, found) || !(job = strstr(found, "/job_")))
-		return;
-	*strchrnul(job + 1, '/') = '\0';
-	sf_format(dir, SF_PATH, "%s", found);
+		sf_task_prepare(&self.job, rank == 0 ? self.request_message : "");
 }
 
 static int count_tasks(struct sf_job *job, void *data, struct sf_err *err)
@@ -178,10 +178,7 @@ static int count_tasks(struct sf_job *job, void *data, struct sf_err *err)
 
 	if (self.late && join(job, NULL, err) < 0)
 		return -1;
-	if (!sf_cgroup_is_unified(&job->place) && task) {
-		find_v1_dir(task, "memory", job->memory_dir);
-		find_v1_dir(task, "cpuacct", job->cpu_dir);
-	}
+	sf_pids_note_counters(job, task);
 	sf_pids_follow_adoptions(job);
 	return sf_pids_balance(job, &self.host, err);
 }
@@ -210,14 +207,6 @@ static int balance(struct sf_job *job, struct sf_err *err)
 	return sf_pids_balance(job, &self.host, err);
 }
 
-static bool has_untold(const struct sf_job *job)
-{
-	for (size_t kind = 0; kind < SF_FINDING_KINDS; kind++)
-		if (job->findings[kind].untold)
-			return true;
-	return false;
-}
-
 /* NULL once a later run of a requeued job has taken the step's place. */
 static struct sf_step *own_step(const struct sf_job *job)
 {
@@ -228,12 +217,16 @@ static struct sf_step *own_step(const struct sf_job *job)
 	return step && step->stepd == self.stepd ? step : NULL;
 }
 
-/* The watcher cannot reach a job that has ended, so what it has not said yet is said here. */
-static int last_words(struct sf_job *job, void *data, struct sf_err *err)
+struct ending {
+	struct sf_job job; /* a copy */
+	bool peak_is_new;
+};
+
+static int note_end_of_tasks(struct sf_job *job, void *data, struct sf_err *err)
 {
+	struct ending *ending = data;
 	struct sf_step *step = own_step(job);
 	int status = balance(job, err);
-	struct sf_census census;
 
 	if (step && step->told_to_end == 0)
 		step->told_to_end = sf_now();
@@ -244,32 +237,43 @@ static int last_words(struct sf_job *job, void *data, struct sf_err *err)
 		step->closed = true;
 		status = sf_pids_balance(job, &self.host, err);
 	}
-	if (job->id)
-		sf_other_limits_check(job, &self.host);
-	if (sf_refusal_by_node_is_new(job))
-		sf_refusal_open_node(job, &self.host);
-	if (!job->id || (!sf_refusal_is_new(job) && !has_untold(job)))
-		return status;
-	sf_census_take(job, &census);
-	if (sf_refusal_is_new(job))
-		sf_refusal_open(job, &census, self.host.cpus);
-	for (size_t kind = 0; kind < SF_FINDING_KINDS && !census.on_filesystem; kind++) {
-		if (job->findings[kind].untold)
-			sf_buf_printf(data, "stepfence: %s\n", job->findings[kind].message);
-		job->findings[kind].untold = false;
-	}
+	ending->peak_is_new = sf_pids_take_new_peak(job);
+	sf_job_copy(&ending->job, job);
 	return status;
+}
+
+/* The watcher cannot reach a job that has ended, so what it has not said yet is said here. */
+static void take_messages(const struct sf_job *job, struct sf_findings *findings, void *messages)
+{
+	SF_EACH(finding, *findings) {
+		if (finding->message != SF_MESSAGE_DUE)
+			continue;
+		if (!((struct sf_buf *)messages)->length && !sf_findings_may_tell(job, findings))
+			return;
+		sf_buf_printf(messages, "stepfence: %s\n", finding->text.message);
+		finding->message = SF_MESSAGE_DONE;
+	}
 }
 
 void sf_step_task_ended(void)
 {
-	SF_FREE struct sf_buf words = { 0 };
+	SF_AUTO(sf_results_free) struct sf_check_results results = { 0 };
+	SF_FREE struct sf_findings findings = { 0 };
+	SF_FREE struct sf_buf messages = { 0 };
+	struct ending ending = { 0 };
 
 	if (!self.registered || ++self.ended != self.tasks)
 		return;
-	update(last_words, &words, LOCK_SECONDS, "may get no message about its cap");
-	if (words.length)
-		slurm_spank_log("%.*s", (int)words.length - 1, words.data);
+	update(note_end_of_tasks, &ending, LOCK_SECONDS, "may get no message about its cap");
+	if (ending.job.id) {
+		sf_findings_load(&ending.job, &findings);
+		sf_check_pid_limits(&ending.job, ending.peak_is_new, &self.config, &self.host, &findings, &results);
+	}
+	if (findings.n || results.holding.n)
+		sf_findings_hand_over(&ending.job, &results, take_messages, &messages, &findings);
+	if (messages.length)
+		slurm_spank_log("%.*s", (int)messages.length - 1, messages.data);
+	sf_job_free(&ending.job);
 }
 
 /*

@@ -50,7 +50,7 @@ static bool from_host_name(char node[SF_NAME])
 {
 	SF_FREE struct sf_pids slurmds = { 0 };
 
-	sf_slurmd_list(&slurmds);
+	sf_proc_named("slurmd", &slurmds);
 	if (slurmds.n > 1 || gethostname(node, SF_NAME) < 0)
 		return false;
 	*strchrnul(node, '.') = '\0';

@@ -1,54 +1,48 @@
 #include "watch/follower.h"
 
-#include "lib/base/child.h"
 #include "lib/base/log.h"
 #include "lib/config/deadline.h"
 
-#include <signal.h>
 #include <sys/prctl.h>
 
 #define CONFIG_SECONDS 30
 
-static void follow(const struct sf_follower *follower, struct sf_config config, pid_t worker)
+/* An orphan finishes its round first, so that it leaves no change half made. */
+static int follow(void *data, struct sf_err *err)
 {
-	double loaded = 0, next = 0;
+	const struct sf_follower *follower = data;
+	struct sf_config config = *follower->config;
+	double pause = 0, config_due = 0;
 
+	(void)err;
 	prctl(PR_SET_NAME, follower->name);
-	sf_child_close_all(-1, -1);
-	/* An orphan finishes its round first, so that it leaves no change half made. */
-	for (; getppid() == worker; sf_sleep(SF_MIN(next - sf_now(), 1))) {
-		if (sf_now() < next)
-			continue;
-		if (loaded == 0 || sf_now() - loaded > CONFIG_SECONDS) {
+	while (sf_child_pause(pause)) {
+		if (sf_now() >= config_due) {
 			sf_config_load_with_deadline(&config, false);
-			loaded = sf_now();
+			config_due = sf_now() + CONFIG_SECONDS;
 		}
-
-		double pause = follower->round(&config);
-
-		if (pause <= 0)
-			return;
-		next = sf_now() + pause;
-		sf_child_reap();
+		if ((pause = follower->round(&config)) <= 0)
+			break;
 	}
+	return 0;
 }
 
 bool sf_follower_runs(struct sf_follower *follower)
 {
-	if (follower->pid <= 0 || kill(follower->pid, 0) < 0)
-		follower->pid = 0;
-	return follower->pid;
+	struct sf_err err;
+
+	if (sf_child_collect(&follower->child, 0, NULL, &err) == SF_CHILD_FAILED)
+		sf_log(LOG_ERR, "%s; the watcher starts another %s", err.text, follower->name);
+	return follower->child;
 }
 
 void sf_follower_start(struct sf_follower *follower, const struct sf_config *config)
 {
-	pid_t worker = getpid();
+	static double quiet_until;
+	struct sf_err err;
 
-	follower->pid = fork();
-	if (follower->pid == 0) {
-		follow(follower, *config, worker);
-		_exit(0);
-	}
-	if (follower->pid < 0)
-		sf_log(LOG_ERR, "cannot start %s: %m", follower->name);
+	follower->config = config;
+	follower->child = sf_child_start(follower->pool, SF_STILL_SECONDS, follow, follower, 0, &err);
+	if (!follower->child)
+		sf_log_rarely(&quiet_until, "cannot start %s: %s", follower->name, err.text);
 }

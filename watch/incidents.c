@@ -12,7 +12,7 @@ static double drive(const struct sf_config *config)
 
 bool sf_watch_incidents(const struct sf_config *config)
 {
-	static struct sf_follower follower = { "stepfence-fence", drive, 0 };
+	static struct sf_follower follower = { "stepfence-fence", SF_POOL_FENCE, .round = drive };
 	SF_FREE struct sf_store_entries entries = { 0 };
 
 	if (sf_follower_runs(&follower))

@@ -1,8 +1,7 @@
 #include "watch/metrics.h"
 
-#include "lib/base/child.h"
 #include "lib/base/log.h"
-#include "lib/evidence/hung.h"
+#include "lib/evidence/hung_mount.h"
 #include "lib/incident/incident_json.h"
 #include "lib/incident/store.h"
 
@@ -61,23 +60,23 @@ void sf_metrics_free(struct sf_metrics *metrics)
 		free(metrics->samples[i].data);
 }
 
-void sf_metrics_add_job(struct sf_metrics *metrics, const struct sf_job *job)
+void sf_metrics_add_job(struct sf_metrics *metrics, const struct sf_job *job, const struct sf_findings *findings)
 {
 	const int64_t values[] = { job->holds, job->cap, job->peak, job->refusals + job->extern_refusals,
 				   job->sessions };
 	bool any = false;
 
-	if (!metrics->wanted)
+	if (!metrics->watcher->config.metrics_file[0] || !job->steps.n)
 		return;
 	metrics->jobs++;
 	for (int metric = PIDS; metric <= SESSIONS; metric++)
 		add_sample(metrics, metric, job, NULL, NULL, values[metric]);
-	for (enum sf_finding_kind kind = 0; kind < SF_FINDING_KINDS; kind++) {
-		if (job->findings[kind].open)
-			add_sample(metrics, FINDING, job, "kind", sf_finding_names[kind], 1);
-		any = any || job->findings[kind].open;
+	SF_EACH(finding, *findings) {
+		if (finding->open)
+			add_sample(metrics, FINDING, job, "kind", sf_kinds[finding->kind].name, 1);
+		any = any || finding->open;
 	}
-	if (any && job->shape[0])
+	if (any && job->shape[0] && metrics->watcher->audience.names_are_private == SF_NO)
 		add_sample(metrics, SHAPE, job, "shape", job->shape, 1);
 }
 
@@ -111,29 +110,26 @@ static void add_incidents(struct sf_buf *text)
 	sf_buf_printf(text, "stepfence_incidents_open %d\n", open);
 }
 
-static void add_hangs(struct sf_buf *text)
+static void add_hung_mounts(struct sf_hung_mounts mounts, struct sf_buf *text)
 {
-	SF_AUTO(sf_hungs_free) struct sf_hungs hungs = { 0 };
-
-	sf_hungs_load(&hungs);
 	add_heading(text, (struct family){ "stepfence_hang_jobs", "gauge",
 					   "Jobs that have waited for a mount or device that still hangs." });
-	SF_EACH(hung, hungs) {
-		struct sf_where *where = &hung->hang.where;
+	SF_EACH(mount, mounts) {
+		struct sf_where *where = &mount->blocked.where;
 
 		sf_where_remove_private(where);
-		add_label(text, "stepfence_hang_jobs{", "node", hung->jobs.n ? hung->jobs.at->node : "");
-		add_label(text, ",", "cause", hung->hang.diagnosis.cause->name);
+		add_label(text, "stepfence_hang_jobs{", "node", mount->jobs.n ? mount->jobs.at->node : "");
+		add_label(text, ",", "cause", mount->blocked.diagnosis.cause->name);
 		add_label(text, ",", "mount", where->mount[0] ? where->mount : where->device);
 		add_label(text, ",", "server", where->server);
-		sf_buf_printf(text, ",id=\"%lld\"} %zu\n", (long long)hung->number, hung->jobs.n);
+		sf_buf_printf(text, ",id=\"%lld\"} %zu\n", (long long)mount->number, mount->jobs.n);
 	}
 	add_heading(text,
 		    (struct family){ "stepfence_hangs_open", "gauge", "Mounts and devices that hang on this host." });
-	sf_buf_printf(text, "stepfence_hangs_open %zu\n", hungs.n);
+	sf_buf_printf(text, "stepfence_hangs_open %zu\n", mounts.n);
 }
 
-void sf_metrics_render(const struct sf_metrics *metrics, struct sf_buf *text)
+static void render(const struct sf_metrics *metrics, struct sf_buf *text)
 {
 	add_heading(text, (struct family){ "stepfence_jobs", "gauge", "Jobs with a step on this host." });
 	sf_buf_printf(text, "stepfence_jobs %lld\n", (long long)metrics->jobs);
@@ -141,7 +137,9 @@ void sf_metrics_render(const struct sf_metrics *metrics, struct sf_buf *text)
 		add_heading(text, families[i]);
 		sf_buf_add(text, sf_buf_text(&metrics->samples[i]), metrics->samples[i].length);
 	}
-	add_hangs(text);
+	add_hung_mounts(metrics->watcher->node.hung_mounts ? *metrics->watcher->node.hung_mounts :
+							     (struct sf_hung_mounts){ 0 },
+			text);
 	add_incidents(text);
 }
 
@@ -154,17 +152,18 @@ static int replace_file(void *data, struct sf_err *err)
 	return writing->loud ? status : 0;
 }
 
-void sf_metrics_write(const struct sf_metrics *metrics, const struct sf_config *config)
+void sf_metrics_write(const struct sf_metrics *metrics)
 {
+	const struct sf_config *config = &metrics->watcher->config;
 	static uint64_t written;
 	static double heartbeat_at;
 	SF_FREE struct sf_buf text = { 0 };
 	bool heartbeat = sf_now() >= heartbeat_at;
 	struct sf_err err;
 
-	if (!metrics->wanted)
+	if (!config->metrics_file[0])
 		return;
-	sf_metrics_render(metrics, &text);
+	render(metrics, &text);
 
 	uint64_t hash = sf_hash(text.data, text.length);
 
@@ -175,8 +174,8 @@ void sf_metrics_write(const struct sf_metrics *metrics, const struct sf_config *
 	sf_buf_printf(&text, "stepfence_watcher_timestamp_seconds %lld\n", (long long)time(NULL));
 	if (heartbeat)
 		heartbeat_at = sf_now() + HEARTBEAT_SECONDS;
-	if (sf_child_start(SF_POOL_METRICS, WRITE_SECONDS, replace_file,
-			   &(struct writing){ config->metrics_file, &text, heartbeat }, &err) == 0)
+	if (sf_child_launch(SF_POOL_METRICS, WRITE_SECONDS, replace_file,
+			    &(struct writing){ config->metrics_file, &text, heartbeat }, &err) == 0)
 		written = hash;
 	else if (heartbeat)
 		sf_log(LOG_ERR, "%s: %s", config->metrics_file, err.text);

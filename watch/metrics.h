@@ -2,21 +2,20 @@
 #ifndef SF_METRICS_H
 #define SF_METRICS_H
 
-#include "lib/jobs/job.h"
+#include "watch/watch.h"
 
 #define SF_JOB_METRICS 7
 
 /* The samples of one metric must stand together, so each has its own text. */
 struct sf_metrics {
-	bool wanted;
+	const struct sf_watcher *watcher;
 	int64_t jobs;
 	struct sf_buf samples[SF_JOB_METRICS];
 };
 
 void sf_metrics_free(struct sf_metrics *metrics);
-void sf_metrics_add_job(struct sf_metrics *metrics, const struct sf_job *job);
-void sf_metrics_render(const struct sf_metrics *metrics, struct sf_buf *text);
+void sf_metrics_add_job(struct sf_metrics *metrics, const struct sf_job *job, const struct sf_findings *findings);
 /* Replaces the file, from a child, if its content has changed or is a minute old. */
-void sf_metrics_write(const struct sf_metrics *metrics, const struct sf_config *config);
+void sf_metrics_write(const struct sf_metrics *metrics);
 
 #endif

@@ -4,7 +4,7 @@
 #include "lib/base/lock.h"
 #include "lib/base/log.h"
 #include "lib/base/trust.h"
-#include "lib/jobs/finding.h"
+#include "lib/findings/json.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -43,13 +43,13 @@ static int append(const char *path, const struct sf_buf *lines, int64_t limit, s
 	return ftruncate(fd, about.st_size) < 0 ? sf_fail(err, "cannot write or mend %s: %m", path) : -1;
 }
 
-void sf_records_add(const struct sf_job *job)
+void sf_records_add(const struct sf_job *job, const struct sf_findings *findings)
 {
 	SF_JSON record = sf_json_document();
 	SF_FREE struct sf_buf line = { 0 };
 	struct sf_err err;
 
-	sf_job_store(job, record);
+	sf_job_to_json(job, record);
 	if (record) {
 		json_object_object_del(record, "pids");
 		json_object_object_del(record, "sessions");
@@ -63,11 +63,10 @@ void sf_records_add(const struct sf_job *job)
 	sf_json_add_int(record, "ended", time(NULL));
 	sf_json_add_real(record, "exit_seconds", job->exit_seconds);
 
-	json_object *findings = sf_json_add_array(record, "findings");
+	json_object *list = sf_json_add_array(record, "findings");
 
-	for (enum sf_finding_kind kind = 0; kind < SF_FINDING_KINDS; kind++)
-		if (job->findings[kind].opened)
-			sf_finding_store(job, kind, sf_json_add_object(findings, NULL));
+	SF_EACH(finding, *findings)
+		sf_finding_to_json(finding, sf_json_add_object(list, NULL));
 	sf_buf_printf(&line, "%s\n", sf_json_line(record));
 	if (append(in_run(NOTED).text, &line, NOTED_BYTES, &err) < 0)
 		sf_log(LOG_ERR, "the record of job %u is lost: %s", job->id, err.text);
@@ -110,5 +109,5 @@ void sf_records_flush(const struct sf_config *config)
 						   rename(in_run(NOTED).text, in_run(MOVING).text) < 0)
 		return;
 	retry_at = sf_now() + RETRY_SECONDS;
-	sf_child_start(SF_POOL_STORE, MOVE_SECONDS, move_records, (void *)config, NULL);
+	sf_child_launch(SF_POOL_STORE, MOVE_SECONDS, move_records, (void *)config, NULL);
 }

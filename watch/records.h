@@ -2,10 +2,10 @@
 #ifndef SF_RECORDS_H
 #define SF_RECORDS_H
 
-#include "lib/jobs/job.h"
+#include "lib/findings/finding.h"
 
 /* Notes the record in the run folder, which cannot hang. */
-void sf_records_add(const struct sf_job *job);
+void sf_records_add(const struct sf_job *job, const struct sf_findings *findings);
 /* Has a child move the noted records to ReportDir. */
 void sf_records_flush(const struct sf_config *config);
 /* What that child does. */

@@ -1,7 +1,6 @@
 /* Keeps the CPU topology in the run folder up to date, for the plugin and the watcher. */
 #include "watch/watch.h"
 
-#include "lib/base/child.h"
 #include "lib/base/log.h"
 #include "lib/kernel/topology.h"
 
@@ -25,7 +24,7 @@ void sf_watch_topology(pid_t slurmd)
 
 	if (slurmd == read_for)
 		return;
-	if (sf_child_start(SF_POOL_DEVICE, TOPOLOGY_SECONDS, publish_topology, NULL, &err) < 0)
+	if (sf_child_launch(SF_POOL_DEVICE, TOPOLOGY_SECONDS, publish_topology, NULL, &err) < 0)
 		sf_log_rarely(&quiet_until, "%s", err.text);
 	else
 		read_for = slurmd;

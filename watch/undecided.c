@@ -1,14 +1,13 @@
 /* A job whose selectors could not be judged when it started, because slurmctld or the name service did not answer. */
-#include "watch/track.h"
+#include "watch/job_memory.h"
 
-#include "lib/base/child.h"
 #include "lib/base/log.h"
-#include "lib/jobs/who.h"
+#include "lib/jobs/identity.h"
 
 #define LOOK_UP_SECONDS 20
 #define FIRST_PAUSE 5.0
 
-static int enter(struct sf_job *job, void *data, struct sf_err *err)
+static int take_settings(struct sf_job *job, void *data, struct sf_err *err)
 {
 	(void)err;
 	if (!job->id || !job->undecided)
@@ -25,15 +24,15 @@ static int look_up(void *data, struct sf_err *err)
 	const struct sf_name *entry = data;
 	struct sf_config config;
 
-	return sf_who_look_up_entry(entry->text, LOOK_UP_SECONDS, &config, err) < 0 ?
+	return sf_identity_look_up_entry(entry->text, LOOK_UP_SECONDS, &config, err) < 0 ?
 		       -1 :
-		       sf_job_update(entry->text, 10, enter, &config, err);
+		       sf_job_update(entry->text, 10, take_settings, &config, err);
 }
 
-void sf_examine_undecided(const struct sf_watcher *watcher, const struct sf_job *job, struct sf_track *track)
+void sf_undecided_follow(const struct sf_config *config, const struct sf_job *job, struct sf_job_memory *memory)
 {
-	if (job->undecided && sf_now() >= track->look_up_at &&
-	    sf_child_start(SF_POOL_ERRAND, LOOK_UP_SECONDS + 15, look_up, &track->entry, NULL) == 0)
-		track->look_up_at = sf_now() + sf_back_off(FIRST_PAUSE, track->look_ups++,
-							   (double)watcher->config.recheck_interval);
+	if (job->undecided && sf_now() >= memory->look_up_at &&
+	    sf_child_launch(SF_POOL_ERRAND, LOOK_UP_SECONDS + 15, look_up, &memory->entry, NULL) == 0)
+		memory->look_up_at =
+			sf_now() + sf_back_off(FIRST_PAUSE, memory->look_ups++, (double)config->recheck_interval);
 }

@@ -1,20 +1,21 @@
-/* The jobs' threads that are blocked from one look to the next, and what each waits for. */
+/* The jobs' threads that are blocked from one scan to the next, and what each waits for. */
 #ifndef SF_WAITERS_H
 #define SF_WAITERS_H
 
 #include "lib/config/config.h"
-#include "lib/evidence/hung.h"
+#include "lib/evidence/hung_mount.h"
 
 struct sf_waiter {
 	pid_t tid, pid;
 	uint32_t job;
 	char node[SF_NAME];
 	int64_t switches;
-	double seen_at, waiting_at, moved_at; /* as in sf_hung_look */
+	double seen_at, waiting_at, moved_at; /* as in sf_hung_reading */
 	int64_t io_bytes;
 	bool placed;  /* the next two are up to date */
 	uint64_t key; /* of its mount or device, or 0 */
 	bool direct;
+	char own_place[256];          /* as in sf_hung_job */
 	const struct sf_cause *cause; /* at the last reading of its stack */
 	int64_t failures;             /* to find its place */
 	double place_at;
@@ -22,12 +23,14 @@ struct sf_waiter {
 
 struct sf_waiters SF_VEC(struct sf_waiter);
 
-/* Replaces the list with the threads that are blocked now. Never blocks. */
+/* Replaces the list with the threads that are blocked now. */
 void sf_waiters_scan(struct sf_waiters *waiters);
-/* Finds out what they wait for, and adds each new place to hungs. Unless all, passes over those that were seen only
+/* Finds out what they wait for, and adds each new place to mounts. Unless all, passes over those that were seen only
  * once. */
-void sf_waiters_place(struct sf_waiters *waiters, bool all, const struct sf_config *config, struct sf_hungs *hungs);
-/* Fills all of the look but the server. */
-void sf_waiters_look(const struct sf_waiters *waiters, const struct sf_hung *hung, struct sf_hung_look *look);
+void sf_waiters_place(struct sf_waiters *waiters, bool all, const struct sf_config *config,
+		      struct sf_hung_mounts *mounts);
+/* Fills all of the reading but the server. */
+void sf_waiters_sum_up(const struct sf_waiters *waiters, const struct sf_hung_mount *mount,
+		       struct sf_hung_reading *reading);
 
 #endif

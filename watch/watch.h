@@ -1,59 +1,52 @@
 /*
- * The watcher is up to four processes. A parent holds the node's lock and restarts the worker. The worker looks after
- * the jobs, and leaves whatever may wait to children. While there are incidents, a third follows them up, and while
- * threads may be blocked, a fourth looks for hung mounts.
+ * The watcher is up to four processes. A parent holds the node's lock and restarts the worker. The worker keeps the
+ * caps and makes the rounds of checks, and leaves whatever may wait to children. While there are incidents, a third
+ * process follows them up, and while threads may be blocked, a fourth looks for hung mounts.
  */
 #ifndef SF_WATCH_H
 #define SF_WATCH_H
 
-#include "lib/jobs/job.h"
-#include "lib/kernel/host.h"
-#include "lib/kernel/load.h"
+#include "lib/findings/announce.h"
 #include "lib/slurm/slurm.h"
-#include "lib/slurm/stepd.h"
+#include "watch/checks/check.h"
 
-/* Runs the watcher. A detached one ends when it has no slurmd, job or incident. Returns an exit status. */
+/* For how long any of those processes may stand still before it is replaced. */
+#define SF_STILL_SECONDS 120
+
+/* parent.c: runs the watcher. A detached one ends when it has no slurmd, job or incident. Returns an exit status. */
 int sf_watch(bool detached);
-
-/* The worker. It writes to pulse while it is well. Returns only when it should end for good. */
-void sf_watch_work(int pulse, bool detached);
-
-/* Starts the process that follows up incidents, if there are any and it is not running. Returns whether there are. */
-bool sf_watch_incidents(const struct sf_config *config);
+/* worker.c: returns when the watcher should end for good. detached points to a bool. */
+sf_child_work sf_work;
 
 /* What the worker knows of the node. */
 struct sf_watcher {
 	struct sf_config config;
-	struct sf_host host;
-	struct sf_node_load load;
-	const struct sf_slurm_site *site; /* filled in by a child; zero until then */
+	struct sf_slurm_site site; /* zero until slurm.conf has been read */
+	struct sf_audience audience;
+	struct sf_node_reading node;
 	pid_t slurmd;
+	bool entry_was_lost; /* an entry of the register made no sense */
 };
 
-/* Seconds until the next round. */
+/* caps.c: the seconds until its next call. */
 struct sf_pace {
 	double pause;
 	double glance; /* how often to read the node's count of threads meanwhile, and begin early if it has jumped */
 };
 
-/* Looks after every job; with full, does more than keep the caps. */
-struct sf_pace sf_watch_jobs(struct sf_watcher *watcher, bool full, size_t *jobs);
-/* After a full look at the jobs: starts the process that finds hung mounts, if the node's counters give reason to. */
-void sf_watch_hangs(const struct sf_watcher *watcher, size_t jobs);
+/* Brings every job's limits up to date, and lists the jobs in node.holdings. */
+struct sf_pace sf_caps_keep(struct sf_watcher *watcher);
+
+/* round.c: checks the node, and every job in node.holdings. */
+void sf_round(struct sf_watcher *watcher);
+/* Checks only the limits of the jobs that have news, and ends those that are over. */
+void sf_round_for_news(struct sf_watcher *watcher);
+
+/* Starts the process that follows up incidents, if there are any and it is not running. Returns whether there are. */
+bool sf_watch_incidents(const struct sf_config *config);
 /* Has a child publish the CPU topology, once for each slurmd, since Slurm learns of a change of SMT in the same way. */
 void sf_watch_topology(pid_t slurmd);
-/* Finds epilogs that run long. */
-void sf_watch_epilogs(const struct sf_watcher *watcher);
-
-/* Seconds from a job's end until we take a step that is still there to be stuck. 0 while slurm.conf is unread. */
-double sf_watch_patience(const struct sf_watcher *watcher);
-
-/* Call with the job's lock held, when its stall finding has just opened. */
-void sf_watch_explain_stall(const struct sf_config *config, struct sf_job *job);
-
-/* Whether the time has come to send the finding's message to the job's owner. */
-bool sf_watch_owes(const struct sf_finding *finding);
-/* Tells the administrator, and the job's owner, what they have not been told. */
-void sf_watch_announce(const struct sf_watcher *watcher, struct sf_job *job, bool may_tell);
+/* Has a child enter the running steps that the register lacks: once for each worker, and after an entry was lost. */
+void sf_watch_unlisted_steps(struct sf_watcher *watcher);
 
 #endif

@@ -1,61 +1,36 @@
 /* The watcher's loop. */
 #include "watch/watch.h"
 
-#include "lib/base/child.h"
-#include "lib/base/lock.h"
 #include "lib/base/log.h"
 #include "lib/config/deadline.h"
 #include "lib/incident/archive.h"
 #include "lib/incident/store.h"
 #include "lib/jobs/spawn.h"
-#include "lib/jobs/who.h"
+#include "lib/jobs/identity.h"
 #include "lib/kernel/detach.h"
 #include "lib/slurm/slurmd.h"
+#include "watch/ending/ending.h"
+#include "watch/hung_mounts.h"
 
-#include <poll.h>
+#include <sys/prctl.h>
 
 #define CONFIG_SECONDS 30
 #define SITE_SECONDS 30
 #define SITE_INTERVAL 600
 #define RECOVERY_SECONDS 5
 #define HOOK_SECONDS 20
-#define PULSE_SECONDS 20
 #define SWEEP_SECONDS 3600
-/* Of the node's count of threads, between two rounds. */
+/* Of the node's count of threads, between two passes over the caps. */
 #define JUMP 16
 /* Enough for slurmd to restart. */
 #define LINGER_SECONDS 30
 
-struct site_reading {
-	const struct sf_config *config;
-	struct sf_slurm_site *site;
-};
-
-static int read_site(void *data, struct sf_err *err)
-{
-	const struct site_reading *reading = data;
-	struct sf_slurm_site site;
-
-	if (sf_slurm_site(&(struct sf_slurm){ .config = reading->config, .deadline = sf_now() + SITE_SECONDS }, &site,
-			  err) < 0)
-		return -1;
-	*reading->site = site;
-	return 0;
-}
-
-/* Sleeps, unless the parent dies. */
-static bool parent_lives(int pulse, double seconds)
-{
-	struct pollfd broken = { .fd = pulse };
-
-	return poll(&broken, 1, (int)(SF_MAX(seconds, 0.01) * 1000)) <= 0;
-}
-
-static bool await_round(int pulse, struct sf_pace pace, int64_t threads)
+/* Returns false if the parent has died. */
+static bool await_pass(struct sf_pace pace, int64_t threads)
 {
 	double end = sf_now() + pace.pause;
 
-	while (parent_lives(pulse, SF_MIN(pace.glance, end - sf_now())))
+	while (sf_child_pause(SF_MAX(SF_MIN(pace.glance, end - sf_now()), 0.01)))
 		if (sf_now() + 0.01 >= end || sf_host_threads() - threads >= JUMP)
 			return true;
 	return false;
@@ -69,25 +44,58 @@ static bool is_due(double *when, double interval)
 	return true;
 }
 
-/* slurm.conf is read once there is a job, since a configless node may have none before, and again for a new slurmd. */
-static void refresh(struct sf_watcher *watcher, struct sf_slurm_site *site, size_t jobs)
-{
-	static double site_due;
-	pid_t slurmd = sf_slurmd_pid();
+struct site_reading {
+	const struct sf_config *config;
+	struct sf_slurm_site site;
+};
 
-	if (slurmd != watcher->slurmd)
-		site_due = 0;
-	watcher->slurmd = slurmd;
+static int read_site(void *data, struct sf_err *err)
+{
+	struct site_reading *reading = data;
+
+	return sf_slurm_site(&(struct sf_slurm){ .config = reading->config, .deadline = sf_now() + SITE_SECONDS },
+			     &reading->site, err);
+}
+
+/* slurm.conf is read once there is a job, since a configless node may have none before, and again for a new slurmd. */
+static void follow_site(struct sf_watcher *watcher, bool new_slurmd)
+{
+	static struct sf_child *reader;
+	static struct site_reading reading;
+	static double due;
+	struct sf_err err;
+	enum sf_child_state state = sf_child_collect(&reader, 0, &reading, &err);
+
+	if (state == SF_CHILD_DONE)
+		watcher->site = reading.site;
+	else if (state == SF_CHILD_FAILED)
+		sf_log(LOG_ERR, "%s", err.text);
+	if (state == SF_CHILD_DONE || state == SF_CHILD_FAILED)
+		watcher->audience.names_are_private =
+			!watcher->site.path[0] || watcher->site.private_jobs || sf_proc_hides_users() ? SF_YES : SF_NO;
+	if (state == SF_CHILD_DONE || new_slurmd)
+		due = new_slurmd ? 0 : sf_now() + SITE_INTERVAL;
+	reading.config = &watcher->config;
+	if (watcher->node.holdings.n && !reader && sf_now() >= due) {
+		reader = sf_child_start(SF_POOL_ERRAND, SITE_SECONDS + 5, read_site, &reading, sizeof(reading), NULL);
+		due = reader ? sf_now() + 2 * SITE_SECONDS : due;
+	}
+}
+
+/* Returns whether another slurmd has started. */
+static bool follow_slurmd(struct sf_watcher *watcher)
+{
+	pid_t before = watcher->slurmd;
+
+	watcher->slurmd = sf_slurmd_pid();
 	/* With CoreSpecCount or CpuSpecList, slurmd binds itself to CPUs that no job gets, some time after it has
 	 * started us. */
-	if (slurmd) {
-		sf_use_cpus_of(slurmd);
-		sf_watch_topology(slurmd);
+	if (watcher->slurmd) {
+		sf_use_cpus_of(watcher->slurmd);
+		sf_watch_topology(watcher->slurmd);
 	}
-	sf_host_read(&watcher->host);
-	if (jobs && is_due(&site_due, site->path[0] ? SITE_INTERVAL : SITE_SECONDS * 2))
-		sf_child_start(SF_POOL_ERRAND, SITE_SECONDS + 5, read_site,
-			       &(struct site_reading){ &watcher->config, site }, NULL);
+	sf_host_read(&watcher->node.host);
+	return watcher->slurmd && watcher->slurmd != before;
 }
 
 static void reload(struct sf_config *config)
@@ -108,7 +116,7 @@ static bool await_room(const struct sf_config *config)
 	static double again_at;
 	bool full = sf_store_is_full(), freed = was_full && !full;
 
-	/* Before the next look at the jobs, which would open a second incident for the same step. */
+	/* Before the next round, which would open a second incident for the same step. */
 	if (freed || (again_at > 0 && sf_now() > again_at)) {
 		sf_archive_recover(config, RECOVERY_SECONDS);
 		/* A hook may still be writing. */
@@ -118,56 +126,63 @@ static bool await_room(const struct sf_config *config)
 	return full || again_at > 0;
 }
 
-void sf_watch_work(int pulse, bool detached)
+static bool is_needed(const struct sf_watcher *watcher, bool has_work)
 {
-	struct sf_slurm_site *site = sf_shared_new(sizeof(*site));
-	struct sf_watcher watcher = { .site = site };
-	double config_due = sf_now() + CONFIG_SECONDS, look_due = 0, pulse_due = 0, sweep_due = 0,
-	       needed_until = sf_now() + 2;
-	size_t jobs = 0;
-	struct sf_err err;
+	static double needed_until;
 
-	if (!site)
-		_exit(1);
+	if (watcher->slurmd || needed_until == 0)
+		needed_until = sf_now() + (watcher->slurmd ? LINGER_SECONDS : 2);
+	return has_work || sf_now() <= needed_until || sf_slurmd_pid();
+}
+
+int sf_work(void *data, struct sf_err *err)
+{
+	const bool detached = *(const bool *)data;
+	static struct sf_watcher watcher = { .audience = { &watcher.config, SF_UNKNOWN },
+					     .node.config = &watcher.config };
+	double config_due = sf_now() + CONFIG_SECONDS, round_due = 0, sweep_due = 0;
+
+	prctl(PR_SET_NAME, "stepfence-watch");
 	sf_watch_topology(sf_slurmd_pid());
 	sf_config_load_with_deadline(&watcher.config, true);
 	sf_archive_recover(&watcher.config, 0);
-	for (struct sf_pace pace = { 0, 0 }; await_round(pulse, pace, watcher.host.in_use);) {
+	for (struct sf_pace pace = { 0, 0 }; await_pass(pace, watcher.node.host.in_use);) {
 		if (is_due(&sweep_due, SWEEP_SECONDS)) {
 			sf_job_sweep();
-			sf_who_sweep();
+			sf_identity_sweep();
+			sf_findings_sweep();
 		}
 		if (is_due(&config_due, CONFIG_SECONDS))
 			reload(&watcher.config);
 
-		bool full = is_due(&look_due, (double)watcher.config.watch_interval - 0.05);
+		bool round = is_due(&round_due, (double)watcher.config.watch_interval - 0.05);
 		bool no_room = await_room(&watcher.config);
-		pid_t slurmd = watcher.slurmd;
+		bool new_slurmd = (round || watcher.node.host.cpus <= 0) && follow_slurmd(&watcher);
 
-		if (full || watcher.host.cpus <= 0 || (jobs && !site->path[0]))
-			refresh(&watcher, site, jobs);
-		/* After an upgrade, our libslurm cannot load the new Slurm's plugins. */
-		if (detached && watcher.slurmd && watcher.slurmd != slurmd && sf_spawn_is_outdated())
+		/* After an upgrade, our libslurm cannot load the new Slurm's plugins, nor we the new plugin's entries.
+		 */
+		if (detached && (new_slurmd || watcher.entry_was_lost) && sf_spawn_is_outdated())
 			break;
-		if (full)
-			sf_watch_epilogs(&watcher);
-		pace = sf_watch_jobs(&watcher, full, &jobs);
-		if (full)
-			sf_watch_hangs(&watcher, jobs);
+		sf_watch_unlisted_steps(&watcher);
+		if (round)
+			sf_epilogs_follow(&watcher);
+		pace = sf_caps_keep(&watcher);
+		follow_site(&watcher, new_slurmd);
+		sf_round_for_news(&watcher);
+		if (round) {
+			sf_round(&watcher);
+			sf_watch_hung_mounts(&watcher);
+		}
 
 		bool incidents = sf_watch_incidents(&watcher.config);
 
-		sf_child_reap();
-		if (watcher.slurmd)
-			needed_until = sf_now() + LINGER_SECONDS;
-		if (detached && !jobs && !incidents && !no_room && sf_now() > needed_until && !sf_slurmd_pid()) {
+		if (detached && !is_needed(&watcher, watcher.node.holdings.n || incidents || no_room)) {
 			/* These came from a plugstack.conf line that may be gone. */
 			sf_file_remove(sf_roots.run, "plugstack");
-			return;
+			return 0;
 		}
-		if (is_due(&pulse_due, PULSE_SECONDS) && write(pulse, ".", 1) < 0)
-			pulse_due = 0;
 	}
-	if (detached && sf_spawn_watcher(&err) < 0)
-		sf_log(LOG_ERR, "%s", err.text);
+	if (detached && sf_spawn_watcher(err) < 0)
+		sf_log(LOG_ERR, "%s", err->text);
+	return 0;
 }

@@ -6,10 +6,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+
+#define MOST_STALLS 3
 
 static const struct {
 	uint32_t slots;
@@ -30,14 +33,38 @@ static const struct {
 	[SF_POOL_NAMES] = { 16, "looking up users and groups" },
 	[SF_POOL_IDLE] = { 4, "looking at idle jobs" },
 	[SF_POOL_FINISH] = { 4, "finishing Slurm's kill" },
+	[SF_POOL_WCHAN] = { 8, "reading wchan" },
+	[SF_POOL_REPORT] = { 32, "reading reports" },
+	[SF_POOL_WORKER] = { 4, "watching the jobs" },
+	[SF_POOL_FENCE] = { 4, "following up incidents" },
+	[SF_POOL_SCAN] = { 4, "looking for hung mounts" },
 };
 
-struct outcome {
-	volatile bool done;
+/* In memory that the child shares. */
+struct sf_child {
+	struct sf_child *next;
+	enum sf_pool pool;
+	pid_t pid;    /* 0 once it has been reaped, since another process can then get that id */
+	int pipe_end; /* the parent's; the child holds the other end until it exits */
+	int wait_status;
+	size_t size;
+	double started, seconds;
+	volatile double deadline;
+	volatile bool returned;
 	int status;
 	struct sf_err err;
 	max_align_t data[];
 };
+
+static struct sf_child *handles;
+
+/* What a child knows of itself. */
+static struct self {
+	struct sf_child *child;
+	int pipe_end;
+	double alarm_at;
+	bool works_in_rounds;
+} self;
 
 void *sf_shared_new(size_t size)
 {
@@ -70,7 +97,8 @@ static int take_slot(enum sf_pool pool, double wait, int *slot, struct sf_err *e
 		       pools[pool].slots);
 }
 
-void sf_child_close_all(int kept, int also_kept)
+/* So that a child does not keep its parent's locks. */
+static void close_all_but(int kept, int also_kept)
 {
 	SF_FREE struct sf_pids fds = { 0 };
 
@@ -80,125 +108,232 @@ void sf_child_close_all(int kept, int also_kept)
 			close(*fd);
 }
 
-/* Returns when the child has closed its pipe, or has run out of time or patience. */
-static void await(int pipe_end, double deadline, const volatile size_t *pulse, double patience)
+void sf_child_allow(double seconds)
 {
-	struct pollfd closed = { .fd = pipe_end, .events = POLLIN };
-	size_t last = pulse ? *pulse : 0;
-
-	for (double moved = sf_now(), now; (now = sf_now()) < deadline;) {
-		if (pulse && *pulse != last) {
-			last = *pulse;
-			moved = now;
-		} else if (pulse && now - moved > patience) {
-			return;
-		}
-		if (poll(&closed, 1, (int)(SF_MIN(deadline - now, pulse ? 0.05 : 60.0) * 1000) + 1) > 0)
-			return;
+	self.child->deadline = sf_now() + seconds;
+	/* The alarm is for a parent that has died, or does not wait. */
+	if (self.alarm_at < self.child->deadline + 1) {
+		alarm((unsigned)seconds + 3);
+		self.alarm_at = self.child->deadline + 2;
 	}
 }
 
-static int run(enum sf_pool pool, double seconds, const volatile size_t *pulse, double patience, sf_child_work *work,
-	       void *data, struct outcome *outcome, struct sf_err *err)
+static struct sf_child *start(enum sf_pool pool, double seconds, double slot_wait, sf_child_work *work, void *data,
+			      size_t size, struct sf_err *err)
 {
-	double start = sf_now();
-	int slot = -1, ends[2];
+	SF_CLOSE int slot = -1;
+	int ends[2] = { -1, -1 };
+	double started = sf_now();
 
-	if (take_slot(pool, SF_MIN(seconds / 4, 1.0), &slot, err) < 0)
-		return -1;
-	if (pipe2(ends, O_CLOEXEC) < 0) {
-		sf_cleanup_close(&slot);
-		return sf_fail(err, "cannot make a pipe: %m");
+	if (take_slot(pool, slot_wait, &slot, err) < 0)
+		return NULL;
+
+	struct sf_child *child = sf_shared_new(sizeof(*child) + size);
+	pid_t pid = -1;
+
+	if (child && pipe2(ends, O_CLOEXEC) == 0) {
+		*child = (struct sf_child){ handles, pool,    0,
+					    ends[0], 0,       size,
+					    started, seconds, .deadline = started + seconds };
+		data = size ? memcpy(child->data, data, size) : data;
+		pid = fork();
 	}
-
-	pid_t pid = fork();
-
 	if (pid == 0) {
-		/* In case the parent dies first. */
-		alarm((unsigned)seconds + 2);
-		sf_child_close_all(slot, ends[1]);
-		outcome->status = work(data, &outcome->err);
-		outcome->done = true;
+		handles = NULL;
+		self = (struct self){ .child = child, .pipe_end = ends[1] };
+		sf_child_allow(child->deadline - sf_now());
+		close_all_but(slot, ends[1]);
+		child->status = work(data, &child->err);
+		child->returned = true;
 		_exit(0);
 	}
-
-	SF_CLOSE int pipe_end = ends[0];
-
-	sf_cleanup_close(&slot);
 	sf_cleanup_close(&ends[1]);
-	if (pid < 0)
-		return sf_fail(err, "cannot start a child for %s: %m", pools[pool].use);
-	await(pipe_end, start + seconds, pulse, patience);
-	kill(pid, SIGKILL);
+	if (pid > 0) {
+		child->pid = pid;
+		return handles = child;
+	}
+	sf_fail(err, "cannot start a child for %s: %m", pools[pool].use);
+	sf_cleanup_close(&ends[0]);
+	sf_shared_free(child, sizeof(*child) + size);
+	return NULL;
+}
 
-	int status = 0;
+struct sf_child *sf_child_start(enum sf_pool pool, double seconds, sf_child_work *work, void *data, size_t size,
+				struct sf_err *err)
+{
+	return start(pool, seconds, 0, work, data, size, err);
+}
 
-	for (int tries = 0; tries < 20 && waitpid(pid, &status, WNOHANG) == 0; tries++)
+static void release(struct sf_child *child)
+{
+	struct sf_child **link = &handles;
+
+	while (*link != child)
+		link = &(*link)->next;
+	*link = child->next;
+	sf_cleanup_close(&child->pipe_end);
+	sf_shared_free(child, sizeof(*child) + child->size);
+}
+
+static bool has_ended(struct sf_child *child)
+{
+	if (child->pid && waitpid(child->pid, &child->wait_status, WNOHANG) != 0)
+		child->pid = 0;
+	return !child->pid;
+}
+
+/* A child that cannot die is left to sf_child_reap. */
+static void end(struct sf_child *child)
+{
+	if (!has_ended(child))
+		kill(child->pid, SIGKILL);
+	for (int tries = 0; tries < 20 && !has_ended(child); tries++)
 		sf_sleep(0.0001 * (1 + tries * tries));
+}
+
+void sf_child_abandon(struct sf_child **child)
+{
+	if (!*child)
+		return;
+	end(*child);
+	release(*child);
+	*child = NULL;
+}
+
+static int outcome_of(const struct sf_child *child, struct sf_err *err)
+{
+	const char *use = pools[child->pool].use;
+	int status = child->wait_status;
+
 	errno = EIO;
-	if (outcome->done)
-		return outcome->status < 0 ? sf_fail(err, "%s", outcome->err.text) : 0;
+	if (child->returned)
+		return child->status < 0 ? sf_fail(err, "%s", child->err.text) : 0;
 	if (WIFEXITED(status) && WEXITSTATUS(status) != 0) {
 		errno = ECHILD;
-		return sf_fail(err, "the child %s exited with status %d", pools[pool].use, WEXITSTATUS(status));
+		return sf_fail(err, "the child %s exited with status %d", use, WEXITSTATUS(status));
 	}
-	if (WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL)
-		return sf_fail(err, "the child %s died of signal %d", pools[pool].use, WTERMSIG(status));
+	if (WIFSIGNALED(status) && sf_now() < child->deadline)
+		return sf_fail(err, "the child %s died of signal %d", use, WTERMSIG(status));
 	errno = ETIMEDOUT;
-	return sf_fail(err, "%s did not end within %.1f s", pools[pool].use, sf_now() - start);
+	return sf_fail(err, "%s did not end within %.1f s", use, SF_MIN(sf_now() - child->started, child->seconds));
+}
+
+static int milliseconds(double seconds)
+{
+	return seconds > 0 ? (int)(SF_MIN(seconds, 3600) * 1000) + 1 : 0;
+}
+
+enum sf_child_state sf_child_collect(struct sf_child **handle, double wait, void *data, struct sf_err *err)
+{
+	struct sf_child *child = *handle;
+	double until = sf_now() + wait;
+
+	if (!child)
+		return SF_CHILD_NONE;
+
+	struct pollfd closed = { .fd = child->pipe_end, .events = POLLIN };
+
+	while (poll(&closed, 1, milliseconds(SF_MIN(until, child->deadline) - sf_now())) <= 0 &&
+	       sf_now() < child->deadline)
+		if (sf_now() >= until)
+			return SF_CHILD_RUNS;
+	end(child);
+
+	int status = outcome_of(child, err);
+
+	if (child->returned && child->size)
+		memcpy(data, child->data, child->size);
+	release(child);
+	*handle = NULL;
+	return status < 0 ? SF_CHILD_FAILED : SF_CHILD_DONE;
 }
 
 int sf_child_run(enum sf_pool pool, double seconds, sf_child_work *work, void *data, size_t size, struct sf_err *err)
 {
-	struct outcome *outcome = sf_shared_new(sizeof(*outcome) + size);
+	if (self.works_in_rounds)
+		sf_child_allow(seconds + self.child->seconds);
 
-	if (!outcome)
-		return sf_fail(err, "no memory for %s", pools[pool].use);
-	if (size)
-		memcpy(outcome->data, data, size);
+	struct sf_child *child = start(pool, seconds, SF_MIN(seconds / 4, 1.0), work, data, size, err);
 
-	int status = run(pool, seconds, NULL, 0, work, size ? outcome->data : data, outcome, err);
-
-	if (size && outcome->done)
-		memcpy(data, outcome->data, size);
-	sf_shared_free(outcome, sizeof(*outcome) + size);
-	return status;
+	return sf_child_collect(&child, INFINITY, data, err) == SF_CHILD_DONE ? 0 : -1;
 }
 
-int sf_child_run_watched(enum sf_pool pool, double seconds, const volatile size_t *pulse, double patience,
-			 sf_child_work *work, void *data, struct sf_err *err)
-{
-	struct outcome *outcome = sf_shared_new(sizeof(*outcome));
-	int status = outcome ? run(pool, seconds, pulse, patience, work, data, outcome, err) :
-			       sf_fail(err, "no memory for %s", pools[pool].use);
+struct launch {
+	sf_child_work *work;
+	void *data;
+};
 
-	sf_shared_free(outcome, sizeof(*outcome));
-	return status;
+static int work_and_log(void *data, struct sf_err *err)
+{
+	const struct launch *launch = data;
+
+	if (launch->work(launch->data, err) < 0)
+		sf_log(LOG_ERR, "%s", err->text);
+	return 0;
 }
 
-int sf_child_start(enum sf_pool pool, unsigned seconds, sf_child_work *work, void *data, struct sf_err *err)
+int sf_child_launch(enum sf_pool pool, double seconds, sf_child_work *work, void *data, struct sf_err *err)
 {
-	SF_CLOSE int slot = -1;
+	struct sf_child *child = sf_child_start(pool, seconds, work_and_log, &(struct launch){ work, data }, 0, err);
 
-	if (take_slot(pool, 0, &slot, err) < 0)
-		return -1;
+	if (child)
+		release(child);
+	return child ? 0 : -1;
+}
 
-	pid_t pid = fork();
+struct reader {
+	const struct sf_child_reads *reads;
+	volatile size_t *next;
+};
 
-	if (pid != 0)
-		return pid < 0 ? sf_fail(err, "cannot start a child for %s: %m", pools[pool].use) : 0;
+static int read_on(void *data, struct sf_err *err)
+{
+	const struct reader *reader = data;
+	const struct sf_child_reads *reads = reader->reads;
 
-	struct sf_err own;
+	(void)err;
+	for (double left; *reader->next < reads->count && (left = reads->deadline - sf_now()) > 0; ++*reader->next) {
+		sf_child_allow(SF_MIN(reads->patience, left));
+		reads->read(*reader->next, reads->data);
+	}
+	return 0;
+}
 
-	alarm(seconds);
-	sf_child_close_all(slot, -1);
-	if (work(data, &own) < 0)
-		sf_log(LOG_ERR, "%s", own.text);
-	_exit(0);
+void sf_child_read_each(enum sf_pool pool, const struct sf_child_reads *reads)
+{
+	size_t *next = sf_shared_new(sizeof(*next));
+
+	for (int stalls = 0; next && *next < reads->count && stalls < MOST_STALLS; stalls++, ++*next) {
+		double seconds = SF_MIN(reads->patience, reads->deadline - sf_now());
+
+		if (seconds <= 0 ||
+		    sf_child_run(pool, seconds, read_on, &(struct reader){ reads, next }, 0, NULL) == 0 ||
+		    errno != ETIMEDOUT || *next >= reads->count || sf_now() >= reads->deadline)
+			break;
+		if (reads->stalled)
+			reads->stalled(*next, reads->data);
+	}
+	sf_shared_free(next, sizeof(*next));
+}
+
+bool sf_child_pause(double seconds)
+{
+	self.works_in_rounds = true;
+	sf_child_reap();
+	sf_child_allow(seconds + self.child->seconds);
+	return poll(&(struct pollfd){ .fd = self.pipe_end }, 1, milliseconds(seconds)) <= 0;
 }
 
 void sf_child_reap(void)
 {
-	while (waitpid(-1, NULL, WNOHANG) > 0)
-		;
+	int status;
+
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+		for (struct sf_child *child = handles; child; child = child->next) {
+			if (child->pid != pid)
+				continue;
+			child->pid = 0;
+			child->wait_status = status;
+		}
+	}
 }

@@ -1,7 +1,7 @@
 /*
- * Work that can block runs in a child that can be abandoned. A child holds one of its pool's slots
- * until it is really gone, which bounds the stuck children on a node, and keeps one hung resource
- * from starving the others.
+ * The one way to do background work, and work that can block. A child has a deadline, and is abandoned when that
+ * passes. It holds one of its pool's slots until it is really gone, which bounds the stuck children on a node, and
+ * keeps one hung resource from starving the others.
  */
 #ifndef SF_CHILD_H
 #define SF_CHILD_H
@@ -24,27 +24,55 @@ enum sf_pool {
 	SF_POOL_NAMES,  /* the name service */
 	SF_POOL_IDLE,   /* looks at jobs that use no CPU */
 	SF_POOL_FINISH, /* finishing Slurm's kill */
+	SF_POOL_WCHAN,
+	SF_POOL_REPORT, /* "stepfence report", which must not keep reports from being written */
+	SF_POOL_WORKER, /* the watcher's three processes */
+	SF_POOL_FENCE,
+	SF_POOL_SCAN,
 };
 
 /* Runs in the child, with no descriptors but 0 to 2. Returns 0, or -1 with err filled. */
 typedef int sf_child_work(void *data, struct sf_err *err);
 
+struct sf_child;
+enum sf_child_state { SF_CHILD_NONE, SF_CHILD_RUNS, SF_CHILD_DONE, SF_CHILD_FAILED };
+
+/* Starts work on a copy of the size bytes at data. Returns NULL on failure, with errno EBUSY if the pool is used up. */
+struct sf_child *sf_child_start(enum sf_pool pool, double seconds, sf_child_work *work, void *data, size_t size,
+				struct sf_err *err);
 /*
- * Runs work on a copy of the size bytes at data, and copies them back if it ends in time.
- * On failure errno is ETIMEDOUT if the child was abandoned, ECHILD if it exited, and EBUSY if the pool is used up.
+ * Waits for at most that many seconds. Once the child has ended or is past its deadline, this sets *child to NULL. If
+ * the work has returned, it copies the bytes back. errno is ETIMEDOUT for an abandoned child, and ECHILD after an exit.
  */
+enum sf_child_state sf_child_collect(struct sf_child **child, double wait, void *data, struct sf_err *err);
+/* Kills the child, if there is one. */
+void sf_child_abandon(struct sf_child **child);
+
+/* Starts a child and collects it. */
 int sf_child_run(enum sf_pool pool, double seconds, sf_child_work *work, void *data, size_t size, struct sf_err *err);
+/* Starts a child that nobody waits for. It logs its own failure. */
+int sf_child_launch(enum sf_pool pool, double seconds, sf_child_work *work, void *data, struct sf_err *err);
 
-/* The same, but abandons the child as well when *pulse, in shared memory, stands still for patience seconds. */
-int sf_child_run_watched(enum sf_pool pool, double seconds, const volatile size_t *pulse, double patience,
-			 sf_child_work *work, void *data, struct sf_err *err);
+/* Reads of which any one may block. Their results belong in shared memory. */
+struct sf_child_reads {
+	size_t count;
+	double deadline, patience; /* for all, and for each */
+	void (*read)(size_t index, void *data);
+	void (*stalled)(size_t index, void *data); /* called in the parent; or NULL */
+	void *data;
+};
+/* Abandons a child that stalls, and has another go on with the next read, a few times at most. */
+void sf_child_read_each(enum sf_pool pool, const struct sf_child_reads *reads);
 
-/* Starts work and does not wait. The child logs its own failure, and is killed after seconds. */
-int sf_child_start(enum sf_pool pool, unsigned seconds, sf_child_work *work, void *data, struct sf_err *err);
+/* In a child: moves its deadline to that many seconds from now. */
+void sf_child_allow(double seconds);
+/*
+ * In a child that works in rounds: sleeps, and then has its full time again. Waits for its own children do not count
+ * against that time. Returns false once the parent has gone.
+ */
+bool sf_child_pause(double seconds);
 
-/* Closes every descriptor above 2 but those two, so that a child does not keep its parent's locks. */
-void sf_child_close_all(int kept, int also_kept);
-/* Collects the children that have ended. */
+/* Collects the exit status of every child that has ended, with or without a handle. */
 void sf_child_reap(void);
 
 /* Zeroed memory that children share with their parent. Pages cost nothing until they are used. */

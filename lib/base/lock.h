@@ -18,6 +18,7 @@ enum sf_lock_kind {
 	SF_LOCK_SERVER,    /* reading one hung mount's counters; by its key */
 	SF_LOCK_SLURMD,    /* shared by the slurmds that have loaded the plugin */
 	SF_LOCK_HOOK_ENDS, /* shared by the hooks that wait only for a last reading of their node; as SF_LOCK_HOOK */
+	SF_LOCK_FINDINGS,  /* by job id, and 0 for the node's */
 };
 
 /*

@@ -68,9 +68,7 @@ void sf_log_to_syslog(int priority, const char *line)
 	char packet[1600];
 
 	SF_SET(packet, "<%d>stepfence[%d]: %s", LOG_DAEMON | priority, getpid(), line);
-	if (fd >= 0)
-		send(fd, packet, strlen(packet), MSG_NOSIGNAL);
-	else
+	if (fd < 0 || send(fd, packet, strlen(packet), MSG_NOSIGNAL) < 0)
 		sf_log_to_run_folder(line);
 }
 

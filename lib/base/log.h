@@ -8,7 +8,7 @@
 
 typedef void sf_log_sink(int priority, const char *line);
 
-/* In the run folder. It takes syslog's place where there is none, as in most containers. */
+/* In the run folder. It takes syslog's place where there is none, as in most containers, or syslog is backed up. */
 #define SF_LOG_FILE "log"
 bool sf_log_has_syslog(void);
 void sf_log_to_run_folder(const char *line);

@@ -128,6 +128,6 @@ int sf_program_run(const char *path, json_object *input, unsigned seconds, struc
 
 int sf_program_start(const char *path, json_object *input, unsigned seconds, struct sf_err *err)
 {
-	return sf_child_start(SF_POOL_SITE, seconds + 5, supervise, &(struct launch){ path, input, seconds, false },
-			      err);
+	return sf_child_launch(SF_POOL_SITE, seconds + 5, supervise, &(struct launch){ path, input, seconds, false },
+			       err);
 }

@@ -252,3 +252,12 @@ bool sf_mentions(const char *text, const char *phrases)
 	}
 	return false;
 }
+
+size_t sf_read_numbers(const char *at, int64_t *numbers, size_t count)
+{
+	size_t n = 0;
+
+	for (char *end; n < count && *(at += strspn(at, " \t")) >= '0' && *at <= '9'; at = end)
+		numbers[n++] = (int64_t)(strtoull(at, &end, 10) & (INT64_MAX >> 16));
+	return n;
+}

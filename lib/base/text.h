@@ -48,6 +48,8 @@ bool sf_parse_count(const char *text, int64_t max, int64_t *value);
 const char *sf_field(const char *text, const char *key);
 /* The number there, or -1. */
 int64_t sf_field_number(const char *text, const char *key);
+/* Reads up to count numbers from one line, and returns how many there were. */
+size_t sf_read_numbers(const char *at, int64_t *numbers, size_t count);
 /* How many numbers a list like "0-3,8" holds, or -1. */
 int64_t sf_range_size(const char *list);
 /* Whether word is one of the items of a list parted by separator. */

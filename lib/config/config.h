@@ -17,8 +17,6 @@ enum sf_fuse_action { SF_FUSE_ACTION_ABORT, SF_FUSE_ACTION_REPORT };
 enum sf_source { SF_FROM_DEFAULT, SF_FROM_FILE, SF_FROM_PLUGSTACK, SF_FROM_MISTAKE };
 
 extern const char *const sf_cap_modes[];
-/* The causes that RebootCauses may name: all for which a node can be downed. */
-extern const char *const sf_reboot_causes[];
 
 /* The settings that a job carries with it from its latest step's start. */
 struct sf_limits {
@@ -57,12 +55,8 @@ struct sf_key {
 	const char *unset_means; /* for those keys */
 	int64_t min, max;
 	const char *const *choices;
-	/* 0 for a key of the whole node. For a key that a job may have its own value of, where the job stores that. */
-	int slot;
+	bool per_job; /* a job may have a value of its own */
 };
-
-#define SF_SLOT_LIMITS (-1)
-#define SF_SLOTS 16 /* the others count from 1, and never change, because running jobs keep them across an upgrade */
 
 /* Ends with a NULL name. */
 extern const struct sf_key sf_keys[];
@@ -73,7 +67,7 @@ void sf_config_log_complaint(const char *text);
 
 /* Whose settings are wanted, and whom to tell about them. Any part, or the whole, may be NULL. */
 struct sf_config_query {
-	const struct sf_who *who; /* without a node's name in it, this node's is used */
+	const struct sf_job_identity *identity; /* without a node's name in it, this node's is used */
 	sf_config_complaint *complain;
 	void (*take)(const struct sf_key *key, const char *line); /* gets "FILE:LINE" for each setting that applies */
 	struct sf_buf *group_names; /* gets those that Group= names, each with a comma after it */

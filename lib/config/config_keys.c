@@ -1,7 +1,7 @@
 /* The table of keys, and each type's way to and from text. */
 #include "lib/config/config.h"
 
-#include "lib/base/text.h"
+#include "lib/causes/cause.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -13,36 +13,32 @@ const char *const sf_cap_modes[] = { "enforce", "observe", "off", NULL };
 static const char *const node_actions[] = { "auto", "drain", "none", NULL };
 static const char *const hung_actions[] = { "report", "drain", NULL };
 static const char *const fuse_actions[] = { "abort", "report", NULL };
-const char *const sf_reboot_causes[] = { "other",     "lustre", "nfs",         "gpfs",       "beegfs", "weka",
-					 "ceph",      "cifs",   "fuse",        "autofs",     "zfs",    "localfs",
-					 "block",     "nvidia", "amdgpu",      "intelgpu",   "rdma",   "memory",
-					 "pagecache", "mmlock", "coredump",    "freezer",    "cgroup", "security",
-					 "pidns",     "aio",    "userfaultfd", "slurmstepd", NULL };
 static const char *const switches[] = { "no", "yes", "false", "true", "off", "on", "0", "1", NULL };
 
 const struct sf_key sf_keys[] = {
-	{ "CapMode", SF_KEY_CHOICE, AT(limits.mode), "enforce", .choices = sf_cap_modes, .slot = SF_SLOT_LIMITS },
-	{ "PidsBase", SF_KEY_COUNT, AT(limits.base), "4096", .max = SF_PIDS_LIMIT, .slot = SF_SLOT_LIMITS },
-	{ "PidsPerCPU", SF_KEY_COUNT, AT(limits.per_cpu), "512", .max = SF_PIDS_LIMIT, .slot = SF_SLOT_LIMITS },
+	{ "CapMode", SF_KEY_CHOICE, AT(limits.mode), "enforce", .choices = sf_cap_modes, .per_job = true },
+	{ "PidsBase", SF_KEY_COUNT, AT(limits.base), "4096", .max = SF_PIDS_LIMIT, .per_job = true },
+	{ "PidsPerCPU", SF_KEY_COUNT, AT(limits.per_cpu), "512", .max = SF_PIDS_LIMIT, .per_job = true },
 	{ "PidsUserMax", SF_KEY_COUNT, AT(limits.user_max), NULL, "--max-pids may only lower the cap", .min = 1,
-	  .max = SF_PIDS_LIMIT, .slot = SF_SLOT_LIMITS },
+	  .max = SF_PIDS_LIMIT, .per_job = true },
 	{ "ExternPidsMax", SF_KEY_COUNT, AT(limits.extern_max), NULL, "the job's cap", .min = 1, .max = SF_PIDS_LIMIT,
-	  .slot = SF_SLOT_LIMITS },
+	  .per_job = true },
 	{ "AdoptSessionsMax", SF_KEY_COUNT, AT(limits.sessions_max), NULL, "64 + 4 per CPU", .min = 1,
-	  .max = SF_PIDS_LIMIT, .slot = SF_SLOT_LIMITS },
+	  .max = SF_PIDS_LIMIT, .per_job = true },
 	{ "WatchInterval", SF_KEY_DURATION, AT(watch_interval), "5s", .min = 1, .max = 3600 },
 	{ "FindingHold", SF_KEY_DURATION, AT(finding_hold), "2m", .max = WEEK },
-	{ "IdleHold", SF_KEY_DURATION, AT(idle_hold), "30m", .min = 1, .max = 4L * WEEK, .slot = 10 },
-	{ "TellUsers", SF_KEY_SWITCH, AT(tell_users), "yes", .choices = switches, .slot = 11 },
-	{ "FanoutRatio", SF_KEY_COUNT, AT(fanout_ratio), "3", .min = 1, .max = SF_PIDS_LIMIT, .slot = 1 },
-	{ "FanoutMin", SF_KEY_COUNT, AT(fanout_min), "16", .min = 1, .max = SF_PIDS_LIMIT, .slot = 2 },
-	{ "StallMin", SF_KEY_COUNT, AT(stall_min), "8", .min = 1, .max = SF_PIDS_LIMIT, .slot = 3 },
-	{ "StallCPUPercent", SF_KEY_COUNT, AT(stall_cpu), "10", .max = 100, .slot = 4 },
-	{ "MemoryPressurePercent", SF_KEY_COUNT, AT(memory_pressure), "20", .min = 1, .max = 100, .slot = 5 },
-	{ "MemoryFaultsPerSecond", SF_KEY_COUNT, AT(memory_faults), "100", .min = 1, .max = INT32_MAX, .slot = 6 },
-	{ "AdoptThreads", SF_KEY_COUNT, AT(adopt_threads), "100", .min = 1, .max = SF_PIDS_LIMIT, .slot = 7 },
-	{ "AdoptCPUPercent", SF_KEY_COUNT, AT(adopt_cpu), "50", .min = 1, .max = 10000, .slot = 8 },
-	{ "AccountingCPUPercent", SF_KEY_COUNT, AT(accounting_cpu), "10", .min = 1, .max = 100, .slot = 9 },
+	{ "IdleHold", SF_KEY_DURATION, AT(idle_hold), "30m", .min = 1, .max = 4L * WEEK, .per_job = true },
+	{ "TellUsers", SF_KEY_SWITCH, AT(tell_users), "yes", .choices = switches, .per_job = true },
+	{ "FanoutRatio", SF_KEY_COUNT, AT(fanout_ratio), "3", .min = 1, .max = SF_PIDS_LIMIT, .per_job = true },
+	{ "FanoutMin", SF_KEY_COUNT, AT(fanout_min), "16", .min = 1, .max = SF_PIDS_LIMIT, .per_job = true },
+	{ "StallMin", SF_KEY_COUNT, AT(stall_min), "8", .min = 1, .max = SF_PIDS_LIMIT, .per_job = true },
+	{ "StallCPUPercent", SF_KEY_COUNT, AT(stall_cpu), "10", .max = 100, .per_job = true },
+	{ "MemoryPressurePercent", SF_KEY_COUNT, AT(memory_pressure), "20", .min = 1, .max = 100, .per_job = true },
+	{ "MemoryFaultsPerSecond", SF_KEY_COUNT, AT(memory_faults), "100", .min = 1, .max = INT32_MAX,
+	  .per_job = true },
+	{ "AdoptThreads", SF_KEY_COUNT, AT(adopt_threads), "100", .min = 1, .max = SF_PIDS_LIMIT, .per_job = true },
+	{ "AdoptCPUPercent", SF_KEY_COUNT, AT(adopt_cpu), "50", .min = 1, .max = 10000, .per_job = true },
+	{ "AccountingCPUPercent", SF_KEY_COUNT, AT(accounting_cpu), "10", .min = 1, .max = 100, .per_job = true },
 	{ "NodeAction", SF_KEY_CHOICE, AT(node_action), "auto", .choices = node_actions },
 	{ "HungAction", SF_KEY_CHOICE, AT(hung_action), "report", .choices = hung_actions },
 	{ "FuseAction", SF_KEY_CHOICE, AT(fuse_action), "abort", .choices = fuse_actions },
@@ -54,7 +50,7 @@ const struct sf_key sf_keys[] = {
 	{ "RecheckInterval", SF_KEY_DURATION, AT(recheck_interval), "5m", .min = 1, .max = WEEK },
 	{ "AutoResume", SF_KEY_SWITCH, AT(auto_resume), "no", .choices = switches },
 	{ "ResumeCheckProgram", SF_KEY_PATH, AT(resume_check_program), .unset_means = "no check" },
-	{ "RebootCauses", SF_KEY_LIST, AT(reboot_causes), NULL, "no node is rebooted", .choices = sf_reboot_causes },
+	{ "RebootCauses", SF_KEY_LIST, AT(reboot_causes), NULL, "no node is rebooted", .choices = sf_downing_causes },
 	{ "RebootAfter", SF_KEY_DURATION, AT(reboot_after), "10m", .max = WEEK },
 	{ "RebootMaxPerWeek", SF_KEY_COUNT, AT(reboot_max_per_week), "2", .max = 100 },
 	{ "RebootClusterPercent", SF_KEY_COUNT, AT(reboot_cluster_percent), "5", .max = 100 },
@@ -176,8 +172,8 @@ static void show_list(const struct sf_key *key, int64_t value, char *out, size_t
 
 bool sf_config_reboots_for(const struct sf_config *config, const char *cause)
 {
-	for (int i = 0; config->reboot_causes != SF_UNSET && sf_reboot_causes[i]; i++)
-		if (strcmp(sf_reboot_causes[i], cause) == 0)
+	for (int i = 0; config->reboot_causes != SF_UNSET && sf_downing_causes[i]; i++)
+		if (strcmp(sf_downing_causes[i], cause) == 0)
 			return config->reboot_causes >> i & 1;
 	return false;
 }

@@ -17,7 +17,7 @@ struct reading {
 	enum sf_source source;
 	int files;
 	uint64_t selected_keys; /* that any line with a selector sets, whether or not it applies */
-	struct sf_who here;
+	struct sf_job_identity here;
 };
 
 struct place {
@@ -57,18 +57,18 @@ static void report(const struct reading *reading, const struct place *place, con
 }
 
 /* The plugin publishes the node's name when a step starts. */
-static const struct sf_who *who_for(struct reading *reading, enum sf_selector selector)
+static const struct sf_job_identity *who_for(struct reading *reading, enum sf_selector selector)
 {
-	const struct sf_who *who = reading->query.who;
+	const struct sf_job_identity *identity = reading->query.identity;
 	char name[SF_NAME] = "";
 
-	if (who && (selector != SF_SELECTOR_NODE || who->complete & SF_SELECTS(NODE)))
-		return who;
+	if (identity && (selector != SF_SELECTOR_NODE || identity->complete & SF_SELECTS(NODE)))
+		return identity;
 	if (selector == SF_SELECTOR_NODE && !reading->here.complete) {
 		if (sf_file_read(sf_roots.run, "node", name, sizeof(name)) <= 0 &&
 		    gethostname(name, sizeof(name) - 1) == 0)
 			*strchrnul(name, '.') = '\0';
-		sf_who_set(&reading->here, SF_SELECTOR_NODE, name);
+		sf_identity_set(&reading->here, SF_SELECTOR_NODE, name);
 	}
 	return &reading->here;
 }
@@ -107,7 +107,7 @@ static int check_setting(const struct sf_setting *setting, const struct verdict 
 	const struct sf_key *key = sf_config_key(setting->name);
 	struct sf_config scratch;
 
-	if (key && !key->slot && (verdict->selectors & SF_JOB_SELECTORS))
+	if (key && !key->per_job && (verdict->selectors & SF_JOB_SELECTORS))
 		return sf_fail(err, "%s is a setting of the whole node, so its line can have no selector but NodeName",
 			       key->name);
 	return sf_config_set(&scratch, setting->name, setting->value, SF_FROM_FILE, err);
@@ -154,7 +154,7 @@ static void apply(struct reading *reading, const struct place *place, const stru
 			"%s: %s here overrides the lines with selectors above it; put general settings first",
 			name_of(reading, place).text, key->name);
 	reading->selected_keys |= verdict->selectors ? bit : 0;
-	if (!key || verdict->mismatch || verdict->undecided || (for_jobs && !key->slot) ||
+	if (!key || verdict->mismatch || verdict->undecided || (for_jobs && !key->per_job) ||
 	    sf_config_set(config, setting->name, setting->value, reading->source, NULL) < 0)
 		return;
 	config->selected_keys = for_jobs ? config->selected_keys | bit : config->selected_keys & ~bit;
@@ -244,7 +244,7 @@ void sf_config_parse(struct sf_config *config, const char *bytes, size_t length,
 	if (source == SF_FROM_FILE)
 		stat(origin, &place.file);
 	take_text(&reading, &place, bytes, length);
-	sf_who_free(&reading.here);
+	sf_identity_free(&reading.here);
 }
 
 void sf_config_read(struct sf_config *config, const char *path, bool required, const struct sf_config_query *query)

@@ -8,30 +8,30 @@
 
 const char *const sf_selector_keys[SF_SELECTORS] = { "PartitionName", "QOS", "Account", "Group", "User", "NodeName" };
 
-void sf_who_free(struct sf_who *who)
+void sf_identity_free(struct sf_job_identity *identity)
 {
 	for (size_t i = 0; i < SF_SELECTORS; i++)
-		free(who->names[i].data);
-	*who = (struct sf_who){ 0 };
+		free(identity->names[i].data);
+	*identity = (struct sf_job_identity){ 0 };
 }
 
-void sf_who_add(struct sf_who *who, enum sf_selector selector, const char *name)
+void sf_identity_add(struct sf_job_identity *identity, enum sf_selector selector, const char *name)
 {
-	struct sf_buf *names = &who->names[selector];
+	struct sf_buf *names = &identity->names[selector];
 
 	sf_buf_printf(names, "%s", names->length ? "," : "");
 	for (; *name; name++)
 		sf_buf_add(names, *name == ',' || *name < ' ' || *name > '~' ? "?" : name, 1);
 }
 
-void sf_who_set(struct sf_who *who, enum sf_selector selector, const char *name)
+void sf_identity_set(struct sf_job_identity *identity, enum sf_selector selector, const char *name)
 {
 	if (!name)
 		return;
-	free(who->names[selector].data);
-	who->names[selector] = (struct sf_buf){ 0 };
-	sf_who_add(who, selector, name);
-	who->complete |= who->names[selector].failed ? 0 : 1U << selector;
+	free(identity->names[selector].data);
+	identity->names[selector] = (struct sf_buf){ 0 };
+	sf_identity_add(identity, selector, name);
+	identity->complete |= identity->names[selector].failed ? 0 : 1U << selector;
 }
 
 enum sf_selector sf_selector_named(const char *key)
@@ -161,9 +161,10 @@ static bool item_matches(enum sf_selector selector, const char *item, const char
 	return strcasecmp(item, names) == 0;
 }
 
-enum sf_tristate sf_selector_matches(enum sf_selector selector, const char *list, const struct sf_who *who)
+enum sf_tristate sf_selector_matches(enum sf_selector selector, const char *list,
+				     const struct sf_job_identity *identity)
 {
-	const char *names = sf_buf_text(&who->names[selector]);
+	const char *names = sf_buf_text(&identity->names[selector]);
 	/* Slurm gives the numbers of the user and the groups, so a list of numbers needs no name looked up. */
 	bool numbers_decide = *names && (selector == SF_SELECTOR_GROUP || selector == SF_SELECTOR_USER);
 	char item[SF_PATH];
@@ -173,5 +174,5 @@ enum sf_tristate sf_selector_matches(enum sf_selector selector, const char *list
 			return SF_YES;
 		numbers_decide &= !item[strspn(item, DIGITS)];
 	}
-	return who->complete & 1U << selector || numbers_decide ? SF_NO : SF_UNKNOWN;
+	return identity->complete & 1U << selector || numbers_decide ? SF_NO : SF_UNKNOWN;
 }

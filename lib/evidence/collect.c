@@ -36,6 +36,7 @@ void sf_collect(struct sf_evidence *evidence, struct sf_sample *sample, const st
 	struct sf_err err;
 	bool blocked = false;
 
+	sf_sample_read_sleepers(sample);
 	SF_EACH(thread, sample->threads)
 		blocked = blocked || sf_task_is_blocked(&thread->task);
 	if (blocked && wanted->others)

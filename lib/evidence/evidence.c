@@ -10,7 +10,7 @@ void sf_evidence_free(struct sf_evidence *evidence)
 {
 	sf_group_list_cut(&evidence->groups, 0);
 	free(evidence->groups.at);
-	free(evidence->hangs.at);
+	free(evidence->blocked_places.at);
 	free(evidence->kernel_log.at);
 	free(evidence->notes.at);
 	free(evidence->missing.at);
@@ -19,7 +19,7 @@ void sf_evidence_free(struct sf_evidence *evidence)
 
 const struct sf_cause *sf_evidence_cause(const struct sf_evidence *evidence)
 {
-	return evidence->diagnosis.cause ? evidence->diagnosis.cause : sf_causes;
+	return evidence->diagnosis.cause ? evidence->diagnosis.cause : &sf_cause_other;
 }
 
 static void note_gaps(struct sf_evidence *evidence, const struct sf_sample *sample)
@@ -106,17 +106,17 @@ enum sf_role sf_evidence_diagnose(struct sf_evidence *evidence, const struct sf_
 	if (lead)
 		evidence->diagnosis = lead->diagnosis;
 	else
-		evidence->diagnosis.cause = sf_cause_named(role == SF_ROLE_DAEMON ? "slurmstepd" : "other");
+		evidence->diagnosis.cause = role == SF_ROLE_DAEMON ? &sf_cause_slurmstepd : &sf_cause_other;
 	if (lead && sf_group_is_held(lead)) {
 		SF_SET(evidence->wchan, "%s", sf_group_wait(lead).text);
-		sf_hangs_of_groups(&groups->list, &evidence->hangs);
+		sf_blocked_places_of_groups(&groups->list, &evidence->blocked_places);
 	}
-	if (evidence->hangs.n)
-		evidence->where = evidence->hangs.at->where;
+	if (evidence->blocked_places.n)
+		evidence->where = evidence->blocked_places.at->where;
 	SF_EACH(group, groups->list) {
-		bool alike = evidence->hangs.n && evidence->wchan[0] &&
+		bool alike = evidence->blocked_places.n && evidence->wchan[0] &&
 			     strcmp(sf_group_wait(group).text, evidence->wchan) == 0 &&
-			     sf_hang_holds(evidence->hangs.at, group);
+			     sf_blocked_place_holds(evidence->blocked_places.at, group);
 
 		evidence->waiting += alike && group->role <= SF_ROLE_DAEMON ? group->count : 0;
 		evidence->elsewhere += alike && group->role == SF_ROLE_ELSEWHERE ? group->count : 0;
@@ -133,43 +133,18 @@ enum sf_role sf_evidence_diagnose(struct sf_evidence *evidence, const struct sf_
 
 void sf_evidence_add_clue(struct sf_evidence *evidence, const struct sf_clue *clue)
 {
-	if (!clue)
-		return;
 	evidence->advice = clue->advice;
 	evidence->xid = clue->xid;
 	if (clue->note.text[0])
 		sf_lines_add(&evidence->notes, "%s", clue->note.text);
 }
 
-void sf_evidence_add_clues(struct sf_evidence *evidence, const struct sf_clues *clues)
-{
-	struct sf_diagnosis *diagnosis = &evidence->diagnosis;
-	/* A wait for a page can hide a file server, and a wait that no rule knows can hide a GPU too. */
-	bool page = diagnosis->cause == sf_cause_named("pagecache");
-	const struct sf_clue *best = page ? sf_clues_best_of_storage(clues) : sf_clues_best(clues);
-	bool hidden = best && best->grave && (page || !diagnosis->frame[0]);
-
-	if (best && (hidden || !evidence->waiting)) {
-		diagnosis->cause = best->cause;
-		diagnosis->weight = best->cause->weight;
-	}
-
-	const struct sf_clue *clue = sf_clues_about(clues, diagnosis->cause);
-	struct sf_hang *hang = !clue ? NULL : evidence->hangs.n ? evidence->hangs.at : SF_PUSH(evidence->hangs);
-
-	if (!hang || (clue->cause == sf_causes && evidence->waiting))
-		return;
-	SF_SET(evidence->where.server, "%s", clue->server.name);
-	SF_SET(evidence->where.device, "%s", clue->device);
-	*hang = (struct sf_hang){ *diagnosis, evidence->where, clue->server, hang->threads };
-	sf_evidence_add_clue(evidence, clue);
-}
-
-const struct sf_group *sf_evidence_lock_waiter(const struct sf_evidence *evidence, size_t hang)
+const struct sf_group *sf_evidence_lock_waiter(const struct sf_evidence *evidence, size_t blocked)
 {
 	SF_EACH(group, evidence->groups)
-		if (group->role <= SF_ROLE_DAEMON && group->wait && group->wait->n && hang < evidence->hangs.n &&
-		    sf_hang_holds(&evidence->hangs.at[hang], group))
+		if (group->role <= SF_ROLE_DAEMON && group->wait && group->wait->n &&
+		    blocked < evidence->blocked_places.n &&
+		    sf_blocked_place_holds(&evidence->blocked_places.at[blocked], group))
 			return group;
 	return NULL;
 }
@@ -178,25 +153,25 @@ const struct sf_server *sf_evidence_server(const struct sf_evidence *evidence)
 {
 	static const struct sf_server unknown;
 
-	return evidence->hangs.n ? &evidence->hangs.at->server : &unknown;
+	return evidence->blocked_places.n ? &evidence->blocked_places.at->server : &unknown;
 }
 
 /* A wait for a page, on a mount that is not known, may be a wait for any server. */
 static bool needs_server(const struct sf_cause *cause, const struct sf_where *where)
 {
-	return sf_cause_is_remote(cause) || (cause == sf_cause_named("pagecache") && !where->device[0]);
+	return sf_cause_is_remote(cause) || (cause->any_filesystem && !where->device[0]);
 }
 
 enum sf_server_state sf_evidence_servers(const struct sf_evidence *evidence)
 {
-	bool unknown = !evidence->hangs.n && needs_server(sf_evidence_cause(evidence), &evidence->where);
+	bool unknown = !evidence->blocked_places.n && needs_server(sf_evidence_cause(evidence), &evidence->where);
 
-	SF_EACH(hang, evidence->hangs) {
-		if (!needs_server(hang->diagnosis.cause, &hang->where))
+	SF_EACH(blocked, evidence->blocked_places) {
+		if (!needs_server(blocked->diagnosis.cause, &blocked->where))
 			continue;
-		if (hang->server.state == SF_SERVER_SILENT)
+		if (blocked->server.state == SF_SERVER_SILENT)
 			return SF_SERVER_SILENT;
-		unknown |= hang->server.state == SF_SERVER_UNKNOWN;
+		unknown |= blocked->server.state == SF_SERVER_UNKNOWN;
 	}
 	return unknown ? SF_SERVER_UNKNOWN : SF_SERVER_ANSWERS;
 }
@@ -208,8 +183,8 @@ void sf_evidence_remove_private(struct sf_evidence *evidence)
 	SF_SET(evidence->tracer.name, "a process");
 	/* The kernel quotes the names of processes and files. */
 	evidence->kernel_log.n = 0;
-	SF_EACH(hang, evidence->hangs)
-		sf_hang_remove_private(hang);
+	SF_EACH(blocked, evidence->blocked_places)
+		sf_blocked_place_remove_private(blocked);
 	SF_EACH(group, evidence->groups) {
 		group->name[0] = '\0';
 		for (size_t i = 0; group->wait && i < group->wait->n; i++) {

@@ -2,8 +2,7 @@
 #ifndef SF_EVIDENCE_H
 #define SF_EVIDENCE_H
 
-#include "lib/evidence/clues.h"
-#include "lib/evidence/hangs.h"
+#include "lib/evidence/blocked_places.h"
 #include "lib/evidence/progress.h"
 #include "lib/jobs/job.h"
 
@@ -42,10 +41,10 @@ struct sf_evidence {
 	struct sf_group_list groups;
 	int64_t ungrouped;
 	struct sf_where where;
-	struct sf_hangs hangs; /* the first is the one that the verdict is about */
-	struct sf_line advice; /* from a log line, in place of the cause's own; or empty */
-	int64_t xid;           /* the gravest that the GPU has reported, or 0 */
-	int64_t requeued_job;  /* the job's id, if Slurm has requeued it; or 0 */
+	struct sf_blocked_places blocked_places; /* the first is the one that the verdict is about */
+	struct sf_line advice;                   /* from a log line, in place of the cause's own; or empty */
+	int64_t xid;                             /* the gravest that the GPU has reported, or 0 */
+	int64_t requeued_job;                    /* the job's id, if Slurm has requeued it; or 0 */
 	struct {
 		int64_t pid; /* or 0 */
 		char name[SF_COMM];
@@ -67,13 +66,11 @@ const struct sf_cause *sf_evidence_cause(const struct sf_evidence *evidence);
 enum sf_role sf_evidence_diagnose(struct sf_evidence *evidence, const struct sf_sample *sample,
 				  struct sf_groups *groups);
 
-/* For saved text: lets its log lines add to what its stacks show, or name the cause where those show little. */
-void sf_evidence_add_clues(struct sf_evidence *evidence, const struct sf_clues *clues);
-/* Adds a clue's note and advice. clue may be NULL. */
+/* Adds a clue's note and advice. */
 void sf_evidence_add_clue(struct sf_evidence *evidence, const struct sf_clue *clue);
 
 /* The first group of that hang that waits for a lock with a known holder, or NULL. */
-const struct sf_group *sf_evidence_lock_waiter(const struct sf_evidence *evidence, size_t hang);
+const struct sf_group *sf_evidence_lock_waiter(const struct sf_evidence *evidence, size_t blocked);
 /* All empty if it is not known. */
 const struct sf_server *sf_evidence_server(const struct sf_evidence *evidence);
 

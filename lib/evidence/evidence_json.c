@@ -98,7 +98,9 @@ static const struct sf_json_field server_fields[] = {
 	SF_JSON_FIELD("text", TEXT, struct sf_server, text),
 	SF_JSON_FIELD("waiting", INT, struct sf_server, waiting),
 	SF_JSON_FIELD("answered", INT, struct sf_server, answered),
-	SF_JSON_FIELD("left_waiting", INT, struct sf_server, left_waiting),
+	SF_JSON_FIELD("ping_failed", BOOL, struct sf_server, ping_failed),
+	SF_JSON_FIELD("outage_was_seen", BOOL, struct sf_server, outage_was_seen),
+	SF_JSON_FIELD("requests_lost", INT, struct sf_server, requests_lost),
 	SF_JSON_FIELD("answered_uptime", REAL, struct sf_server, answered_at),
 	{ 0 },
 };
@@ -158,21 +160,21 @@ static struct sf_wait *restore_wait(json_object *object)
 	return sf_wait_copy(&wait);
 }
 
-void sf_hang_to_json(const struct sf_hang *hang, json_object *object)
+void sf_blocked_place_to_json(const struct sf_blocked_place *blocked, json_object *object)
 {
-	store_diagnosis(&hang->diagnosis, object);
-	sf_json_add_int(object, "threads", hang->threads);
-	store_where(&hang->where, object);
-	if (hang->server.name[0])
-		sf_json_store(sf_json_add_object(object, "server"), server_fields, &hang->server);
+	store_diagnosis(&blocked->diagnosis, object);
+	sf_json_add_int(object, "threads", blocked->threads);
+	store_where(&blocked->where, object);
+	if (blocked->server.name[0])
+		sf_json_store(sf_json_add_object(object, "server"), server_fields, &blocked->server);
 }
 
-void sf_hang_from_json(json_object *object, struct sf_hang *hang)
+void sf_blocked_place_from_json(json_object *object, struct sf_blocked_place *blocked)
 {
-	restore_diagnosis(object, &hang->diagnosis);
-	hang->threads = sf_json_int(object, "threads");
-	sf_json_restore(sf_json_get(object, "where"), where_fields, &hang->where);
-	sf_json_restore(sf_json_get(object, "server"), server_fields, &hang->server);
+	restore_diagnosis(object, &blocked->diagnosis);
+	blocked->threads = sf_json_int(object, "threads");
+	sf_json_restore(sf_json_get(object, "where"), where_fields, &blocked->where);
+	sf_json_restore(sf_json_get(object, "server"), server_fields, &blocked->server);
 }
 
 static void store_group(const struct sf_group *group, json_object *object)
@@ -250,10 +252,10 @@ void sf_evidence_to_json(const struct sf_evidence *evidence, json_object *object
 	}
 	store_lines(&evidence->notes, sf_json_add_array(object, "notes"));
 
-	json_object *hangs = sf_json_add_array(object, "hangs"), *groups = sf_json_add_array(object, "groups");
+	json_object *blocked_places = sf_json_add_array(object, "hangs"), *groups = sf_json_add_array(object, "groups");
 
-	SF_EACH(hang, evidence->hangs)
-		sf_hang_to_json(hang, sf_json_add_object(hangs, NULL));
+	SF_EACH(blocked, evidence->blocked_places)
+		sf_blocked_place_to_json(blocked, sf_json_add_object(blocked_places, NULL));
 	SF_EACH(group, evidence->groups)
 		store_group(group, sf_json_add_object(groups, NULL));
 }
@@ -277,9 +279,9 @@ void sf_evidence_from_json(json_object *object, struct sf_evidence *evidence)
 	restore_lines(sf_json_get(object, "missing"), &evidence->missing);
 	restore_lines(sf_json_get(object, "kernel_log"), &evidence->kernel_log);
 	restore_lines(sf_json_get(object, "notes"), &evidence->notes);
-	SF_JSON_EACH(hang, sf_json_get(object, "hangs"))
-		if (evidence->hangs.n < SF_MOST_HANGS && SF_GROW(evidence->hangs))
-			sf_hang_from_json(hang, &SF_LAST(evidence->hangs));
+	SF_JSON_EACH(blocked, sf_json_get(object, "hangs"))
+		if (evidence->blocked_places.n < SF_MOST_BLOCKED_PLACES && SF_GROW(evidence->blocked_places))
+			sf_blocked_place_from_json(blocked, &SF_LAST(evidence->blocked_places));
 	SF_JSON_EACH(group, sf_json_get(object, "groups"))
 		restore_group(group, &evidence->groups);
 }

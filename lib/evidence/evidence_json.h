@@ -10,7 +10,7 @@ void sf_evidence_to_json(const struct sf_evidence *evidence, json_object *object
 /* evidence must be zeroed, and stays so for a NULL object. */
 void sf_evidence_from_json(json_object *object, struct sf_evidence *evidence);
 
-void sf_hang_to_json(const struct sf_hang *hang, json_object *object);
-void sf_hang_from_json(json_object *object, struct sf_hang *hang);
+void sf_blocked_place_to_json(const struct sf_blocked_place *blocked, json_object *object);
+void sf_blocked_place_from_json(json_object *object, struct sf_blocked_place *blocked);
 
 #endif

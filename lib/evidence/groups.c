@@ -71,7 +71,7 @@ void sf_groups_add(struct sf_groups *groups, const struct sf_group *like, const 
 	sf_wait_correct(like->wait, &group.diagnosis);
 	/* A thread that is simply at work passes through every subsystem. */
 	if (like->state == 'R' && !like->dying)
-		group.diagnosis = (struct sf_diagnosis){ .cause = sf_causes };
+		group.diagnosis = (struct sf_diagnosis){ .cause = &sf_cause_other };
 	if (groups->list.n < SF_MOST_GROUPS && (slot = SF_PUSH(groups->list)))
 		groups->buckets[bucket] = (uint16_t)groups->list.n;
 	else if (group.diagnosis.weight > 0)
@@ -151,12 +151,11 @@ static void demote_victims(struct sf_group_list *list)
 	bool unknown_module = false;
 
 	SF_EACH(group, *list)
-		unknown_module |=
-			group->diagnosis.module[0] && group->role == SF_ROLE_SUBJECT && group->state != 'S' &&
-			(strstr(group->frames, "\nkthread\n") ||
-			 (group->diagnosis.outer && sf_matches("localfs block", group->diagnosis.outer->name)));
+		unknown_module |= group->diagnosis.module[0] && group->role == SF_ROLE_SUBJECT && group->state != 'S' &&
+				  (strstr(group->frames, "\nkthread\n") ||
+				   (group->diagnosis.outer && group->diagnosis.outer->on_block_device));
 	SF_EACH(group, *list)
-		if (unknown_module && group->diagnosis.cause == sf_cause_named("localfs") &&
+		if (unknown_module && group->diagnosis.cause->on_block_device && group->diagnosis.cause->filesystems &&
 		    group->diagnosis.activity != SF_ACTIVITY_FREEZE)
 			group->diagnosis.weight = SF_MIN(group->diagnosis.weight, SF_WEIGHT_HINT);
 }
@@ -192,7 +191,7 @@ void sf_groups_of_sample(struct sf_groups *groups, const struct sf_sample *sampl
 					 .wait = (struct sf_wait *)first->wait };
 
 		memcpy(like.name, first->task.name, sizeof(like.name));
-		memcpy(like.wchan, first->wchan, sizeof(like.wchan));
+		memcpy(like.wchan, first->task.wchan, sizeof(like.wchan));
 		for (; i < order.n && sf_threads_wait_alike(first, order.at[i]); i++) {
 			like.count++;
 			like.dying = like.dying || (order.at[i]->task.dying && like.role != SF_ROLE_ELSEWHERE);

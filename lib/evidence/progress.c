@@ -1,6 +1,6 @@
 #include "lib/evidence/progress.h"
 
-#include "lib/evidence/stack.h"
+#include "lib/causes/diagnosis.h"
 
 /* Less than this could be the kernel's own housekeeping. */
 #define FREED_KB 8192
@@ -11,16 +11,14 @@ const char *const sf_progress_names[] = { "unmeasured", "slow", "stuck", "gone",
 /* Drivers and some filesystems wake on a timer to look again, and that is not progress. Their page waits are. */
 static bool polls(const struct sf_thread *thread)
 {
-	static const char *const signs[] = {
-		"sleep",   "timeout",   "delay", "timedwait", "[ptlrpc", "[osc",  "[mdc",
-		"[lustre", "[obdclass", "[mmfs", "[nvidia",   "[amdgpu", "[cifs", "[weka"
-	};
-	const char *line = sf_stack_innermost(thread->stack, &(struct sf_frame){ 0 });
+	struct sf_frame frame;
 
-	for (size_t i = 0; line && i < SF_LEN(signs); i++)
-		if (memmem(line, strcspn(line, "\n"), signs[i], strlen(signs[i])))
+	if (!sf_stack_innermost(thread->stack, &frame))
+		return false;
+	SF_EACH_CAUSE(cause)
+		if (sf_matches(cause->polls, frame.module))
 			return true;
-	return false;
+	return sf_mentions(frame.symbol, "sleep|timeout|delay|timedwait");
 }
 
 static const char *movement(const struct sf_thread *before, const struct sf_thread *after)

@@ -1,6 +1,8 @@
 /* Choosing the threads of a sample. sample_read.c reads their stacks. */
 #include "lib/evidence/sample.h"
 
+#include "lib/causes/cause.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -49,19 +51,19 @@ void sf_sample_cgroup(struct sf_sample *sample, const char *dir, enum sf_role ro
 			add(sample, &task, role, path ? sample->cgroups.n : 0);
 }
 
-/* A leader that has ended is left out while its threads live. */
-static void add_threads(struct sf_sample *sample, const struct sf_task *leader, enum sf_role role, bool only_blocked)
+/* Adds those in these states, or all for NULL. A leader that has ended is left out while its threads live. */
+static void add_threads(struct sf_sample *sample, const struct sf_task *leader, enum sf_role role, const char *states)
 {
 	SF_FREE struct sf_pids tids = { 0 };
 	struct sf_task task;
 
-	if (leader->state != 'Z' && (!only_blocked || sf_task_is_blocked(leader)))
+	if (leader->state != 'Z' && (!states || strchr(states, leader->state)))
 		add(sample, leader, role, 0);
 	if (leader->threads > 1)
 		sf_proc_threads(leader->pid, &tids);
 	SF_EACH(tid, tids)
 		if (*tid != leader->tid && !out_of_time(sample) && read_status(sample, *tid, &task) &&
-		    (!only_blocked || sf_task_is_blocked(&task)))
+		    (!states || strchr(states, task.state)))
 			add(sample, &task, role, 0);
 }
 
@@ -78,14 +80,12 @@ void sf_sample_process(struct sf_sample *sample, pid_t pid, enum sf_role role)
 	struct sf_task leader;
 
 	if (!out_of_time(sample) && read_status(sample, pid, &leader))
-		add_threads(sample, &leader, role, false);
+		add_threads(sample, &leader, role, NULL);
 }
-
-struct leaders SF_VEC(struct sf_task);
 
 /* A list of processes, each with only its id, that two threads work through. */
 struct listing {
-	struct leaders *leaders;
+	struct sf_tasks *leaders;
 	struct sf_sample *sample;
 	atomic_size_t next;
 };
@@ -100,7 +100,7 @@ static void *read_leaders(void *data)
 	return NULL;
 }
 
-static void list_leaders(struct sf_sample *sample, struct leaders *leaders)
+static void list_leaders(struct sf_sample *sample, struct sf_tasks *leaders)
 {
 	SF_FREE struct sf_pids pids = { 0 };
 	struct listing listing = { leaders, sample, 0 };
@@ -133,7 +133,7 @@ static int parent_order(const void *a, const void *b)
 	return SF_ORDER(((const struct sf_task *)a)->parent, ((const struct sf_task *)b)->parent);
 }
 
-static size_t first_child(const struct leaders *leaders, pid_t parent)
+static size_t first_child(const struct sf_tasks *leaders, pid_t parent)
 {
 	size_t low = 0;
 
@@ -150,7 +150,7 @@ static size_t first_child(const struct leaders *leaders, pid_t parent)
 
 void sf_sample_family(struct sf_sample *sample, pid_t root, enum sf_role role)
 {
-	SF_FREE struct leaders leaders = { 0 };
+	SF_FREE struct sf_tasks leaders = { 0 };
 	SF_FREE struct sf_pids family = { 0 };
 	struct sf_task task;
 
@@ -167,16 +167,24 @@ void sf_sample_family(struct sf_sample *sample, pid_t root, enum sf_role role)
 		for (size_t i = first_child(&leaders, parent); i < leaders.n && leaders.at[i].parent == parent; i++) {
 			if (leaders.at[i].pid == getpid())
 				continue;
-			add_threads(sample, &leaders.at[i], role, false);
+			add_threads(sample, &leaders.at[i], role, NULL);
 			sf_pids_add(&family, leaders.at[i].pid);
 		}
 	}
 }
 
+void sf_sample_read_sleepers(struct sf_sample *sample)
+{
+	if (sf_node_may_have_sleepers(true))
+		SF_READ_WCHANS(sample->threads, "S");
+}
+
 void sf_sample_blocked(struct sf_sample *sample, enum sf_role role)
 {
-	SF_FREE struct leaders leaders = { 0 };
+	SF_FREE struct sf_tasks leaders = { 0 };
 	SF_FREE struct sf_pids known = { 0 };
+	const char *states = sf_node_may_have_sleepers(true) ? "DIS" : "DI";
+	size_t kept = sample->threads.n;
 
 	SF_EACH(thread, sample->threads)
 		sf_pids_add(&known, thread->task.pid);
@@ -184,7 +192,12 @@ void sf_sample_blocked(struct sf_sample *sample, enum sf_role role)
 	list_leaders(sample, &leaders);
 	SF_EACH(leader, leaders)
 		if (!SF_FIND(known, &leader->pid, sf_pid_order))
-			add_threads(sample, leader, role, true);
+			add_threads(sample, leader, role, states);
+	sf_sample_read_sleepers(sample);
+	for (size_t i = kept; i < sample->threads.n; i++)
+		if (sf_task_is_blocked(&sample->threads.at[i].task))
+			sample->threads.at[kept++] = sample->threads.at[i];
+	sample->threads.n = kept;
 }
 
 double sf_sample_began(const struct sf_sample *sample)
@@ -215,7 +228,8 @@ static int alike_order(const void *a, const void *b)
 		return SF_ORDER((uintptr_t)x->stack, (uintptr_t)y->stack);
 	if (x->wait != y->wait)
 		return SF_ORDER((uintptr_t)x->wait, (uintptr_t)y->wait);
-	return x->task.state != y->task.state ? SF_ORDER(x->task.state, y->task.state) : strcmp(x->wchan, y->wchan);
+	return x->task.state != y->task.state ? SF_ORDER(x->task.state, y->task.state) :
+						strcmp(x->task.wchan, y->task.wchan);
 }
 
 bool sf_threads_wait_alike(const struct sf_thread *one, const struct sf_thread *other)
@@ -269,7 +283,7 @@ void sf_sample_print(const struct sf_sample *sample, FILE *out)
 			fprintf(out, "==== cgroup %s\n\n", sf_plain(path.text));
 		}
 		fprintf(out, "thread %d process %d state %c wchan %s name %s\n%s%s\n", thread->task.tid,
-			thread->task.pid, thread->task.state, thread->wchan[0] ? thread->wchan : "-", thread->task.name,
-			thread->stack, gaps[thread->read]);
+			thread->task.pid, thread->task.state, thread->task.wchan[0] ? thread->task.wchan : "-",
+			thread->task.name, thread->stack, gaps[thread->read]);
 	}
 }

@@ -23,7 +23,6 @@ struct sf_thread {
 	const char *stack;
 	const struct sf_wait *wait; /* or NULL */
 	int64_t io_bytes;
-	char wchan[64];
 };
 
 struct sf_sample {
@@ -45,7 +44,9 @@ void sf_sample_cgroup(struct sf_sample *sample, const char *dir, enum sf_role ro
 void sf_sample_thread(struct sf_sample *sample, pid_t tid, enum sf_role role);
 void sf_sample_process(struct sf_sample *sample, pid_t pid, enum sf_role role);
 void sf_sample_family(struct sf_sample *sample, pid_t root, enum sf_role role);
-/* The node's blocked threads that the sample does not hold yet. */
+/* Reads the wchan that sf_task_is_blocked needs, on a node where threads in state S can be blocked. */
+void sf_sample_read_sleepers(struct sf_sample *sample);
+/* Adds the node's blocked threads that the sample does not hold yet. */
 void sf_sample_blocked(struct sf_sample *sample, enum sf_role role);
 
 /*

@@ -5,7 +5,7 @@
 #include "lib/evidence/sample.h"
 
 #include "lib/base/child.h"
-#include "lib/evidence/stack.h"
+#include "lib/kernel/stack.h"
 
 #include <errno.h>
 
@@ -13,7 +13,7 @@
 #define STACK_BYTES 8192
 #define BUCKETS 65536
 #define PATIENCE 0.7
-#define MOST_ABANDONED 3
+#define WCHAN_SECONDS 1
 
 struct result {
 	enum sf_stack_read read;
@@ -24,7 +24,6 @@ struct result {
 /* Equal stacks are kept once, so memory follows the number of different ones. */
 struct sf_stack_store {
 	size_t size;
-	volatile size_t next; /* the thread being read */
 	uint32_t used, kept, buckets[BUCKETS];
 	char text[TEXT_BYTES];
 	struct result results[];
@@ -78,38 +77,32 @@ static void read_counters(pid_t tid, struct result *result)
 				   sf_field_number(text, "read_bytes:");
 }
 
-static int read_stacks(void *data, struct sf_err *err)
+static void read_stack(size_t index, void *data)
 {
 	const struct reading *reading = data;
-	struct sf_stack_store *store = reading->sample->store;
+	const struct sf_task *task = &reading->sample->threads.at[index].task;
+	struct result *result = &reading->sample->store->results[index];
 	char text[STACK_BYTES];
 
-	(void)err;
-	for (; store->next < reading->sample->threads.n; store->next++) {
-		pid_t tid = reading->sample->threads.at[store->next].task.tid;
-		struct result *result = &store->results[store->next];
+	if (result->read != SF_STACK_UNREAD)
+		return;
 
-		if (result->read != SF_STACK_UNREAD)
-			continue;
+	ssize_t length = sf_task_read(task->tid, "stack", text, sizeof(text));
+	bool denied = length < 0 && (errno == EACCES || errno == EPERM || sf_proc_alive(task->tid));
 
-		ssize_t length = sf_task_read(tid, "stack", text, sizeof(text));
-		bool denied = length < 0 && (errno == EACCES || errno == EPERM || sf_proc_alive(tid));
-
-		if (reading->counters || reading->sample->threads.at[store->next].task.state == 'D')
-			read_counters(tid, result);
-		if (length > 0)
-			result->stack = keep(store, text, (size_t)length);
-		result->read = denied                       ? SF_STACK_DENIED :
-			       length > 0 && !result->stack ? SF_STACK_UNREAD :
-							      SF_STACK_READ;
-	}
-	return 0;
+	if (reading->counters || task->state == 'D')
+		read_counters(task->tid, result);
+	if (length > 0)
+		result->stack = keep(reading->sample->store, text, (size_t)length);
+	result->read = denied ? SF_STACK_DENIED : length > 0 && !result->stack ? SF_STACK_UNREAD : SF_STACK_READ;
 }
 
-static void skip_process(struct sf_sample *sample, pid_t pid)
+static void skip_process(size_t stalled, void *data)
 {
-	for (size_t i = sample->store->next; i < sample->threads.n; i++)
-		if (sample->threads.at[i].task.pid == pid)
+	struct sf_sample *sample = ((const struct reading *)data)->sample;
+
+	for (size_t i = stalled; i < sample->threads.n; i++)
+		if (sample->threads.at[i].task.pid == sample->threads.at[stalled].task.pid)
 			sample->store->results[i].read = SF_STACK_TIMED_OUT;
 }
 
@@ -126,24 +119,27 @@ static int urgent_first(const void *a, const void *b)
 }
 
 /* The kernel makes wchan from the stack's innermost frame, so the file is read only where there is no stack. */
-static void find_wchan(struct sf_thread *thread, bool time_to_read)
+static void find_wchans(struct sf_sample *sample)
 {
-	struct sf_frame frame;
+	const char *parsed = "";
+	struct sf_frame frame = { 0 };
 
-	if (thread->task.state == 'R')
-		return;
-	if (sf_stack_innermost(thread->stack, &frame))
-		SF_SET(thread->wchan, "%s", frame.symbol);
-	else if (time_to_read)
-		sf_task_read(thread->task.tid, "wchan", thread->wchan, sizeof(thread->wchan));
+	SF_EACH(thread, sample->threads) {
+		if (thread->stack != parsed && !sf_stack_innermost(parsed = thread->stack, &frame))
+			frame.symbol[0] = '\0';
+		if (thread->task.state != 'R' && frame.symbol[0])
+			memcpy(thread->task.wchan, frame.symbol, sizeof(thread->task.wchan) - 1);
+	}
+	sf_wchans_read(sample->threads.at, sample->threads.n, sizeof(struct sf_thread), SF_NOT_RUNNING, WCHAN_SECONDS);
 	/* "0" stands for a running thread, or for no permission. */
-	*(thread->wchan[0] == '0' ? thread->wchan : strchrnul(thread->wchan, '.')) = '\0';
+	SF_EACH(thread, sample->threads)
+		if (thread->task.wchan[0] == '0')
+			thread->task.wchan[0] = '\0';
 }
 
 void sf_sample_read(struct sf_sample *sample, bool counters)
 {
 	size_t size = sizeof(*sample->store) + sample->threads.n * sizeof(struct result);
-	struct reading reading = { sample, counters };
 	struct sf_stack_store *store = sf_shared_new(size);
 
 	/* Listing may have used up the time, and the first stacks are worth a little more. */
@@ -154,33 +150,18 @@ void sf_sample_read(struct sf_sample *sample, bool counters)
 		store->size = size;
 	for (size_t i = 0; store && i < sample->threads.n; i++)
 		store->results[i].read = sample->threads.at[i].read;
-	for (int abandoned = 0; store && store->next < sample->threads.n && abandoned < MOST_ABANDONED; abandoned++) {
-		double left = sample->deadline - sf_now();
-
-		if (left <= 0 ||
-		    sf_child_run_watched(SF_POOL_PROC, left, &store->next, PATIENCE, read_stacks, &reading, NULL) == 0)
-			break;
-		if (errno != ETIMEDOUT || store->next >= sample->threads.n || sf_now() >= sample->deadline)
-			break;
-		skip_process(sample, sample->threads.at[store->next].task.pid);
-	}
-
-	double last_call = sample->deadline + 0.5;
-
-	for (size_t i = 0; i < sample->threads.n; i++) {
+	if (store)
+		sf_child_read_each(SF_POOL_PROC,
+				   &(struct sf_child_reads){ sample->threads.n, sample->deadline, PATIENCE, read_stack,
+							     skip_process, &(struct reading){ sample, counters } });
+	for (size_t i = 0; store && i < sample->threads.n; i++) {
 		struct sf_thread *thread = &sample->threads.at[i];
 
-		if (store) {
-			thread->read = store->results[i].read;
-			thread->stack = store->text + store->results[i].stack;
-			thread->task.started = store->results[i].started;
-			thread->io_bytes = store->results[i].io_bytes;
-		}
-		if (i && thread->stack[0] && thread->stack == thread[-1].stack &&
-		    thread->task.state == thread[-1].task.state)
-			memcpy(thread->wchan, thread[-1].wchan, sizeof(thread->wchan));
-		else
-			find_wchan(thread, sf_now() < last_call);
+		thread->read = store->results[i].read;
+		thread->stack = store->text + store->results[i].stack;
+		thread->task.started = store->results[i].started;
+		thread->io_bytes = store->results[i].io_bytes;
 	}
+	find_wchans(sample);
 	SF_SORT(sample->threads, sf_pid_order);
 }

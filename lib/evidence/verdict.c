@@ -11,12 +11,12 @@ static struct sf_line line_of(const struct sf_buf *text)
 
 static bool is_daemons_own(const struct sf_evidence *evidence)
 {
-	return evidence->diagnosis.cause == sf_cause_named("slurmstepd");
+	return evidence->diagnosis.cause == &sf_cause_slurmstepd;
 }
 
 static struct sf_line place_of(const struct sf_diagnosis *diagnosis, const struct sf_where *where, const char *wchan)
 {
-	const struct sf_cause *cause = diagnosis->cause ? diagnosis->cause : sf_causes;
+	const struct sf_cause *cause = diagnosis->cause ? diagnosis->cause : &sf_cause_other;
 	SF_FREE struct sf_buf text = { 0 };
 
 	if (diagnosis->module[0])
@@ -24,7 +24,7 @@ static struct sf_line place_of(const struct sf_diagnosis *diagnosis, const struc
 	else if (diagnosis->activity == SF_ACTIVITY_FREEZE)
 		sf_buf_printf(&text, "a write to a frozen filesystem");
 	else
-		sf_buf_printf(&text, "%s%s", cause == sf_causes && *wchan ? wchan : cause->place,
+		sf_buf_printf(&text, "%s%s", cause == &sf_cause_other && *wchan ? wchan : cause->place,
 			      cause->filesystems && diagnosis->activity == SF_ACTIVITY_WRITEBACK ? " writeback" : "");
 	if (where->mount[0])
 		sf_buf_printf(&text, " on %s (%s%s)", where->mount, where->device[0] ? where->device : where->source,
@@ -43,30 +43,17 @@ struct sf_line sf_verdict_place(const struct sf_evidence *evidence)
 	return place_of(&evidence->diagnosis, &evidence->where, evidence->wchan);
 }
 
-/* The connection's folder is named after the device's number in the kernel's own form. */
-static void add_fuse_abort(const struct sf_where *where, struct sf_buf *text)
+static void add_advice(const struct sf_blocked_place *blocked, struct sf_buf *text)
 {
-	char *minor;
-	unsigned long major = strtoul(where->number, &minor, 10);
-
-	/* A user chooses the source of her own mount. */
-	if (where->server[0] && where->public)
-		sf_buf_printf(text, "Check server %s. ", where->server);
-	sf_buf_printf(
-		text,
-		"The mount's FUSE server does not answer. 'echo 1 >/sys/fs/fuse/connections/%lu/abort' frees the tasks, and leaves the mount unusable.",
-		major << 20 | strtoul(minor + (*minor == ':'), NULL, 10));
-}
-
-static void add_advice(const struct sf_hang *hang, struct sf_buf *text)
-{
-	const struct sf_where *where = &hang->where;
-	const struct sf_server *server = &hang->server;
+	const struct sf_where *where = &blocked->where;
+	const struct sf_server *server = &blocked->server;
+	const struct sf_cause *mounted = sf_cause_of_mount(where->type);
 	bool silent = server->state == SF_SERVER_SILENT;
+	size_t before = text->length;
 
 	if (where->suspended)
 		sf_buf_printf(text, "Find out who suspended %s; 'dmsetup resume' frees the tasks.", where->device);
-	else if (hang->diagnosis.activity == SF_ACTIVITY_FREEZE)
+	else if (blocked->diagnosis.activity == SF_ACTIVITY_FREEZE)
 		sf_buf_printf(
 			text,
 			"Find out who froze the filesystem, perhaps a snapshot or backup; 'fsfreeze -u' frees the tasks.");
@@ -92,21 +79,23 @@ static void add_advice(const struct sf_hang *hang, struct sf_buf *text)
 			      silent ? "Check server %s. A reboot will not help while it is silent." :
 				       "%s answers, so this client is stuck. If nothing moves, reboot the node.",
 			      server->name);
-	else if (where->number[0] && sf_matches("fuse fuse.* fuseblk", where->type))
-		add_fuse_abort(where, text);
-	else if (where->server[0])
+	else if (mounted->advise)
+		mounted->advise(where, text);
+	if (text->length > before)
+		return;
+	if (where->server[0])
 		sf_buf_printf(text, "Check server %s before rebooting.", where->server);
 	else
-		sf_buf_printf(text, "%s", hang->diagnosis.cause->advice);
+		sf_buf_printf(text, "%s", blocked->diagnosis.cause->advice);
 }
 
 struct sf_line sf_verdict_advice(const struct sf_evidence *evidence)
 {
 	const struct sf_group *waiter = sf_evidence_lock_waiter(evidence, 0);
-	struct sf_hang hang = { evidence->diagnosis, evidence->where, *sf_evidence_server(evidence), 0 };
+	struct sf_blocked_place blocked = { evidence->diagnosis, evidence->where, *sf_evidence_server(evidence), 0 };
 	SF_FREE struct sf_buf text = { 0 };
 
-	hang.diagnosis.cause = sf_evidence_cause(evidence);
+	blocked.diagnosis.cause = sf_evidence_cause(evidence);
 	if (evidence->progress.result == SF_PROGRESS_SLOW)
 		sf_buf_printf(&text, "Wait. If jobs often take this long to end, raise UnkillableStepTimeout.");
 	else if (evidence->advice.text[0])
@@ -114,8 +103,8 @@ struct sf_line sf_verdict_advice(const struct sf_evidence *evidence)
 	else if (waiter && waiter == evidence->groups.at && waiter->wait->deadlock)
 		sf_buf_printf(&text,
 			      "The lock holders wait for each other. If none of them can be killed, reboot the node.");
-	else if (evidence->waiting || hang.diagnosis.cause != sf_causes)
-		add_advice(&hang, &text);
+	else if (evidence->waiting || blocked.diagnosis.cause != &sf_cause_other)
+		add_advice(&blocked, &text);
 	if (evidence->requeued_job)
 		sf_buf_printf(&text,
 			      "%sSlurm has requeued this job, and may do so again: hold it with 'scontrol hold %lld'.",
@@ -123,26 +112,26 @@ struct sf_line sf_verdict_advice(const struct sf_evidence *evidence)
 	return line_of(&text);
 }
 
-struct sf_line sf_verdict_hang_place(const struct sf_hang *hang)
+struct sf_line sf_verdict_blocked_place(const struct sf_blocked_place *blocked)
 {
-	return place_of(&hang->diagnosis, &hang->where, "");
+	return place_of(&blocked->diagnosis, &blocked->where, "");
 }
 
-struct sf_line sf_verdict_hang_advice(const struct sf_hang *hang)
+struct sf_line sf_verdict_blocked_advice(const struct sf_blocked_place *blocked)
 {
 	SF_FREE struct sf_buf text = { 0 };
 
-	add_advice(hang, &text);
+	add_advice(blocked, &text);
 	return line_of(&text);
 }
 
-struct sf_line sf_verdict_hang(const struct sf_hang *hang)
+struct sf_line sf_verdict_blocked(const struct sf_blocked_place *blocked)
 {
 	SF_FREE struct sf_buf text = { 0 };
 
-	sf_buf_printf(&text, "%s in %s. ", sf_counted(hang->threads, "thread").text,
-		      place_of(&hang->diagnosis, &hang->where, "").text);
-	add_advice(hang, &text);
+	sf_buf_printf(&text, "%s in %s. ", sf_counted(blocked->threads, "thread").text,
+		      place_of(&blocked->diagnosis, &blocked->where, "").text);
+	add_advice(blocked, &text);
 	return line_of(&text);
 }
 
@@ -264,11 +253,11 @@ struct sf_line sf_verdict(const struct sf_evidence *evidence)
 	else if (is_daemons_own(evidence))
 		sf_buf_printf(&text, "slurmstepd %s; no task of the job is blocked.",
 			      evidence->stopped ? "is stopped" : "has not finished the step");
-	else if (!evidence->waiting && sf_evidence_cause(evidence) == sf_causes && evidence->groups.n &&
+	else if (!evidence->waiting && sf_evidence_cause(evidence) == &sf_cause_other && evidence->groups.n &&
 		 evidence->groups.at->role == SF_ROLE_SUBJECT && evidence->groups.at->state == 'D')
 		sf_buf_printf(&text,
 			      "Tasks are blocked, and nothing shows where. Their stacks and WCHAN are for root only.");
-	else if (!evidence->waiting && sf_evidence_cause(evidence) == sf_causes)
+	else if (!evidence->waiting && sf_evidence_cause(evidence) == &sf_cause_other)
 		sf_buf_printf(&text, evidence->advice.text[0] ? "The log shows that tasks have hung, but not where." :
 								"No thread is blocked in the kernel.");
 	else
@@ -282,9 +271,8 @@ struct sf_line sf_verdict_keys(const struct sf_evidence *evidence)
 	const struct sf_server *server = sf_evidence_server(evidence);
 	const struct sf_cause *cause = sf_evidence_cause(evidence);
 	const char *place = where->mount[0] ? where->mount : where->device;
-	/* Lustre has many servers, and the one that counts is the target that does not answer. */
-	const char *name =
-		cause == sf_cause_named("lustre") && server->state == SF_SERVER_SILENT ? server->name : where->server;
+	/* Of many servers, the one that counts is the target that does not answer. */
+	const char *name = cause->has_targets && server->state == SF_SERVER_SILENT ? server->name : where->server;
 	SF_FREE struct sf_buf text = { 0 };
 
 	if (*place && where->public)

@@ -12,10 +12,10 @@ struct sf_line sf_verdict_place(const struct sf_evidence *evidence);
 /* The next step; empty if nothing is wrong. */
 struct sf_line sf_verdict_advice(const struct sf_evidence *evidence);
 /* "3 threads in NFS on /apps (nfs4:/apps). Check server nfs4 before rebooting." */
-struct sf_line sf_verdict_hang(const struct sf_hang *hang);
+struct sf_line sf_verdict_blocked(const struct sf_blocked_place *blocked);
 /* The two parts of that: "NFS on /apps (nfs4:/apps)", and the next step. */
-struct sf_line sf_verdict_hang_place(const struct sf_hang *hang);
-struct sf_line sf_verdict_hang_advice(const struct sf_hang *hang);
+struct sf_line sf_verdict_blocked_place(const struct sf_blocked_place *blocked);
+struct sf_line sf_verdict_blocked_advice(const struct sf_blocked_place *blocked);
 /* "python3 (pid 40011, job 801) holds the lock on a file, and waits in folio_wait_writeback < nfs_wb_all". */
 struct sf_line sf_verdict_holder(const struct sf_holder *holder);
 /* "load 1051; I/O pressure 82%; no OOM kill". */

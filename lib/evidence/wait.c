@@ -15,9 +15,17 @@ struct sf_wait *sf_wait_copy(const struct sf_wait *wait)
 const struct sf_holder *sf_wait_culprit(const struct sf_wait *wait)
 {
 	for (size_t i = wait ? wait->n : 0; i--;)
-		if (wait->holders[i].diagnosis.cause != sf_causes || wait->holders[i].diagnosis.module[0])
+		if (wait->holders[i].diagnosis.cause != &sf_cause_other || wait->holders[i].diagnosis.module[0])
 			return &wait->holders[i];
 	return NULL;
+}
+
+bool sf_wait_stays_in_job(const struct sf_wait *wait, uint32_t job)
+{
+	for (size_t i = 0; wait && i < wait->n; i++)
+		if (wait->holders[i].job_id != job)
+			return false;
+	return true;
 }
 
 const struct sf_where *sf_wait_place(const struct sf_wait *wait)
@@ -35,7 +43,7 @@ void sf_wait_correct(const struct sf_wait *wait, struct sf_diagnosis *diagnosis)
 
 	if (!culprit) {
 		if (wait && !wait->n)
-			sf_where_correct(&wait->where, diagnosis);
+			sf_diagnosis_correct(&wait->where, diagnosis);
 		return;
 	}
 	*diagnosis = culprit->diagnosis;

@@ -29,6 +29,8 @@ size_t sf_wait_size(const struct sf_wait *wait);
 
 /* The last holder whose stack names a cause, or NULL. */
 const struct sf_holder *sf_wait_culprit(const struct sf_wait *wait);
+/* Whether every holder is of that job, so that the job's owner may learn where the last one waits. */
+bool sf_wait_stays_in_job(const struct sf_wait *wait, uint32_t job);
 /* The place at the end of the chain; all empty if it is not known. */
 const struct sf_where *sf_wait_place(const struct sf_wait *wait);
 /* Corrects what a stack alone suggests: by its place, and then by the holder at the end of the chain. */

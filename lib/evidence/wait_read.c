@@ -33,7 +33,7 @@ struct reading {
 	struct sf_wait_store *store;
 	/* The child's own. */
 	struct sf_kcore kcore;
-	struct sf_places places;
+	struct sf_mount_tables tables;
 	struct sf_wait wait;
 };
 
@@ -68,17 +68,17 @@ static struct sf_kernel_lock ask_kernel(struct reading *reading, pid_t tid, cons
 					struct sf_where *where)
 {
 	/* A thread that reclaims memory, or makes a mount, is not at work on the files that its stack mentions. */
-	bool at_work = diagnosis->outer != sf_cause_named("memory") && diagnosis->activity != SF_ACTIVITY_MOUNTING;
+	bool at_work = !sf_diagnosis_is_reclaim(diagnosis) && diagnosis->activity != SF_ACTIVITY_MOUNTING;
 	const struct sf_kernel_question question = {
 		.tid = tid,
 		.types = at_work ? sf_cause_filesystems(diagnosis->cause) : NULL,
 		.frozen = diagnosis->activity == SF_ACTIVITY_FREEZE,
-		.any_lookup = at_work && !diagnosis->module[0] && sf_matches("other security", diagnosis->cause->name),
+		.any_lookup = at_work && !diagnosis->module[0] && diagnosis->cause->any_lookup,
 	};
 	struct sf_kernel_wait wait;
 
 	sf_kcore_wait(&reading->kcore, &question, &wait);
-	if (wait.mount >= 0 && sf_where_of_mount(&reading->places, tid, wait.mount, where))
+	if (wait.mount >= 0 && sf_where_of_mount(&reading->tables, tid, wait.mount, where))
 		SF_SET(where->file, "%s", wait.file);
 	return wait.lock;
 }
@@ -130,7 +130,7 @@ static void follow(struct reading *reading, pid_t tid, const struct sf_diagnosis
 		chain[++wait->n] = lock.holder;
 		lock = ask_kernel(reading, lock.holder, &holder->diagnosis, &holder->where);
 		if (!lock.holder)
-			sf_where_correct(&holder->where, &holder->diagnosis);
+			sf_diagnosis_correct(&holder->where, &holder->diagnosis);
 	}
 }
 
@@ -166,7 +166,7 @@ static int read_proc(void *data, struct sf_err *err)
 		    (known && (known->n || known->where.file[0])) || guesses++ >= MOST_GUESSES)
 			continue;
 		memset(&reading->wait, 0, offsetof(struct sf_wait, holders));
-		sf_where_find(&reading->places, thread->task.tid, &one->diagnosis, reading->search->log, where);
+		sf_where_find(&reading->tables, thread->task.tid, &one->diagnosis, reading->search->log, where);
 		if (!known || (where->file[0] && strcmp(where->mount, known->where.mount) == 0))
 			keep(reading, one->thread);
 	}
@@ -177,7 +177,7 @@ static void list_blocked(struct reading *reading)
 {
 	const struct sf_sample *sample = reading->sample;
 	SF_FREE struct sf_thread_order order = { 0 };
-	struct sf_diagnosis diagnosis = { .cause = sf_causes };
+	struct sf_diagnosis diagnosis = { .cause = &sf_cause_other };
 	struct sf_stack stack;
 	const char *parsed = NULL;
 

@@ -1,6 +1,5 @@
 #include "lib/fence/incident_machine.h"
 
-#include "lib/fence/node_machine.h"
 #include "lib/fence/reason.h"
 
 /* A slurmstepd may wait over a minute for its step's other nodes, and is not stuck for that. */
@@ -17,23 +16,6 @@
 #define AT_BOOT 0.001
 
 typedef struct sf_incident_turn turn;
-
-bool sf_incident_is_open(const struct sf_incident_state *state)
-{
-	return state->phase == SF_INCIDENT_OPENED || state->phase == SF_INCIDENT_CAPTURED;
-}
-
-bool sf_incident_is_done(const struct sf_incident_state *state, const struct sf_node_fence *node)
-{
-	return state->phase == SF_INCIDENT_CLOSED ||
-	       (state->phase == SF_INCIDENT_TASKS_GONE && state->gone_at <= node->closing.through);
-}
-
-bool sf_incident_is_taken_over(const struct sf_incident_state *state, const struct sf_node_fence *node)
-{
-	return state->admin_took_over ||
-	       (state->opened_at < node->takeover.through && !sf_incident_is_done(state, node));
-}
 
 /* The decisions. */
 

@@ -73,9 +73,4 @@ struct sf_transition sf_incident_step(struct sf_incident_turn *turn, enum sf_inc
 /* The phases that the event's row starts from, as bits. */
 unsigned sf_incident_event_phases(int event);
 
-bool sf_incident_is_open(const struct sf_incident_state *state);
-/* These two say what the node's machine has decided, whether or not the incident has taken it in. */
-bool sf_incident_is_taken_over(const struct sf_incident_state *state, const struct sf_node_fence *node);
-bool sf_incident_is_done(const struct sf_incident_state *state, const struct sf_node_fence *node);
-
 #endif

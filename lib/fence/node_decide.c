@@ -1,36 +1,11 @@
 /* Which event comes next for the node's machine. Nothing here changes the state. */
 #include "lib/fence/node_rules.h"
 
-#include "lib/fence/reason.h"
-
-void sf_node_compose_reason(const turn *t, const struct sf_objection *to_resume, char reason[SF_REASON_SIZE])
-{
-	sf_reason_compose(t->all.newest_open ? t->all.newest_open : t->all.last_gone, &t->fence->drain, t->config,
-			  to_resume->kind != SF_OBJECTION_NONE, reason);
-}
-
-bool sf_node_reason_is_current(const turn *t, const struct sf_objection *to_resume)
-{
-	char wanted[SF_REASON_SIZE];
-
-	sf_node_compose_reason(t, to_resume, wanted);
-	return t->fence->seen.reason == SF_SEEN_OURS && strcmp(wanted, t->fence->drain.reason) == 0;
-}
-
-static enum sf_node_event read_if_affordable(const turn *t, int calls, enum sf_calls_kept kept)
-{
-	return sf_turn_may_call(t, calls, kept) ? SF_NODE_READING_DUE : SF_NODE_NOTHING;
-}
-
 /* Every change comes straight after a reading of the node. */
 static enum sf_node_event read_and_then(const turn *t, enum sf_node_event change, enum sf_calls_kept kept)
 {
-	return sf_turn_fresh_reading(t) && sf_turn_affords(t, 1, kept) ? change : read_if_affordable(t, 2, kept);
-}
-
-enum sf_node_event sf_node_decide_recheck(const turn *t)
-{
-	return t->now >= t->fence->calls.recheck_at ? read_if_affordable(t, 1, SF_KEEP_ALL) : SF_NODE_NOTHING;
+	return sf_turn_fresh_reading(t) && sf_turn_affords(t, 1, kept) ? change :
+									 sf_turn_read_if_affordable(t, 2, kept);
 }
 
 static bool has_work(const turn *t)
@@ -68,7 +43,7 @@ static enum sf_node_event decide_giving_back(turn *t)
 		return read_and_then(t, SF_NODE_GIVE_BACK_DUE, SF_KEEP_NONE);
 	if (!t->fence->overwrite.awaited)
 		return SF_NODE_OTHERS_REASON_SAFE;
-	return sf_overwrite_check_is_due(t) ? read_if_affordable(t, 2, SF_KEEP_NONE) : SF_NODE_NOTHING;
+	return sf_overwrite_check_is_due(t) ? sf_turn_read_if_affordable(t, 2, SF_KEEP_NONE) : SF_NODE_NOTHING;
 }
 
 static enum sf_node_event decide_draining(turn *t)
@@ -83,7 +58,7 @@ static enum sf_node_event keep_reason(const turn *t)
 	if (!newest->partial && !sf_overwrite_is_near(t) && !sf_node_reason_is_current(t, &SF_OBJECTION(NONE)))
 		return read_and_then(t, SF_NODE_REASON_DUE, SF_KEEP_FOR_HOOKS);
 	if (sf_overwrite_check_is_due(t))
-		return read_if_affordable(t, 2, SF_KEEP_FOR_HOOKS);
+		return sf_turn_read_if_affordable(t, 2, SF_KEEP_FOR_HOOKS);
 	return sf_down_is_due(t) || sf_reboot_needs_calls(t) ? SF_NODE_NOTHING : sf_node_decide_recheck(t);
 }
 
@@ -175,6 +150,6 @@ enum sf_node_event sf_node_decide(turn *t)
 	if (sf_node_is_held(phase) && !has_work(t))
 		return t->steps_waiting ? SF_NODE_NOTHING : SF_NODE_NO_WORK;
 	if (t->fence->calls.unanswered)
-		return read_if_affordable(t, 1, SF_KEEP_NONE);
+		return sf_turn_read_if_affordable(t, 1, SF_KEEP_NONE);
 	return deciders[phase](t);
 }

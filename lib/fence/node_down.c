@@ -7,8 +7,6 @@
  */
 #include "lib/fence/node_rules.h"
 
-#include "lib/fence/incident_machine.h"
-
 /* How old the sample may become while slurmctld is being asked. */
 #define ASKING_SECONDS 55
 

@@ -21,11 +21,6 @@ enum {
 	ANY = FREE | HELD | GIVING_BACK,
 };
 
-bool sf_node_is_held(enum sf_node_phase phase)
-{
-	return SF_PHASE(phase) & HELD;
-}
-
 /* Calls, and other people. */
 
 static void expect_overwrite(turn *t)

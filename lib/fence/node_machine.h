@@ -64,8 +64,6 @@ enum sf_node_event {
 struct sf_transition sf_node_step(struct sf_node_turn *turn);
 /* The phases that the event's row starts from, as bits. */
 unsigned sf_node_event_phases(int event);
-/* Whether the node is out of service for stepfence's incidents, or is about to be. */
-bool sf_node_is_held(enum sf_node_phase phase);
 /* The request that goes with SF_EFFECT_CHANGE_NODE. */
 struct sf_slurm_update sf_node_update(const struct sf_node_fence *fence);
 

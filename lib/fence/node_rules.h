@@ -42,6 +42,12 @@ bool sf_turn_affords(const turn *t, int calls, enum sf_calls_kept kept);
 bool sf_turn_may_call(const turn *t, int calls, enum sf_calls_kept kept);
 /* The reading that a change may rest on, or NULL. */
 const struct sf_slurm_node *sf_turn_fresh_reading(const turn *t);
+enum sf_node_event sf_turn_read_if_affordable(const turn *t, int calls, enum sf_calls_kept kept);
+/* A reading that only looks for someone else's change, if one is due. */
+enum sf_node_event sf_node_decide_recheck(const turn *t);
+/* Whether the node has the reason that it would be given now. */
+bool sf_node_reason_is_current(const turn *t, const struct sf_objection *to_resume);
+void sf_node_compose_reason(const turn *t, const struct sf_objection *to_resume, char reason[SF_REASON_SIZE]);
 
 /* node_reading.c: what a reading of the node shows. */
 enum sf_seen sf_reading_whose_reason(const turn *t);
@@ -77,11 +83,6 @@ bool sf_return_lifts_itself(const turn *t);
 
 /* node_decide.c */
 enum sf_node_event sf_node_decide(turn *t);
-/* A reading that only looks for someone else's change, if one is due. */
-enum sf_node_event sf_node_decide_recheck(const turn *t);
-/* Whether the node has the reason that it would be given now. */
-bool sf_node_reason_is_current(const turn *t, const struct sf_objection *to_resume);
-void sf_node_compose_reason(const turn *t, const struct sf_objection *to_resume, char reason[SF_REASON_SIZE]);
 
 /* reboot_machine.c */
 /* Whether the node is left as it is until a reboot has come or failed. */

@@ -1,6 +1,5 @@
 #include "lib/fence/node_rules.h"
 
-#include "lib/fence/incident_machine.h"
 #include "lib/fence/reason.h"
 
 void sf_neighbours_add(struct sf_neighbours *neighbours, uint32_t job)
@@ -103,4 +102,28 @@ bool sf_turn_may_call(const turn *t, int calls, enum sf_calls_kept kept)
 const struct sf_slurm_node *sf_turn_fresh_reading(const turn *t)
 {
 	return t->now - t->fence->seen.at <= SF_FRESH_SECONDS ? t->answers.node : NULL;
+}
+
+void sf_node_compose_reason(const turn *t, const struct sf_objection *to_resume, char reason[SF_REASON_SIZE])
+{
+	sf_reason_compose(t->all.newest_open ? t->all.newest_open : t->all.last_gone, &t->fence->drain, t->config,
+			  to_resume->kind != SF_OBJECTION_NONE, reason);
+}
+
+bool sf_node_reason_is_current(const turn *t, const struct sf_objection *to_resume)
+{
+	char wanted[SF_REASON_SIZE];
+
+	sf_node_compose_reason(t, to_resume, wanted);
+	return t->fence->seen.reason == SF_SEEN_OURS && strcmp(wanted, t->fence->drain.reason) == 0;
+}
+
+enum sf_node_event sf_turn_read_if_affordable(const turn *t, int calls, enum sf_calls_kept kept)
+{
+	return sf_turn_may_call(t, calls, kept) ? SF_NODE_READING_DUE : SF_NODE_NOTHING;
+}
+
+enum sf_node_event sf_node_decide_recheck(const turn *t)
+{
+	return t->now >= t->fence->calls.recheck_at ? sf_turn_read_if_affordable(t, 1, SF_KEEP_ALL) : SF_NODE_NOTHING;
 }

@@ -1,7 +1,5 @@
 #include "lib/fence/reason.h"
 
-#include "lib/fence/incident_machine.h"
-
 #include <inttypes.h>
 
 static bool is_appended_by_slurm(const char *rest)

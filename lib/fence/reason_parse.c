@@ -36,16 +36,13 @@ static void read_mount(const char *text, struct sf_reason_parts *parts)
 
 static void read_cause(const char *text, const char *tag, struct sf_reason_parts *parts)
 {
-	const struct sf_cause *cause = sf_causes;
 	char name[sizeof(parts->cause)];
 
 	copy_word(text, parts->cleared ? "; cause was " : " cause=", name, sizeof(name));
-	while (cause->name && (name[0] ? strcmp(cause->name, name) : strcmp(cause->tag, tag)) != 0)
-		cause++;
-	SF_SET(parts->cause, "%s",
-	       !cause->name                           ? sf_causes->name :
-	       !name[0] && sf_cause_shares_tag(cause) ? "gpu" :
-							cause->name);
+	SF_SET(parts->cause, "%s", sf_cause_named(name)->name);
+	SF_EACH_CAUSE(cause)
+		if (!name[0] && strcmp(cause->tag, tag) == 0)
+			SF_SET(parts->cause, "%s", sf_cause_shares_tag(cause) ? "gpu" : cause->name);
 }
 
 static void read_ours(const char *rest, struct sf_reason_parts *parts)

@@ -1,8 +1,6 @@
 /* What the incidents and the node's record have against a reboot. */
 #include "lib/fence/node_rules.h"
 
-#include "lib/fence/incident_machine.h"
-
 static struct sf_objection brake_of(const turn *t, const struct sf_incident_state *one)
 {
 	if (sf_incident_is_taken_over(one, t->fence))

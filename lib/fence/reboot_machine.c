@@ -9,7 +9,6 @@
  */
 #include "lib/fence/reboot_machine.h"
 
-#include "lib/fence/incident_machine.h"
 #include "lib/fence/node_rules.h"
 #include "lib/fence/reason.h"
 

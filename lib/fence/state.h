@@ -5,9 +5,9 @@
 #ifndef SF_FENCE_STATE_H
 #define SF_FENCE_STATE_H
 
-#include "lib/evidence/cause.h"
+#include "lib/causes/diagnosis.h"
 #include "lib/evidence/progress.h"
-#include "lib/evidence/server.h"
+#include "lib/causes/diagnosis.h"
 #include "lib/fence/objection.h"
 #include "lib/fence/ration.h"
 #include "lib/slurm/slurm.h"
@@ -169,6 +169,13 @@ struct sf_node_fence {
 	bool from_copy;                     /* the drain is an incident's copy, and the node has not been read since */
 	struct sf_node_drain drain;
 };
+
+bool sf_incident_is_open(const struct sf_incident_state *state);
+/* These two say what the node's machine has decided, whether or not the incident has taken it in. */
+bool sf_incident_is_taken_over(const struct sf_incident_state *state, const struct sf_node_fence *node);
+bool sf_incident_is_done(const struct sf_incident_state *state, const struct sf_node_fence *node);
+/* Whether the node is out of service for stepfence's incidents, or is about to be. */
+bool sf_node_is_held(enum sf_node_phase phase);
 
 /* The row that a machine has fired, and what the driver has to do about it. */
 struct sf_transition {

@@ -9,8 +9,6 @@
 #include "lib/incident/report.h"
 #include "lib/incident/store.h"
 
-#include <sys/stat.h>
-
 #define FILE_BYTES (256U << 20)
 #define RECOVERY_SECONDS 120
 #define LOCK_SECONDS 30
@@ -21,21 +19,12 @@ struct publication {
 	const struct sf_config *config;
 };
 
-/*
- * Whether the folder is that node's, or nobody's. 0.2.0 named the node in a symbolic link that leads nowhere, which
- * makes "scp -r" fail. Another node's link is left, because that node may still run 0.2.0.
- */
+/* Whether the folder is that node's, or nobody's. */
 static bool belongs_to(const char *dir, const char *node)
 {
-	char path[SF_PATH], owner[SF_NAME] = "";
+	char owner[SF_NAME];
 
-	SF_SET(path, "%s/" OWNER, dir);
-
-	bool link = readlink(path, owner, sizeof(owner) - 1) > 0;
-
-	if (link && strcmp(owner, node) == 0)
-		sf_file_replace(dir, OWNER, node, strlen(node), SF_FILE_PRIVATE, NULL);
-	return (!link && sf_file_read(path, NULL, owner, sizeof(owner)) <= 0) || strcmp(owner, node) == 0;
+	return sf_file_read(dir, OWNER, owner, sizeof(owner)) <= 0 || strcmp(owner, node) == 0;
 }
 
 /* A job on many nodes can open incidents of one id in a shared ReportDir. The first node gets the plain name. */
@@ -67,11 +56,6 @@ static int write_summary(const struct sf_incident *incident, const char *dir, st
 	return sf_file_replace(dir, "report.txt", report.data, report.length, SF_FILE_DURABLE, err);
 }
 
-static bool is_raw_evidence(const char *name)
-{
-	return strcmp(name, "incident.json") != 0 && !sf_starts(name, "step-");
-}
-
 static int copy_out(void *data, struct sf_err *err)
 {
 	const struct publication *publication = data;
@@ -85,7 +69,7 @@ static int copy_out(void *data, struct sf_err *err)
 	SF_EACH(name, names) {
 		SF_FREE struct sf_buf bytes = { 0 };
 
-		if (!is_raw_evidence(name->text))
+		if (strcmp(name->text, "incident.json") == 0)
 			continue;
 		/* The verdict goes first, marked as partial, in case the rest does not fit or we die. */
 		if (!partial.state.partial || !sf_file_exists(dir.text, "incident.json")) {
@@ -112,45 +96,11 @@ int sf_archive_publish(const struct sf_incident *incident, const struct sf_confi
 	return -1;
 }
 
-static time_t written(const char *path)
-{
-	struct stat about;
-
-	return stat(path, &about) == 0 ? about.st_mtime : 0;
-}
-
-/*
- * Until slurmd is restarted, a watcher of 0.2.0 takes our ID/ for another node's, and carries on in ID.NODE/. Its files
- * replace ours only if they are as new, and ours do not show the incident closed.
- */
-static void take_back_twin(const char *dir, const struct sf_incident *ours)
-{
-	SF_FREE struct sf_names names = { 0 };
-	char twin[SF_PATH], from[2 * SF_PATH], to[2 * SF_PATH];
-
-	if (!SF_SET(twin, "%s.%s", dir, ours->node) || sf_dir_list(twin, SF_FILES, &names) < 0)
-		return;
-	SF_EACH(name, names) {
-		SF_SET(from, "%s/%s", twin, name->text);
-		SF_SET(to, "%s/%s", dir, name->text);
-
-		bool wanted = !written(to) || (ours->state.phase != SF_INCIDENT_CLOSED && written(from) >= written(to));
-
-		if (wanted && rename(from, to) < 0)
-			return;
-	}
-	sf_dir_remove(twin);
-}
-
 static bool load_if_unfinished(const char *dir, const char *host, struct sf_incident *incident)
 {
-	if (sf_incident_load(dir, incident, NULL) < 0 || strcmp(incident->host, host) != 0 ||
-	    strchr(incident->state.id, '/') || strchr(incident->node, '/'))
-		return false;
-	if (belongs_to(dir, incident->node))
-		take_back_twin(dir, incident);
-	return sf_incident_load(dir, incident, NULL) == 0 && incident->state.phase != SF_INCIDENT_CLOSED &&
-	       !sf_store_has_incident(incident);
+	return sf_incident_load(dir, incident, NULL) == 0 && strcmp(incident->host, host) == 0 &&
+	       !strchr(incident->state.id, '/') && !strchr(incident->node, '/') &&
+	       incident->state.phase != SF_INCIDENT_CLOSED && !sf_store_has_incident(incident);
 }
 
 static void bring_back(struct sf_incident *incident)
@@ -195,7 +145,7 @@ void sf_archive_recover(const struct sf_config *config, double seconds)
 	struct sf_err err;
 
 	if ((seconds > 0 ? sf_child_run(SF_POOL_STORE, seconds, recover, (void *)config, 0, &err) :
-			   sf_child_start(SF_POOL_STORE, RECOVERY_SECONDS, recover, (void *)config, &err)) < 0)
+			   sf_child_launch(SF_POOL_STORE, RECOVERY_SECONDS, recover, (void *)config, &err)) < 0)
 		sf_log(LOG_ERR, "%s", err.text);
 }
 
@@ -207,5 +157,5 @@ static int prune(void *data, struct sf_err *err)
 void sf_archive_prune(const struct sf_config *config)
 {
 	/* If no child is free, the next incident's end tries again. */
-	sf_child_start(SF_POOL_STORE, RECOVERY_SECONDS, prune, (void *)config, NULL);
+	sf_child_launch(SF_POOL_STORE, RECOVERY_SECONDS, prune, (void *)config, NULL);
 }

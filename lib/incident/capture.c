@@ -177,7 +177,7 @@ static void blame_epilog_or_tracer(struct sf_incident *incident)
 	struct sf_traced traced = { 0 };
 
 	if (incident->trigger == SF_TRIGGER_EPILOG) {
-		evidence->diagnosis.cause = sf_cause_named("epilog");
+		evidence->diagnosis.cause = &sf_cause_epilog;
 		evidence->held_by = SF_HELD_BY_EPILOG;
 		return;
 	}
@@ -185,7 +185,7 @@ static void blame_epilog_or_tracer(struct sf_incident *incident)
 		sf_traced_count(&incident->place, (uint32_t)step->id, (pid_t)step->process, &traced);
 	if (!sf_traced_are_all(&traced))
 		return;
-	evidence->diagnosis = (struct sf_diagnosis){ .cause = sf_cause_named("ptrace") };
+	evidence->diagnosis = (struct sf_diagnosis){ .cause = &sf_cause_ptrace };
 	evidence->tracer.pid = traced.tracer.pid;
 	SF_SET(evidence->tracer.name, "%s", traced.tracer.name);
 }
@@ -225,9 +225,8 @@ enum sf_progress sf_capture(struct sf_incident *incident, const struct sf_config
 	sf_surroundings_add(evidence, sf_buf_text(&log), sf_sample_began(&first), last_sample + SF_SAMPLE_GAP / 2);
 	sf_evidence_compare(evidence, &first, blamed, incident->memory_dir, incident->captured_at, SF_SAMPLE_GAP);
 	/* While the hook runs, slurmstepd waits for it, and so looks the same whether it is stuck or only late. */
-	if (evidence->progress.result == SF_PROGRESS_STUCK &&
-	    evidence->diagnosis.cause == sf_cause_named("slurmstepd") && !evidence->stopped &&
-	    incident->trigger == SF_TRIGGER_HOOK)
+	if (evidence->progress.result == SF_PROGRESS_STUCK && evidence->diagnosis.cause == &sf_cause_slurmstepd &&
+	    !evidence->stopped && incident->trigger == SF_TRIGGER_HOOK)
 		evidence->progress.result = SF_PROGRESS_UNMEASURED;
 	sf_incident_sum_up(incident);
 	sf_hung_incident_relate(incident);
@@ -237,21 +236,21 @@ enum sf_progress sf_capture(struct sf_incident *incident, const struct sf_config
 
 enum sf_progress sf_capture_hang(struct sf_incident *incident, const struct sf_config *config, double seconds)
 {
-	SF_AUTO(sf_hungs_free) struct sf_hungs hungs = { 0 };
+	SF_AUTO(sf_hung_mounts_free) struct sf_hung_mounts mounts = { 0 };
 	SF_AUTO(sf_sample_free) struct sf_sample sample = { .deadline = sf_now() + seconds * 0.3 };
 	SF_FREE struct sf_buf log = { 0 };
-	const struct sf_hung *hung = sf_hung_incident_finding(incident, &hungs);
+	const struct sf_hung_mount *mount = sf_hung_incident_finding(incident, &mounts);
 	struct sf_evidence *evidence = &incident->evidence;
 
-	if (!hung)
+	if (!mount)
 		return SF_PROGRESS_UNMEASURED;
-	SF_EACH(pid, hung->processes)
+	SF_EACH(pid, mount->processes)
 		sf_sample_process(&sample, *pid, SF_ROLE_SUBJECT);
 	sf_evidence_free(evidence);
 	sf_collect(evidence, &sample, &(struct sf_collection){ NULL, 0, true, config->read_kernel });
 	attach_threads(incident, &sample);
 	attach_kernel_log(incident, &log);
-	sf_hung_incident_update(incident, hung);
+	sf_hung_incident_update(incident, mount);
 	sf_report_log_verdict(incident);
 	return SF_PROGRESS_STUCK;
 }

@@ -35,33 +35,6 @@ int sf_hook_end_lock(const char *node)
 
 /* The incident's machine. */
 
-static struct sf_incident_turn turn_for(const struct driver *driver, struct sf_incident *incident,
-					const struct sf_node_fence *node)
-{
-	return (struct sf_incident_turn){ .state = &incident->state,
-					  .drain = &incident->drain,
-					  .node = node,
-					  .config = driver->config,
-					  .now = sf_now(),
-					  .date = sf_date(),
-					  .in_hook = driver->in_hook };
-}
-
-enum sf_tristate sf_driver_load_incident(const struct driver *driver, const struct sf_store_entry *entry,
-					 struct sf_incident *incident, bool *rebooted)
-{
-	enum sf_tristate found = sf_store_load_incident(entry, incident);
-	struct sf_incident_turn turn = turn_for(driver, incident, NULL);
-
-	*rebooted = found == SF_YES && strcmp(incident->boot, sf_boot_id().text) != 0;
-	if (*rebooted) {
-		SF_SET(incident->boot, "%s", sf_boot_id().text);
-		sf_incident_step(&turn, sf_incident_is_open(&incident->state) ? SF_INCIDENT_REBOOTED :
-										SF_INCIDENT_REBOOTED_LATER);
-	}
-	return found;
-}
-
 /* How each kind of incident is watched. */
 static const struct kind {
 	enum sf_progress (*collect)(struct sf_incident *incident, const struct sf_config *config, double seconds);
@@ -161,7 +134,7 @@ static bool run_incident(const struct driver *driver, const struct sf_store_entr
 	    (rebooted && sf_store_save_incident(&incident) < 0))
 		return false;
 
-	struct sf_incident_turn turn = turn_for(driver, &incident, &node);
+	struct sf_incident_turn turn = sf_driver_incident_turn(driver, &incident, &node);
 
 	turn.has_news = turn.phase_is_new = rebooted;
 	turn.hook_running = sf_lock_is_held(SF_LOCK_HOOK, number_of(driver->node));
@@ -227,7 +200,7 @@ static int find_incident(const struct driver *driver, const struct sf_stuck_step
 
 static int add_step(const struct driver *driver, const struct sf_stuck_step *step, struct sf_incident *incident)
 {
-	struct sf_incident_turn turn = turn_for(driver, incident, NULL);
+	struct sf_incident_turn turn = sf_driver_incident_turn(driver, incident, NULL);
 
 	turn.hook_at = step->trigger == SF_TRIGGER_HOOK ? step->found_at : 0;
 	sf_incident_step(&turn, SF_INCIDENT_STEP_STUCK);
@@ -319,7 +292,8 @@ void sf_drive_from_hook(const struct sf_stuck_step *step, const struct sf_config
 	read_node_last(config, step->node, deadline);
 }
 
-int sf_drive_open_hang(const struct sf_hung *hung, const struct sf_hung_job *first, const struct sf_config *config)
+int sf_drive_open_hang(const struct sf_hung_mount *mount, const struct sf_hung_job *first,
+		       const struct sf_config *config)
 {
 	const struct driver driver = { config, first->node, INFINITY, false };
 	struct sf_stuck_step found = {
@@ -337,17 +311,17 @@ int sf_drive_open_hang(const struct sf_hung *hung, const struct sf_hung_job *fir
 
 		if (loaded == SF_UNKNOWN)
 			return -1;
-		if (loaded == SF_YES && incident.state.hung && incident.hang.number == hung->number &&
+		if (loaded == SF_YES && incident.state.hung && incident.hung_mount.number == mount->number &&
 		    !strcmp(incident.boot, sf_boot_id().text))
 			return 0;
 	}
 	SF_SET(found.node, "%s", first->node);
 	begin_incident(&incident, &found);
-	incident.hang.number = hung->number;
-	incident.hang.since = hung->since;
-	sf_hung_incident_update(&incident, hung);
+	incident.hung_mount.number = mount->number;
+	incident.hung_mount.since = mount->since;
+	sf_hung_incident_update(&incident, mount);
 
-	struct sf_incident_turn turn = turn_for(&driver, &incident, NULL);
+	struct sf_incident_turn turn = sf_driver_incident_turn(&driver, &incident, NULL);
 
 	sf_incident_step(&turn, SF_INCIDENT_STEP_STUCK);
 	return sf_store_save_incident(&incident);

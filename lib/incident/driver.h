@@ -5,7 +5,7 @@
 #ifndef SF_DRIVER_H
 #define SF_DRIVER_H
 
-#include "lib/evidence/hung.h"
+#include "lib/evidence/hung_mount.h"
 #include "lib/incident/incident.h"
 
 /* For the hook: queues the step, and then drains, captures and decides before the deadline. */
@@ -13,7 +13,8 @@ void sf_drive_from_hook(const struct sf_stuck_step *step, const struct sf_config
 
 /* For the watcher: opens an incident for the hang on the node of that job, unless it has one. The next call drives it.
  */
-int sf_drive_open_hang(const struct sf_hung *hung, const struct sf_hung_job *first, const struct sf_config *config);
+int sf_drive_open_hang(const struct sf_hung_mount *mount, const struct sf_hung_job *first,
+		       const struct sf_config *config);
 
 /* For the watcher: does what is due on the host's nodes, unless someone else is at it. Returns whether any is left. */
 bool sf_drive_from_watcher(const struct sf_config *config);

@@ -29,6 +29,33 @@ struct node_run {
 	struct sf_slurm_jobs jobs;
 };
 
+struct sf_incident_turn sf_driver_incident_turn(const struct driver *driver, struct sf_incident *incident,
+						const struct sf_node_fence *node)
+{
+	return (struct sf_incident_turn){ .state = &incident->state,
+					  .drain = &incident->drain,
+					  .node = node,
+					  .config = driver->config,
+					  .now = sf_now(),
+					  .date = sf_date(),
+					  .in_hook = driver->in_hook };
+}
+
+enum sf_tristate sf_driver_load_incident(const struct driver *driver, const struct sf_store_entry *entry,
+					 struct sf_incident *incident, bool *rebooted)
+{
+	enum sf_tristate found = sf_store_load_incident(entry, incident);
+	struct sf_incident_turn turn = sf_driver_incident_turn(driver, incident, NULL);
+
+	*rebooted = found == SF_YES && strcmp(incident->boot, sf_boot_id().text) != 0;
+	if (*rebooted) {
+		SF_SET(incident->boot, "%s", sf_boot_id().text);
+		sf_incident_step(&turn, sf_incident_is_open(&incident->state) ? SF_INCIDENT_REBOOTED :
+										SF_INCIDENT_REBOOTED_LATER);
+	}
+	return found;
+}
+
 /*
  * Reads the queue before the incidents, so that a step which moves from one to the other is seen. Returns whether every
  * incident could be read.

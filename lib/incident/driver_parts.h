@@ -3,6 +3,7 @@
 #define SF_DRIVER_PARTS_H
 
 #include "lib/base/lock.h"
+#include "lib/fence/incident_machine.h"
 #include "lib/incident/store.h"
 
 struct driver {
@@ -28,6 +29,8 @@ static inline int take_lock(const struct driver *driver, enum sf_lock_kind kind,
 	return sf_lock(kind, number, driver->in_hook ? SF_MAX(driver->deadline - sf_now() - left, 0) : 0, NULL);
 }
 
+struct sf_incident_turn sf_driver_incident_turn(const struct driver *driver, struct sf_incident *incident,
+						const struct sf_node_fence *node);
 /* An incident from an earlier boot takes that in at every load, until it is saved. */
 enum sf_tristate sf_driver_load_incident(const struct driver *driver, const struct sf_store_entry *entry,
 					 struct sf_incident *incident, bool *rebooted);

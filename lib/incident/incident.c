@@ -1,6 +1,5 @@
 #include "lib/incident/incident.h"
 
-#include "lib/evidence/blame.h"
 #include "lib/evidence/verdict.h"
 
 void sf_incident_free(struct sf_incident *incident)
@@ -21,7 +20,7 @@ void sf_incident_begin(struct sf_incident *incident, const struct sf_stuck_step 
 					     .opened = step->found,
 					     .killed = step->killed,
 					     .opened_at = step->found_at,
-					     .cause = sf_causes,
+					     .cause = &sf_cause_other,
 					     .brief = "taking evidence" };
 	SF_SET(incident->action_text, "Nothing yet.");
 	SF_SET(state->id, "%s-%lld", sf_utc(id_date, "%Y%m%dT%H%M%S").text, (long long)step->job);
@@ -39,7 +38,7 @@ void sf_incident_begin(struct sf_incident *incident, const struct sf_stuck_step 
 
 static bool may_be_users(const struct sf_where *where, const struct sf_cause *cause)
 {
-	return !where->public && (where->mount[0] || cause == sf_cause_named("fuse"));
+	return !where->public && (where->mount[0] || cause->users_mount);
 }
 
 void sf_incident_sum_up(struct sf_incident *incident)
@@ -52,8 +51,8 @@ void sf_incident_sum_up(struct sf_incident *incident)
 	state->cause = sf_evidence_cause(evidence);
 	state->servers = sf_evidence_servers(evidence);
 	state->users_place = may_be_users(&evidence->where, state->cause);
-	SF_EACH(hang, evidence->hangs)
-		state->users_place |= may_be_users(&hang->where, hang->diagnosis.cause);
+	SF_EACH(blocked, evidence->blocked_places)
+		state->users_place |= may_be_users(&blocked->where, blocked->diagnosis.cause);
 	if (!state->hung) {
 		SF_SET(state->brief, "%s", sf_verdict_brief(evidence).text);
 		return;
@@ -62,7 +61,7 @@ void sf_incident_sum_up(struct sf_incident *incident)
 		state->servers = SF_SERVER_SILENT;
 
 	/* The last job's id must not be cut in half. */
-	char *comma = SF_SET(state->brief, "%s jobs=%s", keys.text + (keys.text[0] == ' '), incident->hang.jobs) ?
+	char *comma = SF_SET(state->brief, "%s jobs=%s", keys.text + (keys.text[0] == ' '), incident->hung_mount.jobs) ?
 			      NULL :
 			      strrchr(state->brief, ',');
 
@@ -72,12 +71,12 @@ void sf_incident_sum_up(struct sf_incident *incident)
 
 struct sf_line sf_incident_owner_text(const struct sf_incident *incident)
 {
-	const char *blame = sf_blame(incident->state.cause->name, incident->evidence.where.public);
+	const char *blame = sf_cause_blame(incident->state.cause, incident->evidence.where.public);
 	struct sf_line line;
 
 	if (incident->state.hung)
-		SF_SET(line.text, "Job%s %s hung on node %s. %s", strchr(incident->hang.jobs, ',') ? "s" : "",
-		       incident->hang.jobs, incident->node, blame);
+		SF_SET(line.text, "Job%s %s hung on node %s. %s", strchr(incident->hung_mount.jobs, ',') ? "s" : "",
+		       incident->hung_mount.jobs, incident->node, blame);
 	else
 		SF_SET(line.text, "Job %lld could not be ended on node %s. %s", (long long)incident->state.job,
 		       incident->node, blame);

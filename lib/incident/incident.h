@@ -27,8 +27,8 @@ struct sf_incident_step {
 enum sf_survivor_kind { SF_SURVIVOR_TASK, SF_SURVIVOR_DAEMON, SF_SURVIVOR_UNREADABLE, SF_SURVIVOR_KINDS };
 
 /* The hung finding that an incident is about, or that its job was part of before it stuck. */
-struct sf_incident_hang {
-	int64_t number, since;        /* as in sf_hung; 0 if there is none */
+struct sf_incident_hung_mount {
+	int64_t number, since;        /* as in sf_hung_mount; 0 if there is none */
 	char jobs[160];               /* "801,809", or as many as fit */
 	char related[4 * SF_ID_SIZE]; /* the incidents at the other end of the story, with commas between them */
 };
@@ -45,7 +45,7 @@ struct sf_incident {
 	bool survivors_complete; /* the sample that listed them had time for every thread */
 	double captured_at, last_step_at;
 	char action_text[480], reboot_text[480]; /* the ACTION and REBOOT rows of its report */
-	struct sf_incident_hang hang;
+	struct sf_incident_hung_mount hung_mount;
 	struct sf_evidence evidence;
 	struct sf_node_drain drain;
 };

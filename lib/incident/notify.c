@@ -1,19 +1,11 @@
 #include "lib/incident/notify.h"
 
 #include "lib/base/program.h"
+#include "lib/findings/announce.h"
 #include "lib/incident/incident_json.h"
 #include "lib/incident/report.h"
 
-#define NOTIFY_SECONDS 30
 #define CHECK_SECONDS 30
-
-int sf_notify(const struct sf_config *config, const char *event, json_object *document, struct sf_err *err)
-{
-	if (!config->notify_program[0])
-		return 0;
-	sf_json_add_text(document, "event", "%s", event);
-	return sf_program_start(config->notify_program, document, NOTIFY_SECONDS, err);
-}
 
 int sf_notify_incident(const struct sf_config *config, const char *event, const struct sf_incident *incident)
 {
@@ -24,7 +16,7 @@ int sf_notify_incident(const struct sf_config *config, const char *event, const 
 	sf_report_incident(incident, false, &screen);
 	for (char *rest = screen.data, *line; (line = strsep(&rest, "\n")) && *line;)
 		sf_json_add_text(report, NULL, "%s", line);
-	return sf_notify(config, event, document, NULL);
+	return sf_notify(config, event, document);
 }
 
 int sf_resume_check(const struct sf_config *config, const struct sf_incident *incident, struct sf_err *err)

@@ -2,11 +2,9 @@
 #ifndef SF_NOTIFY_H
 #define SF_NOTIFY_H
 
-#include "lib/base/json.h"
 #include "lib/incident/incident.h"
 
-/* These hand the named event to NotifyProgram, if there is one. They do not wait, and its failure is logged. */
-int sf_notify(const struct sf_config *config, const char *event, json_object *document, struct sf_err *err);
+/* Does not wait, and the program's failure is logged. */
 int sf_notify_incident(const struct sf_config *config, const char *event, const struct sf_incident *incident);
 
 /* Runs ResumeCheckProgram, and fails unless it exits 0 in time. */

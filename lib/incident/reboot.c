@@ -80,7 +80,7 @@ int sf_reboot_check_host(const struct sf_slurm *slurm, int64_t *recent, struct s
 	struct record record = { slurm, false, 0 };
 	struct sf_slurm_site site;
 
-	sf_slurmd_list(&slurmds);
+	sf_proc_named("slurmd", &slurmds);
 	if (slurmds.n != 1)
 		return sf_fail(err, slurmds.n ? "this host runs the slurmd of another node too" :
 						"no slurmd runs here, and Slurm needs one for a reboot");

@@ -126,8 +126,8 @@ static void add_waits(const struct sf_evidence *evidence, struct sf_buf *out)
 
 static void add_other_hangs(const struct sf_evidence *evidence, struct sf_buf *out)
 {
-	for (size_t i = 1; i < evidence->hangs.n; i++) {
-		row(out, "ALSO", "%s", sf_verdict_hang(&evidence->hangs.at[i]).text);
+	for (size_t i = 1; i < evidence->blocked_places.n; i++) {
+		row(out, "ALSO", "%s", sf_verdict_blocked(&evidence->blocked_places.at[i]).text);
 		add_holders(sf_evidence_lock_waiter(evidence, i), "", "", out);
 	}
 }
@@ -219,20 +219,21 @@ static void add_status(const struct sf_incident *incident, struct sf_buf *out)
 /* A hang, and the stuck jobs that it has led to, each name the other. */
 static void add_story(const struct sf_incident *incident, struct sf_buf *out)
 {
-	const struct sf_incident_hang *hang = &incident->hang;
+	const struct sf_incident_hung_mount *blocked = &incident->hung_mount;
 
-	if (!hang->number)
+	if (!blocked->number)
 		return;
 	if (incident->state.hung) {
-		row(out, "HUNG", "The first thread has waited since %s.", sf_utc(hang->since, SF_DATE).text);
-		if (hang->related[0])
+		row(out, "HUNG", "The first thread has waited since %s.", sf_utc(blocked->since, SF_DATE).text);
+		if (blocked->related[0])
 			row(out, "LATER", "Slurm then tried to end a job, and could not: see report %s.",
-			    hang->related);
+			    blocked->related);
 		return;
 	}
-	row(out, "HUNG", "The job had hung since %s, before Slurm tried to end it.", sf_utc(hang->since, SF_DATE).text);
-	if (hang->related[0])
-		row(out, "", "stepfence had drained the node for that: see report %s.", hang->related);
+	row(out, "HUNG", "The job had hung since %s, before Slurm tried to end it.",
+	    sf_utc(blocked->since, SF_DATE).text);
+	if (blocked->related[0])
+		row(out, "", "stepfence had drained the node for that: see report %s.", blocked->related);
 }
 
 static struct sf_line subject_of(const struct sf_incident *incident)
@@ -240,7 +241,8 @@ static struct sf_line subject_of(const struct sf_incident *incident)
 	struct sf_line line;
 
 	if (incident->state.hung)
-		SF_SET(line.text, "hung job%s %s", strchr(incident->hang.jobs, ',') ? "s" : "", incident->hang.jobs);
+		SF_SET(line.text, "hung job%s %s", strchr(incident->hung_mount.jobs, ',') ? "s" : "",
+		       incident->hung_mount.jobs);
 	else
 		SF_SET(line.text, "job %lld.%s", (long long)incident->state.job, incident->state.step);
 	return line;

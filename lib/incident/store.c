@@ -52,8 +52,7 @@ static enum sf_tristate read_for_boot(const char *path, json_object **document)
 	*document = sf_json_load(path, NULL, NULL);
 	if (!*document)
 		return errno == ENOENT || errno == EBADMSG ? SF_NO : SF_UNKNOWN;
-	return !sf_json_get(*document, "boot_id") || sf_json_is(*document, "boot_id", sf_boot_id().text) ? SF_YES :
-													   SF_NO;
+	return sf_json_is(*document, "boot_id", sf_boot_id().text) ? SF_YES : SF_NO;
 }
 
 /* Names have the form SOMETHING-JOB.NODE. */
@@ -127,22 +126,6 @@ bool sf_store_has_incident(const struct sf_incident *incident)
 	return sf_file_exists(sf_store_incident_dir(incident).text, "incident.json");
 }
 
-/* 0.2.0 opened an incident with no step, and left each step in a file beside it. */
-static void take_old_steps(const char *dir, struct sf_incident *incident)
-{
-	SF_FREE struct sf_names names = { 0 };
-	struct sf_stuck_step step;
-
-	sf_dir_list(dir, SF_FILES, &names);
-	SF_EACH(name, names) {
-		SF_JSON document = sf_starts(name->text, "step-") ? sf_json_load(dir, name->text, NULL) : NULL;
-
-		sf_stuck_step_from_json(document, &step);
-		if (document)
-			sf_incident_add_step(incident, &step);
-	}
-}
-
 enum sf_tristate sf_store_load_incident(const struct sf_store_entry *entry, struct sf_incident *incident)
 {
 	struct sf_path dir = in_run(INCIDENTS, entry->name);
@@ -150,8 +133,6 @@ enum sf_tristate sf_store_load_incident(const struct sf_store_entry *entry, stru
 
 	if (sf_incident_load(dir.text, incident, &err) < 0)
 		return errno == ENOENT ? SF_NO : (complain(&err), SF_UNKNOWN);
-	if (!incident->steps.n)
-		take_old_steps(dir.text, incident);
 	return SF_YES;
 }
 

@@ -150,7 +150,7 @@ enum sf_progress sf_survivors_sample(struct sf_incident *incident)
 	double taken = sf_now();
 
 	/* After a failure, a server that was silent stays so, and any other is unknown. */
-	sf_hangs_ask_servers(&incident->evidence.hangs, SF_POOL_WAITS, "", SF_SAMPLE_GAP + 0.5, NULL);
+	sf_blocked_places_ask_servers(&incident->evidence.blocked_places, SF_POOL_WAITS, "", SF_SAMPLE_GAP + 0.5, NULL);
 	sf_evidence_compare(&incident->evidence, &first, blamed, incident->memory_dir, taken, SF_SAMPLE_GAP);
 	sf_incident_sum_up(incident);
 	return incident->evidence.progress.result;

@@ -1,5 +1,7 @@
 #include "lib/jobs/census.h"
 
+#include "lib/causes/cause.h"
+
 struct process {
 	pid_t pid, parent;
 	char name[SF_COMM], parent_name[SF_COMM];
@@ -93,57 +95,23 @@ void sf_census_count(struct sf_tasks *threads, struct sf_census *census)
 	}
 }
 
-/* FUSE and some network filesystems wait in state S or I, which otherwise mean rest. */
-static bool is_filesystem_wait(const char *wchan)
-{
-	static const char *const prefixes[] = { "request_wait_answer",
-						"fuse_",
-						"__fuse_",
-						"rpc_",
-						"nfs",
-						"ptlrpc_",
-						"ldlm_",
-						"osc_",
-						"mdc_",
-						"cl_",
-						"ll_",
-						"ceph_",
-						"cifs",
-						"cxi",
-						"wait_for_response",
-						"autofs",
-						"weka",
-						"commit_blocking" };
-
-	for (size_t i = 0; i < SF_LEN(prefixes); i++)
-		if (sf_starts(wchan, prefixes[i]))
-			return true;
-	return false;
-}
-
 static void find_waits(const struct sf_tasks *threads, struct sf_census *census)
 {
 	struct {
-		char wchan[sizeof(census->wchan)];
+		const char *wchan;
 		int64_t count;
 	} seen[32] = { 0 };
-	char wchan[sizeof(census->wchan)];
 
-	census->on_filesystem = census->blocked > 0;
 	SF_EACH(thread, *threads) {
 		bool blocked = sf_task_is_blocked(thread);
 
-		if (!blocked && (census->on_filesystem || thread->state == 'R'))
-			continue;
-		sf_task_read(thread->tid, "wchan", wchan, sizeof(wchan));
-		census->on_filesystem = census->on_filesystem || is_filesystem_wait(wchan);
-		for (size_t i = 0; blocked && wchan[0] > '0' && i < SF_LEN(seen); i++) {
-			if (seen[i].count && strcmp(seen[i].wchan, wchan) != 0)
+		for (size_t i = 0; blocked && thread->wchan[0] > '0' && i < SF_LEN(seen); i++) {
+			if (seen[i].count && strcmp(seen[i].wchan, thread->wchan) != 0)
 				continue;
-			SF_SET(seen[i].wchan, "%s", wchan);
+			seen[i].wchan = thread->wchan;
 			if (++seen[i].count > census->wchan_count) {
 				census->wchan_count = seen[i].count;
-				SF_SET(census->wchan, "%s", sf_plain(wchan));
+				SF_SET(census->wchan, "%s", thread->wchan);
 			}
 			break;
 		}
@@ -169,34 +137,56 @@ static void find_zombies(const struct sf_tasks *threads, struct sf_census *censu
 	}
 }
 
-void sf_census_take(const struct sf_job *job, struct sf_census *census)
+void sf_census_take(const struct sf_job *job, const char *wchan_states, struct sf_census *census)
 {
-	SF_FREE struct sf_pids tids = { 0 };
 	SF_FREE struct sf_tasks threads = { 0 };
 
-	SF_EACH(step, job->steps)
-		sf_cgroup_all_threads(sf_cgroup_user(&job->place, step->id).text, &tids);
-	SF_EACH(tid, tids) {
-		struct sf_task *thread = SF_PUSH(threads);
-
-		if (thread && !sf_task_status(*tid, thread))
-			threads.n--;
-	}
+	sf_job_threads(job, &threads);
+	SF_READ_WCHANS(threads, wchan_states);
 	sf_census_count(&threads, census);
 	find_waits(&threads, census);
-	census->on_filesystem |= sf_job_may_have_hung_output(job);
 	if (job->holds > census->threads)
 		find_zombies(&threads, census);
 }
 
-static int64_t per(int64_t count, int64_t holders)
+bool sf_census_is_zombies(const struct sf_census *census, int64_t pids)
+{
+	return census->zombies > census->largest.threads && (census->zombies + census->threads) * 2 >= pids;
+}
+
+void sf_census_note_shape(const struct sf_census *census, struct sf_job *job)
+{
+	if (sf_census_is_zombies(census, job->peak))
+		SF_SET(job->shape, "%s of %s", sf_counted(census->zombies, "zombie").text, census->zombie_parent.name);
+	else if (census->threads && census->threads * 2 >= job->peak)
+		SF_SET(job->shape, "%s", sf_workers_shape(&census->largest).text);
+}
+
+bool sf_job_may_wait_for_filesystem(const struct sf_job *job)
+{
+	SF_FREE struct sf_tasks threads = { 0 };
+
+	sf_job_threads(job, &threads);
+	SF_EACH(thread, threads)
+		if (sf_task_is_blocked(thread))
+			return true;
+	SF_READ_WCHANS(threads, "S");
+	/* A wchan that could not be read in time may be that of any wait. */
+	SF_EACH(thread, threads)
+		if (thread->state == 'S' && (!thread->wchan[0] || sf_cause_of_sleep(thread->wchan)))
+			return true;
+	return false;
+}
+
+int64_t sf_mean(int64_t count, int64_t holders)
 {
 	return holders ? (count + holders / 2) / holders : 0;
 }
 
 struct sf_name sf_workers_shape(const struct sf_workers *workers)
 {
-	int64_t each = per(workers->processes, workers->parents), threads = per(workers->threads, workers->processes);
+	int64_t each = sf_mean(workers->processes, workers->parents),
+		threads = sf_mean(workers->threads, workers->processes);
 	char tail[64] = "";
 	struct sf_name shape;
 
@@ -208,22 +198,4 @@ struct sf_name sf_workers_shape(const struct sf_workers *workers)
 	else
 		SF_SET(shape.text, "%s %s%s", sf_count(workers->processes).text, workers->name, tail);
 	return shape;
-}
-
-struct sf_name sf_workers_advice(const struct sf_workers *workers, int64_t host_cpus, int64_t job_cpus)
-{
-	int64_t threads = per(workers->threads, workers->processes);
-	/* A pool of threads stands beside a main thread, or includes it. */
-	const int64_t sizes[] = { per(workers->processes, workers->parents), threads, threads - 1 };
-	struct sf_name advice;
-
-	for (size_t i = 0; i < SF_LEN(sizes); i++) {
-		if (sizes[i] < 2 || host_cpus <= job_cpus || (sizes[i] != host_cpus && sizes[i] * 2 != host_cpus))
-			continue;
-		SF_SET(advice.text, "%s is %sthe host's CPU count: size pools from the job's %s.",
-		       sf_count(sizes[i]).text, sizes[i] == host_cpus ? "" : "half ", sf_count(job_cpus).text);
-		return advice;
-	}
-	SF_SET(advice.text, "Start fewer at a time: size pools from the job's %s.", sf_counted(job_cpus, "CPU").text);
-	return advice;
 }

@@ -1,9 +1,8 @@
-/* Who holds a job's PIDs, and what they are doing. Made from reads that cannot block. */
+/* Who holds a job's PIDs, and what they are doing. */
 #ifndef SF_CENSUS_H
 #define SF_CENSUS_H
 
 #include "lib/jobs/job.h"
-#include "lib/kernel/procfs.h"
 
 /* The processes that share a name and a parent's name. */
 struct sf_workers {
@@ -19,18 +18,22 @@ struct sf_census {
 	int64_t wchan_count;
 	int64_t zombies; /* of the parent that has most; they hold PIDs, and are in no cgroup's list */
 	struct sf_task zombie_parent;
-	bool on_filesystem; /* some task may be waiting for one, or one hangs on this node */
 };
 
-struct sf_tasks SF_VEC(struct sf_task);
-
-/* Counts a list with one entry per thread, which it reorders. Leaves wchan and on_filesystem empty. */
+/* Counts a list with one entry per thread, which it reorders. Reads nothing. */
 void sf_census_count(struct sf_tasks *threads, struct sf_census *census);
-void sf_census_take(const struct sf_job *job, struct sf_census *census);
+/* Has a child read the wchan of the threads in those states, which may be "". */
+void sf_census_take(const struct sf_job *job, const char *wchan_states, struct sf_census *census);
+/* Whether zombies, and not workers, hold most of that many PIDs. */
+bool sf_census_is_zombies(const struct sf_census *census, int64_t pids);
+/* Sets the job's shape, unless most of its peak has gone. */
+void sf_census_note_shape(const struct sf_census *census, struct sf_job *job);
+/* Whether a thread of the job is blocked, or sleeps where it may be waiting for a filesystem. */
+bool sf_job_may_wait_for_filesystem(const struct sf_job *job);
 
+/* Rounded, and 0 without holders. */
+int64_t sf_mean(int64_t count, int64_t holders);
 /* "8 python3 x 124 pt_data_worker", "149 sleep" or "1 java with 900 threads". */
 struct sf_name sf_workers_shape(const struct sf_workers *workers);
-/* One sentence on how to size them, which says so if they were sized from the host. */
-struct sf_name sf_workers_advice(const struct sf_workers *workers, int64_t host_cpus, int64_t job_cpus);
 
 #endif

@@ -8,21 +8,9 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 
-/* An entry's head is the struct up to its steps, without the later findings. */
-#define FRONT_BYTES offsetof(struct sf_job, findings[SF_FINDING_HUNG])
-#define BACK_BYTES (offsetof(struct sf_job, steps) - offsetof(struct sf_job, own_refusals))
-#define HEAD_BYTES (FRONT_BYTES + BACK_BYTES)
-#define HEAD_PARTS(job)                          \
-	{ job, FRONT_BYTES },                    \
-	{                                        \
-		&(job)->own_refusals, BACK_BYTES \
-	}
-#define LATER_BYTES ((SF_FINDING_KINDS - SF_FINDING_HUNG) * sizeof(struct sf_finding))
+#define HEAD_BYTES offsetof(struct sf_job, steps)
 #define ENTRY_BYTES (16 << 20)
 #define SPEAKERS 4
-
-const char *const sf_finding_names[SF_FINDING_KINDS] = { "cap",   "fanout", "stall", "memory", "adoption", "accounting",
-							 "stuck", "hung",   "idle",  "node",   "limit" };
 
 static struct sf_path jobs_dir(void)
 {
@@ -32,15 +20,20 @@ static struct sf_path jobs_dir(void)
 	return dir;
 }
 
-bool sf_job_may_have_hung_output(const struct sf_job *job)
-{
-	return job->findings[SF_FINDING_HUNG].open || sf_file_exists(sf_roots.run, SF_SITE_HANG_FILE);
-}
-
 void sf_job_free(struct sf_job *job)
 {
 	free(job->steps.at);
 	memset(&job->steps, 0, sizeof(job->steps));
+}
+
+void sf_job_copy(struct sf_job *copy, const struct sf_job *job)
+{
+	*copy = *job;
+	copy->steps.at = calloc(job->steps.n + 1, sizeof(struct sf_step));
+	copy->steps.room = copy->steps.n = 0;
+	copy->id = copy->steps.at ? job->id : 0;
+	for (; copy->steps.at && copy->steps.n < job->steps.n; copy->steps.room = ++copy->steps.n)
+		copy->steps.at[copy->steps.n] = job->steps.at[copy->steps.n];
 }
 
 void sf_job_list(struct sf_names *entries)
@@ -48,23 +41,13 @@ void sf_job_list(struct sf_names *entries)
 	sf_dir_list(jobs_dir().text, SF_FILES, entries);
 }
 
-static struct sf_path second_files(void)
+bool sf_job_is_listed(const char *entry)
 {
-	struct sf_path dir;
-
-	SF_SET(dir.text, "%s/findings", sf_roots.run);
-	return dir;
+	return sf_file_exists(jobs_dir().text, entry);
 }
 
 void sf_job_sweep(void)
 {
-	SF_FREE struct sf_names names = { 0 };
-
-	sf_dir_list(second_files().text, SF_FILES, &names);
-	SF_EACH(name, names)
-		if (!sf_file_exists(jobs_dir().text, name->text))
-			sf_file_remove(second_files().text, name->text);
-	sf_dir_sweep(second_files().text);
 	sf_dir_sweep(jobs_dir().text);
 	sf_dir_sweep(sf_roots.run);
 }
@@ -106,30 +89,17 @@ static int load(int fd, const char *path, struct sf_job *job, size_t *slots, str
 		return sf_fail(err, "no memory for the steps in %s", path);
 	job->steps.room = *slots + 1;
 
-	const struct iovec parts[] = { HEAD_PARTS(job), { job->steps.at, *slots * sizeof(struct sf_step) } };
+	const struct iovec parts[] = { { job, HEAD_BYTES }, { job->steps.at, *slots * sizeof(struct sf_step) } };
 	ssize_t length = preadv(fd, parts, SF_LEN(parts), 0);
 
+	if (length < 0)
+		return sf_fail(err, "cannot read %s: %m", path);
 	errno = EPROTO;
 	if (length < (ssize_t)HEAD_BYTES || bytes > ENTRY_BYTES || job->layout != SF_JOB_LAYOUT || !job->id)
 		return sf_fail(err, "%s is damaged, or from another release", path);
 	for (size_t i = 0; i < *slots; i++)
 		if (job->steps.at[i].stepd)
 			job->steps.at[job->steps.n++] = job->steps.at[i];
-
-	SF_FREE struct sf_buf later = { 0 };
-
-	if (job->has_second_file && sf_file_load(second_files().text, basename(path), ENTRY_BYTES, &later, NULL) == 0)
-		memcpy(job->findings + SF_FINDING_HUNG, sf_buf_text(&later), SF_MIN(later.length, LATER_BYTES));
-	return 0;
-}
-
-static int store_later_findings(const char *entry, struct sf_job *job, struct sf_err *err)
-{
-	if (sf_dir_ensure(second_files().text, 0755, err) < 0 ||
-	    sf_file_replace(second_files().text, entry, job->findings + SF_FINDING_HUNG, LATER_BYTES,
-			    (struct sf_file_style){ .mode = 0600, .reader = job->uid }, err) < 0)
-		return -1;
-	job->has_second_file = true;
 	return 0;
 }
 
@@ -147,8 +117,7 @@ static int create(const char *path, const struct sf_job *job, struct sf_err *err
 {
 	SF_FREE struct sf_buf bytes = { 0 };
 
-	sf_buf_add(&bytes, (const char *)job, FRONT_BYTES);
-	sf_buf_add(&bytes, (const char *)&job->own_refusals, BACK_BYTES);
+	sf_buf_add(&bytes, (const char *)job, HEAD_BYTES);
 	SF_EACH(step, job->steps)
 		sf_buf_add(&bytes, (const char *)step, sizeof(*step));
 	if (bytes.failed)
@@ -164,7 +133,7 @@ static int overwrite(int fd, const char *path, struct sf_job *job, size_t slots,
 {
 	size_t used = job->steps.n * sizeof(struct sf_step);
 	size_t spare = slots > job->steps.n ? slots * sizeof(struct sf_step) - used : 0;
-	const struct iovec parts[] = { HEAD_PARTS(job), { job->steps.at, used + spare } };
+	const struct iovec parts[] = { { job, HEAD_BYTES }, { job->steps.at, used + spare } };
 
 	if (spare)
 		memset(job->steps.at + job->steps.n, 0, spare);
@@ -187,21 +156,17 @@ int sf_job_update(const char *entry, double wait, sf_job_change *change, void *d
 	SF_CLOSE int fd = open(path.text, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
 	size_t slots = 0;
 
-	if ((fd >= 0 || errno != ENOENT) && load(fd, path.text, &job, &slots, err) < 0)
-		return -1;
-
-	unsigned char later[LATER_BYTES];
-
-	memcpy(later, job.findings + SF_FINDING_HUNG, LATER_BYTES);
+	if ((fd >= 0 || errno != ENOENT) && load(fd, path.text, &job, &slots, err) < 0) {
+		if (errno != EPROTO)
+			return -1;
+		sf_job_free(&job);
+		memset(&job, 0, sizeof(job));
+		sf_unlock(&fd);
+	}
 
 	int status = change(&job, data, err);
 
 	job.layout = SF_JOB_LAYOUT;
-	if (job.id && memcmp(later, (const unsigned char *)(job.findings + SF_FINDING_HUNG), LATER_BYTES) != 0 &&
-	    store_later_findings(entry, &job, err) < 0)
-		status = -1;
-	if (!job.id && job.has_second_file)
-		sf_file_remove(second_files().text, entry);
 	if (!job.id)
 		sf_file_remove(path.text, NULL);
 	else if ((fd < 0 ? create(path.text, &job, err) : overwrite(fd, path.text, &job, slots, err)) < 0)
@@ -220,6 +185,24 @@ struct sf_step *sf_job_step(const struct sf_job *job, uint32_t id)
 		if (step->id == id)
 			return step;
 	return NULL;
+}
+
+struct sf_step *sf_job_same_step(const struct sf_job *job, const struct sf_step *step)
+{
+	struct sf_step *found = sf_job_step(job, step->id);
+
+	return found && found->stepd == step->stepd ? found : NULL;
+}
+
+void sf_job_threads(const struct sf_job *job, struct sf_tasks *threads)
+{
+	SF_FREE struct sf_pids tids = { 0 };
+
+	SF_EACH(step, job->steps)
+		sf_cgroup_all_threads(sf_cgroup_user(&job->place, step->id).text, &tids);
+	SF_EACH(tid, tids)
+		if (SF_GROW(*threads) && !sf_task_status(*tid, &SF_LAST(*threads)))
+			threads->n--;
 }
 
 bool sf_job_is_suspended(const struct sf_job *job)

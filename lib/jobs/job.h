@@ -8,36 +8,7 @@
 
 #include "lib/config/config.h"
 #include "lib/kernel/load.h"
-
-enum sf_finding_kind {
-	SF_FINDING_CAP,
-	SF_FINDING_FANOUT,
-	SF_FINDING_STALL,
-	SF_FINDING_MEMORY,
-	SF_FINDING_ADOPTION,
-	SF_FINDING_ACCOUNTING,
-	SF_FINDING_STUCK,
-	/* Layout 1 has no room for these, so they are stored in a second file. */
-	SF_FINDING_HUNG,
-	SF_FINDING_IDLE,
-	SF_FINDING_NODE,
-	SF_FINDING_LIMIT,
-	SF_FINDING_KINDS
-};
-
-extern const char *const sf_finding_names[SF_FINDING_KINDS];
-
-struct sf_finding {
-	int64_t opened; /* epoch seconds, or 0 if it never has */
-	bool open;
-	bool announced;       /* to the administrator */
-	double pending_until; /* a child is still adding to the evidence; or 0 */
-	bool untold;          /* the message waits to go to the user */
-	int32_t tries;        /* to send it */
-	double retry_at;
-	char cause[16]; /* of a stall, if its stacks show one */
-	char evidence[1024], advice[256], message[640];
-};
+#include "lib/kernel/procfs.h"
 
 /* Stands for a slurmstepd that does not know its id on the host, until the watcher has looked it up. */
 #define SF_STEPD_UNKNOWN (-1)
@@ -56,11 +27,8 @@ struct sf_step {
 	double told_to_end;             /* or 0 */
 };
 
-/*
- * These structs are stored as they stand, but for the later kinds of finding. A slurmstepd of an earlier release writes
- * the same file, so a new field comes out of spare.
- */
-#define SF_JOB_LAYOUT 1
+/* These structs are stored as they stand, so any change to them needs a new number. */
+#define SF_JOB_LAYOUT 2
 
 struct sf_job {
 	uint32_t layout, id;
@@ -71,44 +39,43 @@ struct sf_job {
 	char pids_dir[SF_PATH], memory_dir[SF_PATH], cpu_dir[SF_PATH]; /* on v1; empty where there is none */
 	struct sf_limits limits;
 	int64_t cores, step_cpus, cpus, cap;
-	int64_t started, holds, peak, refusals, extern_refusals;
+	int64_t started, holds, peak;
+	int64_t checked_peak;  /* the peak when the limits that are not ours were last checked */
+	int64_t process_limit; /* ulimit -u, as last seen; or 0 */
+	int64_t refusals, extern_refusals;
+	int64_t own_refusals;                  /* those of the refusals that came while the cap was lowered */
+	int64_t node_refusals, outer_refusals; /* at the node's reserve, and at the limit of a cgroup above the job's */
+	int64_t login_refusals, refused_sessions; /* by pam_stepfence, and how many sessions it found the last time */
+	double at_cap_at, node_refused_at, login_refused_at;
 	int64_t sessions, orphans; /* in the extern step */
-	bool adopted;              /* it has had either */
-	pid_t epilog;              /* set in an entry that stands only for a long epilog */
-	double exit_seconds;       /* the longest that a step took to go */
-	char shape[SF_NAME];       /* of its processes, when they were last looked at */
-	struct sf_finding findings[SF_FINDING_KINDS];
-	int64_t own_refusals; /* those of the refusals that came while the cap was lowered */
-	bool lowered;         /* by --max-pids */
-	uint8_t requeues;     /* as the batch step is told; at most 255 */
-	bool has_second_file;
-	bool quiet;        /* TellUsers=no */
+	int64_t fuse_aborts;
+	uint32_t requeues; /* as the batch step is told */
+	pid_t epilog;      /* one that runs long, and for which the entry is kept */
+	double epilog_since;
+	double exit_seconds; /* the longest that a step took to go */
+	char shape[SF_NAME]; /* of its processes, when they were last counted */
+	char partition[48];  /* for its record only; it may come from the job's environment */
+	bool adopted;        /* it has had a session or an orphan */
+	bool lowered;        /* by --max-pids */
+	bool quiet;          /* TellUsers=no */
 	bool undecided;    /* a line with selectors may apply to it, and it only observes its cap until that is known */
 	bool told_request; /* that --max-pids asked for more than the site allows */
 	bool held_by_node; /* the node's reserve, and not its cap, is what limits it */
-	int64_t node_refusals, outer_refusals; /* at the node's reserve, and at the limit of a cgroup above the job's */
-	int64_t login_refusals;                /* by pam_stepfence */
-	int64_t checked_peak;                  /* the peak when the limits that are not ours were last looked at */
-	int64_t process_limit;                 /* ulimit -u, as last seen; or 0 */
-	uint32_t own_slots;                    /* a bit for each setting that a line with selectors has given it */
-	int32_t own_settings[SF_SLOTS];
-	char partition[48];  /* for its record only; it may come from the job's environment */
-	bool peak_sampled;   /* the kernel has no pids.peak, so a burst between two looks is missing from peak */
+	bool cap_noticed;  /* the watcher has seen that it met its cap */
+	bool peak_sampled; /* the kernel has no pids.peak, so a burst between two readings is missing from peak */
 	bool kill_completed; /* for one of its steps */
-	uint8_t fuse_aborts;
-	char spare[81];
+	uint64_t own_keys;   /* a bit for each key that a line with selectors has set for it */
+	int32_t own_values[SF_CONFIG_KEYS];
 	struct SF_VEC(struct sf_step) steps;
 };
 
-/* In the run folder for as long as a mount or device of the site's hangs on the node. */
-#define SF_SITE_HANG_FILE "site-hang"
-/* A message makes slurmstepd write to the job's output. Says whether that may be on a mount that is known to hang. */
-bool sf_job_may_have_hung_output(const struct sf_job *job);
-
 void sf_job_free(struct sf_job *job);
+/* Without memory, the copy has no steps and an id of 0. */
+void sf_job_copy(struct sf_job *copy, const struct sf_job *job);
 
 /* Appends the names of the entries. */
 void sf_job_list(struct sf_names *entries);
+bool sf_job_is_listed(const char *entry);
 /* Removes what writers that were killed have left. */
 void sf_job_sweep(void);
 struct sf_name sf_job_entry(uint32_t id, const char *node);
@@ -121,7 +88,7 @@ typedef int sf_job_change(struct sf_job *job, void *data, struct sf_err *err);
 
 /*
  * Runs change under the job's lock, waiting at most wait seconds for it, and stores the job.
- * A job that is not there arrives zeroed, and one that is left with an id of 0 is removed.
+ * A job that is not there, or whose entry makes no sense, arrives zeroed. One that is left with an id of 0 is removed.
  */
 int sf_job_update(const char *entry, double wait, sf_job_change *change, void *data, struct sf_err *err);
 
@@ -130,9 +97,14 @@ int64_t sf_job_of(pid_t tid);
 
 struct sf_counters sf_job_counters(const struct sf_job *job);
 struct sf_step *sf_job_step(const struct sf_job *job, uint32_t id);
+/* The job's step if it still has that slurmstepd, or NULL. A requeued job gets the ids and cgroups of its earlier run.
+ */
+struct sf_step *sf_job_same_step(const struct sf_job *job, const struct sf_step *step);
+/* Appends the status of every thread of the user's. */
+void sf_job_threads(const struct sf_job *job, struct sf_tasks *threads);
 /* On v1, all tasks of such a job are in state D. */
 bool sf_job_is_suspended(const struct sf_job *job);
-/* Whether its owner is told of findings, and this is one of the few nodes of the job that do so. */
+/* Whether its owner gets messages, and this is one of the few nodes of the job that do so. */
 bool sf_job_speaks(const struct sf_job *job);
 
 #endif

@@ -4,6 +4,9 @@
 
 #include <inttypes.h>
 
+/* No limit that is worth a message lies below this, and most jobs never get here. */
+#define LEAST_PEAK 16
+
 struct sf_pids_tree sf_pids_tree_of(const struct sf_job *job)
 {
 	struct sf_pids_tree tree = { .place = &job->place, .own_dir = job->pids_dir };
@@ -28,6 +31,54 @@ int sf_pids_prepare(struct sf_job *job, struct sf_step *step, struct sf_err *err
 	step->refusals =
 		step->counted ? sf_pids_tree_refusals(&tree, sf_pids_tree_counter(&tree, step->id).text, false) : 0;
 	return status;
+}
+
+static void find_v1_dir(pid_t task, const char *controller, const char *sign, char dir[SF_PATH])
+{
+	char found[SF_PATH], *job;
+
+	if (!sf_cgroup_of(task, controller, found) || !(job = strstr(found, sign)))
+		return;
+	*strchrnul(job + strlen(sign), '/') = '\0';
+	sf_format(dir, SF_PATH, "%s", found);
+}
+
+void sf_pids_note_counters(struct sf_job *job, pid_t task)
+{
+	if (sf_cgroup_is_unified(&job->place) || !task)
+		return;
+	find_v1_dir(task, "memory", "/job_", job->memory_dir);
+	find_v1_dir(task, "cpuacct", "/job_", job->cpu_dir);
+	find_v1_dir(task, "pids", "/stepfence/job_", job->pids_dir);
+}
+
+/* On v2, each step's limit is what the step held at the last balance, plus the room that the job then had. */
+int64_t sf_pids_take_over(struct sf_job *job)
+{
+	struct sf_pids_tree tree = sf_pids_tree_of(job);
+	int64_t sum = 0, sharers = 0, lowest = INT64_MAX, room = 0;
+
+	SF_EACH(step, job->steps)
+		sf_pids_note_counters(job, sf_cgroup_any_thread(sf_cgroup_user(&job->place, step->id).text));
+	SF_EACH(step, job->steps) {
+		struct sf_path dir = sf_pids_tree_counter(&tree, step->id);
+		int64_t holds = sf_file_number(dir.text, "pids.current");
+
+		if (step->counted || holds < 0)
+			continue;
+		step->counted = true;
+		step->limit = sf_file_number(dir.text, "pids.max");
+		step->refusals = sf_pids_tree_refusals(&tree, dir.text, true);
+		if (step->limit <= 0 || (step->id == SF_STEP_EXTERN && step->limit == job->limits.extern_max))
+			continue;
+		sum += step->limit;
+		sharers++;
+		room = step->limit < lowest ? SF_MAX(step->limit - holds, 0) : room;
+		lowest = SF_MIN(lowest, step->limit);
+	}
+	if (job->pids_dir[0])
+		return sf_file_number(job->pids_dir, "pids.max");
+	return sharers ? sum - (sharers - 1) * room : SF_UNSET;
 }
 
 int sf_pids_attach(const struct sf_job *job, uint32_t step, pid_t pid, struct sf_err *err)
@@ -95,11 +146,14 @@ static void note_refusals(struct sf_job *job, const struct sf_pids_tree *tree, s
 	} else if (step->id == SF_STEP_EXTERN && step->limit == job->limits.extern_max && step->limit != SF_UNSET &&
 		   job->holds < job->cap) {
 		job->extern_refusals += more;
+		job->at_cap_at = sf_now();
 	} else if (job->held_by_node) {
 		job->node_refusals += more;
+		job->node_refused_at = sf_now();
 	} else if (!sf_cgroup_is_unified(&job->place) ||
 		   (step->limit >= 0 && sf_cap_was_full(job->cap, step->limit, job->holds - step->holds))) {
 		job->refusals += more;
+		job->at_cap_at = sf_now();
 		job->own_refusals += job->lowered ? more : 0;
 	}
 }
@@ -180,6 +234,7 @@ int sf_pids_balance(struct sf_job *job, const struct sf_host *host, struct sf_er
 	job->cpus = SF_MAX(job->cpus, job->cores * host->threads_per_core);
 	job->cpus = SF_MAX(job->cpus, job->step_cpus);
 	job->cap = sf_cap_for(&job->limits, job->cpus, sf_pids_asked(job), host->ceiling);
+	job->at_cap_at = job->holds >= job->cap ? sf_now() : job->at_cap_at;
 	job->lowered = job->cap < sf_cap_for(&job->limits, job->cpus, 0, host->ceiling);
 
 	int64_t allowed = SF_MIN(job->cap, sf_node_allowance(host, job->holds));
@@ -190,6 +245,33 @@ int sf_pids_balance(struct sf_job *job, const struct sf_host *host, struct sf_er
 	    set_limit(job->pids_dir, whole, err) < 0)
 		return -1;
 	return set_step_limits(job, dirs, allowed, err);
+}
+
+bool sf_pids_met_cap(const struct sf_job *job)
+{
+	return job->limits.mode == SF_CAP_OBSERVE ? job->peak > job->cap : job->refusals + job->extern_refusals > 0;
+}
+
+/* A script sets ulimit -u for its own children, so the newest thread knows best. */
+static void read_process_limit(struct sf_job *job)
+{
+	SF_FREE struct sf_pids tids = { 0 };
+	char text[4096];
+
+	SF_EACH(step, job->steps)
+		if (step->id != SF_STEP_EXTERN)
+			sf_cgroup_all_threads(sf_cgroup_user(&job->place, step->id).text, &tids);
+	if (tids.n && sf_task_read(SF_LAST(tids), "limits", text, sizeof(text)) > 0)
+		job->process_limit = SF_MAX(sf_field_number(text, "Max processes"), 0);
+}
+
+bool sf_pids_take_new_peak(struct sf_job *job)
+{
+	if (!job->steps.n || job->peak <= job->checked_peak || job->peak < LEAST_PEAK)
+		return false;
+	job->checked_peak = job->peak;
+	read_process_limit(job);
+	return true;
 }
 
 void sf_pids_retire(struct sf_job *job)

@@ -36,7 +36,6 @@ struct sf_node_load sf_node_load(void)
 	for (int longer = 0; longer < 2; longer++)
 		strtod(at, &at);
 	node.running = strtoll(at, NULL, 10);
-	node.misses_waits = sf_node_has_lustre();
 	return node;
 }
 

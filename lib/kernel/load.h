@@ -11,7 +11,6 @@ double sf_node_pressure(const char *resource);
 struct sf_node_load {
 	double load;
 	int64_t running;
-	bool misses_waits; /* threads that wait for Lustre are not counted in it */
 };
 
 struct sf_node_load sf_node_load(void);

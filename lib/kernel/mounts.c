@@ -1,5 +1,9 @@
 #include "lib/kernel/mounts.h"
 
+#include "lib/base/file.h"
+
+#define MOUNTINFO_BYTES (32 << 20)
+
 const char *sf_mount_field(const char *at, char *out, size_t size)
 {
 	size_t used = 0;
@@ -40,4 +44,12 @@ bool sf_mount_next(const char **cursor, struct sf_mount *mount)
 	at += strcspn(at, "\n");
 	*cursor = at + (*at == '\n');
 	return true;
+}
+
+int sf_mounts_load(pid_t tid, struct sf_buf *mounts)
+{
+	char name[32];
+
+	SF_SET(name, "%d/mountinfo", tid);
+	return sf_file_load(sf_roots.proc, tid ? name : "self/mountinfo", MOUNTINFO_BYTES, mounts, NULL);
 }

@@ -1,5 +1,8 @@
 #include "lib/kernel/procfs.h"
 
+#include "lib/base/child.h"
+#include "lib/kernel/mounts.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
@@ -7,6 +10,7 @@
 #define KERNEL_THREAD_FLAG 0x00200000 /* PF_KTHREAD */
 #define KTHREADD 2
 #define CHILDREN_BYTES (64 << 20)
+#define WCHAN_PATIENCE 0.5
 
 /* Field numbers as in proc(5). */
 enum { PARENT = 4, TERMINAL = 7, FLAGS = 9, USER_TIME = 14, SYSTEM_TIME, THREADS = 20, START_TIME = 22 };
@@ -114,16 +118,34 @@ bool sf_task_stat(pid_t tid, struct sf_task *task)
 	return sf_task_read(tid, "stat", text, sizeof(text)) > 0 && sf_task_parse_stat(text, task);
 }
 
-bool sf_node_has_lustre(void)
-{
-	static double known_until;
-	static bool has;
+struct wchan {
+	struct sf_task *task;
+	char text[sizeof(((struct sf_task *)0)->wchan)];
+};
 
-	if (sf_now() >= known_until) {
-		has = sf_file_exists(sf_roots.sys, "fs/lustre");
-		known_until = sf_now() + 10;
+static void read_wchan(size_t index, void *wchans)
+{
+	struct wchan *wchan = (struct wchan *)wchans + index;
+
+	if (sf_task_read(wchan->task->tid, "wchan", wchan->text, sizeof(wchan->text)) <= 0)
+		SF_SET(wchan->text, "0");
+}
+
+void sf_wchans_read(void *tasks, size_t count, size_t size, const char *states, double seconds)
+{
+	struct wchan *wchans = sf_shared_new(count * sizeof(*wchans));
+	struct sf_child_reads reads = { 0, sf_now() + seconds, WCHAN_PATIENCE, read_wchan, NULL, wchans };
+
+	for (size_t i = 0; wchans && i < count; i++) {
+		struct sf_task *task = (struct sf_task *)((char *)tasks + i * size);
+
+		if (!task->wchan[0] && strchr(states, task->state))
+			wchans[reads.count++].task = task;
 	}
-	return has;
+	sf_child_read_each(SF_POOL_WCHAN, &reads);
+	for (size_t i = 0; i < reads.count; i++)
+		SF_SET(wchans[i].task->wchan, "%.*s", (int)strcspn(sf_plain(wchans[i].text), "."), wchans[i].text);
+	sf_shared_free(wchans, count * sizeof(*wchans));
 }
 
 double sf_task_started_at(const struct sf_task *task)
@@ -134,20 +156,6 @@ double sf_task_started_at(const struct sf_task *task)
 bool sf_task_is_kernel_thread(const struct sf_task *task)
 {
 	return task->parent == KTHREADD || task->pid == KTHREADD;
-}
-
-bool sf_task_is_blocked(const struct sf_task *task)
-{
-	/* A wait for a lock that the program has asked for with flock is no wait for the filesystem. */
-	static const char lustre_waits[] = "!ldlm_flock_* ptlrpc_* ldlm_* obd_* osc_* mdc_* cl_* ll_*";
-	char wchan[64];
-
-	/* For a kernel thread, I and S mean rest. */
-	if (task->state == 'D' || sf_task_is_kernel_thread(task))
-		return task->state == 'D';
-	return task->state == 'I' ||
-	       (task->state == 'S' && sf_node_has_lustre() &&
-		sf_task_read(task->tid, "wchan", wchan, sizeof(wchan)) > 0 && sf_matches(lustre_waits, wchan));
 }
 
 bool sf_task_is_daemon(const struct sf_task *task, const char *program)
@@ -161,6 +169,19 @@ bool sf_task_is_daemon(const struct sf_task *task, const char *program)
 	return readlink(link, file, sizeof(file) - 1) < 0 || sf_starts(basename(file), program);
 }
 
+void sf_proc_named(const char *program, struct sf_pids *daemons)
+{
+	SF_FREE struct sf_pids pids = { 0 };
+	struct sf_task task;
+	char name[SF_COMM];
+
+	sf_dir_numbers(sf_roots.proc, &pids);
+	SF_EACH(pid, pids)
+		if (sf_task_read(*pid, "comm", name, sizeof(name)) > 0 && sf_starts(name, program) &&
+		    name[strlen(program)] == '\n' && sf_task_status(*pid, &task) && sf_task_is_daemon(&task, program))
+			sf_pids_add(daemons, *pid);
+}
+
 enum sf_tristate sf_proc_exists(pid_t pid)
 {
 	struct sf_task task;
@@ -169,6 +190,17 @@ enum sf_tristate sf_proc_exists(pid_t pid)
 	if (pid > 0 && sf_task_status(pid, &task))
 		return task.state != 'Z' || task.threads > 1 ? SF_YES : SF_NO;
 	return pid <= 0 || errno == ENOENT || errno == ESRCH ? SF_NO : SF_UNKNOWN;
+}
+
+bool sf_proc_hides_users(void)
+{
+	SF_FREE struct sf_buf mounts = { 0 };
+	struct sf_mount mount;
+	bool hides = sf_mounts_load(0, &mounts) < 0;
+
+	for (const char *at = sf_buf_text(&mounts); sf_mount_next(&at, &mount);)
+		hides |= strcmp(mount.point, "/proc") == 0 && strstr(mount.options, "hidepid=");
+	return hides;
 }
 
 bool sf_proc_alive(pid_t pid)

@@ -21,34 +21,41 @@ struct sf_task {
 	/* From stat only: */
 	int64_t started, cpu_ticks;
 	bool kernel_thread, has_terminal;
+	char wchan[64]; /* empty until it has been read, and "0" where the kernel does not say */
 };
+
+struct sf_tasks SF_VEC(struct sf_task);
 
 bool sf_task_parse_stat(const char *text, struct sf_task *task);
 bool sf_task_parse_status(const char *text, struct sf_task *task);
 
-/* status takes no lock that a stuck process can hold. So this never blocks, and neither does wchan. */
+/* status takes no lock that a stuck process can hold. So this never blocks. */
 bool sf_task_status(pid_t tid, struct sf_task *task);
-/* stat, stack, io and syscall wait for a process that is stuck inside exec. */
+/* stat, stack, io, syscall and, on current kernels, wchan wait for a process that is stuck inside exec. */
 bool sf_task_stat(pid_t tid, struct sf_task *task);
 ssize_t sf_task_read(pid_t tid, const char *name, char *text, size_t size);
+
+/* Has a child read the wchan that is still empty of each task in one of these states. A task may start a larger struct.
+ */
+void sf_wchans_read(void *tasks, size_t count, size_t size, const char *states, double seconds);
+#define SF_READ_WCHANS(vec, states) sf_wchans_read((vec).at, (vec).n, sizeof(*(vec).at), states, 3)
+#define SF_NOT_RUNNING "DSITtP"
 
 /* In seconds since boot. */
 double sf_task_started_at(const struct sf_task *task);
 /* From what status shows. */
 bool sf_task_is_kernel_thread(const struct sf_task *task);
-/*
- * Whether it is in state D, or waits for Lustre, which it does in state I or S. Those two add nothing to the node's
- * load. Never blocks.
- */
-bool sf_task_is_blocked(const struct sf_task *task);
-bool sf_node_has_lustre(void);
 
 /*
  * Whether root runs a program whose name starts with that word. A process's name and uid do not prove this, because a
  * user can start a set-uid program such as passwd under any name.
  */
 bool sf_task_is_daemon(const struct sf_task *task, const char *program);
+/* Appends the processes that have just that name, and pass that test. */
+void sf_proc_named(const char *program, struct sf_pids *daemons);
 
+/* Whether /proc is mounted with hidepid, so that users cannot see each other's processes. */
+bool sf_proc_hides_users(void);
 /* Whether any thread of the process is left. */
 enum sf_tristate sf_proc_exists(pid_t pid);
 bool sf_proc_alive(pid_t pid);

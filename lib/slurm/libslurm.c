@@ -5,6 +5,7 @@
 #include "lib/base/log.h"
 #include "lib/base/trust.h"
 #include "lib/slurm/cluster.h"
+#include "lib/kernel/procfs.h"
 #include "lib/slurm/slurmd.h"
 
 #include <dlfcn.h>
@@ -60,7 +61,7 @@ struct sf_path sf_libslurm_prefix(void)
 	if (with_plugin)
 		return prefix_of(with_plugin);
 	if (geteuid() == 0)
-		sf_slurmd_list(&slurmds);
+		sf_proc_named("slurmd", &slurmds);
 	/* Without the plugin, a process counts as slurmd only by its name, so its folder has to be root's. */
 	SF_EACH(slurmd, slurmds)
 		if (prefix_of(*slurmd).text[0] && sf_path_trusted(prefix_of(*slurmd).text, NULL) == 0)

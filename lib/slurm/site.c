@@ -61,6 +61,7 @@ static int read_site(void *data, struct sf_err *err)
 	const slurm_conf_t *conf = &LIBSLURM(slurm_conf);
 
 	site->contain = conf->prolog_flags & PROLOG_FLAG_CONTAIN;
+	site->private_jobs = conf->private_data & PRIVATE_DATA_JOBS;
 	site->kill_wait = conf->kill_wait;
 	site->unkillable_timeout = conf->unkillable_timeout;
 	site->message_timeout = conf->msg_timeout;

@@ -157,7 +157,8 @@ static int read_owner(void *data, struct sf_err *err)
 	for (const slurm_job_info_t *job = answer->job_array; job < answer->job_array + answer->record_count; job++) {
 		if (job->job_id != call->id)
 			continue;
-		call->owner.uid = job->user_id;
+		call->owner = (struct sf_slurm_owner){ job->user_id, job->num_nodes, job->num_cpus,
+						       .start_date = job->start_time };
 		SF_SET(call->owner.partition, "%s", or_empty(job->partition));
 		SF_SET(call->owner.account, "%s", or_empty(job->account));
 		SF_SET(call->owner.qos, "%s", or_empty(job->qos));

@@ -27,6 +27,7 @@ struct sf_slurm_site {
 	bool has_scripts;   /* a Prolog or an Epilog */
 	bool powers_down;   /* power saving may power this node down once it is DOWN */
 	bool idles_on_suspend;
+	bool private_jobs; /* PrivateData=jobs */
 	int64_t kill_wait, unkillable_timeout, message_timeout, return_to_service, resume_timeout;
 	int64_t poll_interval; /* of task accounting; 0 if it is off */
 	char path[SF_PATH], hook[SF_PATH], plugstack[SF_PATH], plugin_dir[SF_PATH], reboot_program[SF_PATH];
@@ -67,6 +68,8 @@ struct sf_slurm_jobs {
 
 struct sf_slurm_owner {
 	uid_t uid;
+	uint32_t node_count, cpus; /* on all its nodes together */
+	int64_t start_date;
 	char partition[SF_PATH], account[SF_PATH], qos[SF_PATH];
 };
 

@@ -17,7 +17,7 @@ static pid_t find_forked_slurmd(void)
 	struct sf_task task, parent;
 
 	if (sf_lock_is_held(SF_LOCK_SLURMD, 0))
-		sf_slurmd_list(&slurmds);
+		sf_proc_named("slurmd", &slurmds);
 	SF_EACH(pid, slurmds)
 		if (is_slurmd(*pid, &task) && !is_slurmd(task.parent, &parent) && sf_shares_root(*pid))
 			return *pid;
@@ -46,24 +46,11 @@ void sf_slurmd_join_mounts(void)
 	if (slurmd)
 		sf_pids_add(&candidates, slurmd);
 	else
-		sf_slurmd_list(&candidates);
+		sf_proc_named("slurmd", &candidates);
 	sf_pids_add(&candidates, 1);
 	SF_EACH(pid, candidates)
 		if (sf_join_mounts(*pid))
 			return;
-}
-
-void sf_slurmd_list(struct sf_pids *slurmds)
-{
-	SF_FREE struct sf_pids pids = { 0 };
-	struct sf_task task;
-	char name[SF_COMM];
-
-	sf_dir_numbers(sf_roots.proc, &pids);
-	SF_EACH(pid, pids)
-		if (sf_task_read(*pid, "comm", name, sizeof(name)) > 0 && strcmp(name, "slurmd\n") == 0 &&
-		    sf_task_status(*pid, &task) && sf_task_is_daemon(&task, "slurmd"))
-			sf_pids_add(slurmds, *pid);
 }
 
 void sf_slurmd_children(pid_t slurmd, struct sf_pids *children)
@@ -73,7 +60,7 @@ void sf_slurmd_children(pid_t slurmd, struct sf_pids *children)
 	if (slurmd)
 		sf_pids_add(&slurmds, slurmd);
 	else
-		sf_slurmd_list(&slurmds);
+		sf_proc_named("slurmd", &slurmds);
 	SF_EACH(pid, slurmds)
 		sf_proc_children(*pid, children);
 }

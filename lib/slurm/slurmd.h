@@ -23,7 +23,6 @@ pid_t sf_slurmd_pid(void);
  * job_container/tmpfs, Slurm starts the hook among the job's private mounts.
  */
 void sf_slurmd_join_mounts(void);
-void sf_slurmd_list(struct sf_pids *slurmds);
 /* Appends the children of one slurmd, or of every slurmd for 0. Never blocks. */
 void sf_slurmd_children(pid_t slurmd, struct sf_pids *children);
 /* Finds the epilogs among them. Reads their environment, which is Slurm's, in a child with a deadline. */

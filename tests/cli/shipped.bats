@@ -21,6 +21,12 @@ TOP=$BATS_TEST_DIRNAME/../..
     done
 }
 
+@test "the manual's table of causes is the one that the descriptors give" {
+    "$BUILD/document-causes" <"$TOP/docs/causes.md" >causes.md
+    contains "$(<causes.md)" '| `LUS` | `lustre` |'
+    diff "$TOP/docs/causes.md" causes.md
+}
+
 @test "completion offers commands and their options" {
     # shellcheck source=etc/completion/stepfence
     . "$TOP/etc/completion/stepfence"

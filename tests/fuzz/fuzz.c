@@ -1,16 +1,15 @@
 /* libFuzzer targets for our parsers. scripts/fuzz builds this once, and FUZZ_TARGET picks the parser. */
-#include "cli/cap_advice.h"
-#include "cli/site_lines.h"
+#include "cli/advise/cap_advice.h"
+#include "cli/doctor/site_lines.h"
 #include "jobacct_helper/daemons.h"
 #include "jobacct_helper/jobacct.h"
 #include "jobacct_helper/model.h"
 #include "lib/base/trust.h"
 #include "lib/config/config.h"
 #include "lib/evidence/evidence.h"
-#include "lib/evidence/log_lines.h"
-#include "lib/evidence/trace.h"
+#include "lib/causes/log_lines.h"
+#include "lib/pasted/saved_text.h"
 #include "lib/evidence/where.h"
-#include "lib/fence/reason.h"
 #include "lib/fence/reason.h"
 #include "lib/incident/incident_json.h"
 #include "lib/incident/report.h"
@@ -18,7 +17,6 @@
 #include "lib/kernel/kernel_log.h"
 #include "lib/kernel/load.h"
 #include "lib/kernel/mounts.h"
-#include "lib/kernel/requests.h"
 #include "lib/slurm/slurmd.h"
 #include "lib/slurm/stepd.h"
 #include "tests/unit/kernel_image.h"
@@ -45,17 +43,12 @@ static void fuzz_reason(char *text, size_t length)
 
 static void fuzz_trace(char *text, size_t length)
 {
-	SF_AUTO(sf_groups_free) struct sf_groups groups = { 0 };
 	SF_AUTO(sf_evidence_free) struct sf_evidence evidence = { 0 };
 	SF_FREE struct sf_buf report = { 0 };
-	static struct sf_clues clues;
 	FILE *in = fmemopen(text, length + 1, "r");
 
-	memset(&clues, 0, sizeof(clues));
-	sf_trace_read(in, &groups, &clues, NULL);
+	sf_saved_text_read(in, &evidence, NULL);
 	fclose(in);
-	sf_evidence_diagnose(&evidence, NULL, &groups);
-	sf_evidence_add_clues(&evidence, &clues);
 	sf_report_evidence(&evidence, true, &report);
 	require_plain(&report);
 }
@@ -87,16 +80,16 @@ static void fill(const char *const *names, const void *text, size_t length)
 static void fuzz_config(char *text, size_t length)
 {
 	static const char *const names[] = { "stepfence.conf", "more", NULL };
-	SF_AUTO(sf_who_free) struct sf_who who = { 0 };
+	SF_AUTO(sf_identity_free) struct sf_job_identity identity = { 0 };
 	struct sf_config config;
 	char path[SF_PATH];
 
 	fill(names, text, length);
 	for (enum sf_selector selector = 0; selector < SF_SELECTORS; selector++)
-		sf_who_set(&who, selector, "n7");
+		sf_identity_set(&identity, selector, "n7");
 	SF_SET(path, "%s/stepfence.conf", sf_roots.run);
 	sf_config_defaults(&config);
-	sf_config_read(&config, path, true, &(struct sf_config_query){ .who = &who });
+	sf_config_read(&config, path, true, &(struct sf_config_query){ .identity = &identity });
 	sf_config_soften(&config);
 	if (config.watch_interval < 1 || config.limits.base > SF_PIDS_LIMIT || config.report_dir[0] != '/' ||
 	    (config.problems && (config.limits.mode == SF_CAP_ENFORCE || config.node_action == SF_NODE_ACTION_AUTO)))
@@ -106,17 +99,10 @@ static void fuzz_config(char *text, size_t length)
 /* The parsers that open the kernel's files themselves. */
 static void read_kernel_files(const char *text, size_t length)
 {
-	static const char *const names[] = { "9/cgroup",
-					     "9/syscall",
-					     "9/fdinfo/5",
-					     "9/mountinfo",
-					     "9/task/9/children",
-					     "self/mountinfo",
-					     "fs/nfsfs/volumes",
-					     "loadavg",
-					     "pressure/io",
-					     "cgroup.threads",
-					     NULL };
+	static const char *const names[] = { "9/cgroup",        "9/syscall",         "9/fdinfo/5",
+					     "9/mountinfo",     "9/task/9/children", "self/mountinfo",
+					     "self/mountstats", "fs/nfsfs/volumes",  "loadavg",
+					     "pressure/io",     "cgroup.threads",    NULL };
 	SF_FREE struct sf_pids pids = { 0 };
 	struct sf_place place;
 	struct sf_where where;
@@ -127,9 +113,9 @@ static void read_kernel_files(const char *text, size_t length)
 	sf_slurmd_children(9, &pids);
 	sf_node_load();
 	sf_node_pressure("io");
-	SF_AUTO(sf_places_free) struct sf_places places = { 0 };
+	SF_AUTO(sf_mount_tables_free) struct sf_mount_tables tables = { 0 };
 
-	sf_where_find(&places, 9, &(struct sf_diagnosis){ .cause = sf_cause_named(length % 2 ? "nfs" : "fuse") }, text,
+	sf_where_find(&tables, 9, &(struct sf_diagnosis){ .cause = sf_cause_named(length % 2 ? "nfs" : "fuse") }, text,
 		      &where);
 }
 
@@ -148,7 +134,7 @@ static void fuzz_kernel(char *text, size_t length)
 	sf_stack_parse(text, &stack);
 	sf_kernel_log_add(text, &log);
 	sf_log_lines_choose(text, sf_cause_named("nfs"), &(struct sf_where){ .server = "a" }, 0, &lines);
-	sf_nfs_requests(text, "/home", &(struct sf_requests){ 0 });
+	sf_cause_named("nfs")->read_server(&(struct sf_where){ .mount = "/home" }, "", true, &(struct sf_server){ 0 });
 	sf_sysrq_would_flood(text, 7, 300);
 	sf_task_parse_stat(text, &task);
 	sf_task_parse_status(text, &task);
@@ -175,7 +161,7 @@ static void fuzz_site(char *text, size_t length)
 	}
 }
 
-/* A job's records, and its entry in the register. Of that, the input gives what follows the findings. */
+/* A job's records, and its entry in the register. Of that, the input gives what follows the cgroup's paths. */
 static void fuzz_records(char *text, size_t length)
 {
 	static const char *const names[] = { "jobs/1.n", NULL };
@@ -183,9 +169,9 @@ static void fuzz_records(char *text, size_t length)
 	SF_AUTO(sf_job_free) struct sf_job job = { 0 };
 	SF_AUTO(sf_history_free) struct sf_history history = { 0 };
 	SF_FREE struct sf_buf entry = { 0 };
-	SF_JSON advice = sf_json_document();
+	static struct sf_cap_advice advice;
 
-	sf_buf_add(&entry, (const char *)&head, offsetof(struct sf_job, findings[SF_FINDING_HUNG]));
+	sf_buf_add(&entry, (const char *)&head, offsetof(struct sf_job, limits));
 	sf_buf_add(&entry, text, length);
 	fill(names, entry.data, entry.length);
 	if (sf_job_read("1.n", &job, NULL) == 0)
@@ -203,7 +189,8 @@ static void fuzz_records(char *text, size_t length)
 		*copy = history.jobs.held.at[i];
 		copy->id++;
 	}
-	sf_advise_cap(&history, 5, advice, NULL);
+	memset(&advice, 0, sizeof(advice));
+	sf_advise_cap(&history, 5, &advice, NULL);
 }
 
 static void fuzz_incident(char *text, size_t length)
@@ -260,13 +247,16 @@ static void fuzz_sweep(char *text, size_t length)
 
 	SF_SET(path, "/proc/self/fd/%d", fd);
 
-	SF_JSON sweep = write(fd, text, length) < 0 ? NULL : sf_sweep_load(path, NULL);
+	struct sf_analysis analysis;
+	struct sf_sweep sweep;
+	SF_JSON document = write(fd, text, length) < 0 ? NULL : sf_sweep_load(path, &sweep, NULL);
 
-	if (!sweep)
+	if (!document)
 		return;
-	sf_model_annotate(sweep, 10);
-	sf_plot_terminal(sweep, &plots);
-	sf_plot_svg(sweep, &plots);
+	sf_analyse(&sweep, 10, &analysis);
+	sf_analysis_to_json(&sweep, &analysis, document);
+	sf_plot_terminal(&sweep, &analysis, &plots);
+	sf_plot_svg(&sweep, &analysis, &plots);
 	require_plain(&plots);
 }
 

@@ -1,13 +1,13 @@
 #!/usr/bin/env bats
-# An upgrade from the last release, under a running job and an open incident.
+# An upgrade from an earlier release, under a running job and an open incident.
 load helpers
-
-RELEASE=d038b55
 
 install_tree() { guest_ssh 'tar -C / --keep-directory-symlink -xmf - ./usr' 3>&-; }
 
-setup() {
-    local root folder=/build/release-$RELEASE
+setup() { :; }
+
+start_on_release() {
+    local RELEASE=$1 root folder=/build/release-$1
     [[ -z ${LAB_SLURM-} ]] || skip "the release is built for Debian's own Slurm"
     git -C "$TOP" cat-file -e "$RELEASE" || skip "this checkout lacks commit $RELEASE"
     root=$(cell_image)/root
@@ -24,6 +24,7 @@ setup() {
 }
 
 @test "after an upgrade from 0.2.0 the incident carries on, the job keeps its cap, and AutoResume brings the node back" {
+    start_on_release d038b55
     configure AutoResume=yes PidsBase=50 PidsPerCPU=0
     capped=$(job_with_two_steps upgraded)
     stuck=$(stuck_job)
@@ -49,4 +50,38 @@ setup() {
     wait_for 30 g "jq -e '.working.settled and .lasted_seconds > 0' /var/log/stepfence/$id/incident.json"
     has_all_evidence "$stuck"
     prints_nothing g find /var/log/stepfence -type l
+}
+
+# bats test_tags=full:trixie-v2,full:bookworm-v1
+@test "after an upgrade from 0.3.0 a running step keeps its own cap, the incident keeps its evidence, and AutoResume brings the node back" {
+    start_on_release a23f169
+    configure AutoResume=yes PidsBase=500 PidsPerCPU=0
+    capped=$(submit 'LOAD_AFTER=/work/upgraded lab-load threads 100' --max-pids=40 -c 2)
+    wait_for 60 g pgrep -x lab-load
+    stuck=$(stuck_job)
+    g scancel "$stuck"
+    reason_restored FS
+    has_all_evidence "$stuck"
+    id=$(incident "$stuck" .id)
+    evidence=$(incident "$stuck" '.evidence.groups[0].frames')
+
+    install_tree <"$LAB_WORK/$CELL.tar"
+    g systemctl restart slurmd
+    wait_for 60 watcher_is_current
+    is_listed() { equals "$(status_of "$capped" '[.uid, .cpus, .cap_mode, .pids_max] | @csv')" '1000,2,"enforce",40'; }
+    wait_for 90 is_listed
+    g touch /work/upgraded
+    wait_for 90 output_has "$capped" 'reached its limit of 40'
+    between "$(got "$capped" threads)" 32 39
+    incident_has "$stuck" ".id == \"$id\" and .state == \"open\""
+    equals "$(incident "$stuck" '.evidence.groups[0].frames')" "$evidence"
+
+    g scancel "$capped"
+    wait_for 90 is_down
+    wait_for 60 g "grep -q '\"job_id\":$capped,.*\"kind\":\"cap\"' /var/log/stepfence/jobs/lab.jsonl"
+    g lab thaw
+    wait_for 90 action_is "$stuck" 'Downed, and resumed once it had cleared.'
+    node_is 'IDLE(\+NOT_RESPONDING)?'
+    incidents_are 1
+    wait_for 60 nothing_left
 }

@@ -8,7 +8,7 @@ from clang.cindex import Cursor, CursorKind, Index
 
 FENCE = Path("lib/fence")
 # The other files of the folder only put things into words, and have unit tests.
-SOURCES = sorted([*FENCE.glob("*_machine.c"), *FENCE.glob("reboot_brakes.c"), *FENCE.glob("ration.c"),
+SOURCES = sorted([*FENCE.glob("*_machine.c"), *FENCE.glob("reboot_brakes.c"), *FENCE.glob("ration.c"), FENCE / "state.c",
                   *(path for path in FENCE.glob("node_*.c") if path.name != "node_machine.c")])
 
 NAMED = [

@@ -21,7 +21,7 @@ enum sf_progress sf_survivors_sample(struct sf_incident *incident)
 {
 	static const enum sf_progress results[] = { SF_PROGRESS_UNMEASURED, SF_PROGRESS_SLOW, SF_PROGRESS_STUCK,
 						    SF_PROGRESS_GONE };
-	struct sf_hangs *hangs = &incident->evidence.hangs;
+	struct sf_blocked_places *blocked_places = &incident->evidence.blocked_places;
 	enum sf_server_state server = is_hindered(world.odds.read) ? SF_SERVER_UNKNOWN :
 				      world.server_silent          ? SF_SERVER_SILENT :
 								     SF_SERVER_ANSWERS;
@@ -29,11 +29,11 @@ enum sf_progress sf_survivors_sample(struct sf_incident *incident)
 	if (survives())
 		pass_time(SF_SAMPLE_GAP);
 	/* Copying a hang takes time, and only reboots look at it. */
-	if (world.site.reboot_causes && (hangs->n || SF_GROW(*hangs))) {
-		hangs->at->diagnosis = incident->evidence.diagnosis;
-		hangs->at->where = incident->evidence.where;
-		hangs->at->server.state = server;
-		hangs->at->server.name[0] = 's';
+	if (world.site.reboot_causes && (blocked_places->n || SF_GROW(*blocked_places))) {
+		blocked_places->at->diagnosis = incident->evidence.diagnosis;
+		blocked_places->at->where = incident->evidence.where;
+		blocked_places->at->server.state = server;
+		blocked_places->at->server.name[0] = 's';
 	}
 	sf_incident_sum_up(incident);
 	story_note("sample");

@@ -14,17 +14,17 @@ void outage_reset(void)
 	memset(recorded_at, 0, sizeof(recorded_at));
 }
 
-static void describe_hang(struct sf_hung *hung)
+static void describe_hang(struct sf_hung_mount *mount)
 {
-	hung->number = world.hang;
-	hung->hang.diagnosis.cause = sf_cause_named("nfs");
-	hung->hang.where.public = true;
-	SF_SET(hung->hang.where.mount, "/home");
+	mount->number = world.hang;
+	mount->blocked.diagnosis.cause = sf_cause_named("nfs");
+	mount->blocked.where.public = true;
+	SF_SET(mount->blocked.where.mount, "/home");
 	EACH_JOB(job) {
-		if (job->node == ELSEWHERE || record_of_job(job)->state != MODEL_RUNNING || !SF_GROW(hung->jobs))
+		if (job->node == ELSEWHERE || record_of_job(job)->state != MODEL_RUNNING || !SF_GROW(mount->jobs))
 			continue;
-		SF_LAST(hung->jobs).id = job->id;
-		SF_SET(SF_LAST(hung->jobs).node, "%s", node_names[job->node]);
+		SF_LAST(mount->jobs).id = job->id;
+		SF_SET(SF_LAST(mount->jobs).node, "%s", node_names[job->node]);
 	}
 }
 
@@ -33,26 +33,26 @@ void open_hang_incidents(void)
 	if (!world.hang || !world.site.drains_for_hangs || world.site.node_action == MAY_NOTHING)
 		return;
 
-	SF_AUTO(sf_hung_free) struct sf_hung hung = { 0 };
+	SF_AUTO(sf_hung_mount_free) struct sf_hung_mount mount = { 0 };
 
-	describe_hang(&hung);
-	SF_EACH(job, hung.jobs) {
+	describe_hang(&mount);
+	SF_EACH(job, mount.jobs) {
 		bool *has_incident = &world.hang_has_incident[node_named(job->node)];
 
-		if (!*has_incident && sf_drive_open_hang(&hung, job, &config) == 0 && survives())
+		if (!*has_incident && sf_drive_open_hang(&mount, job, &config) == 0 && survives())
 			*has_incident = true;
 	}
 }
 
-enum sf_tristate sf_hungs_load(struct sf_hungs *hungs)
+enum sf_tristate sf_hung_mounts_load(struct sf_hung_mounts *mounts)
 {
 	if (!survives() || is_hindered(world.odds.read))
 		return SF_UNKNOWN;
 	if (!world.hang)
 		return SF_NO;
-	if (!SF_GROW(*hungs))
+	if (!SF_GROW(*mounts))
 		return SF_UNKNOWN;
-	describe_hang(hungs->at);
+	describe_hang(mounts->at);
 	return SF_YES;
 }
 

@@ -73,12 +73,13 @@ static size_t used_size(const void *whole, const struct sf_node_drain *drain)
 static void copy_incident(struct sf_incident *to, const struct sf_incident *from)
 {
 	void *steps = realloc(to->steps.at, MOST_STEPS * sizeof(*to->steps.at));
-	struct sf_hangs hangs = { to->evidence.hangs.at, 0, to->evidence.hangs.room };
+	struct sf_blocked_places blocked_places = { to->evidence.blocked_places.at, 0,
+						    to->evidence.blocked_places.room };
 
-	if (from->evidence.hangs.n && SF_GROW(hangs))
-		*hangs.at = *from->evidence.hangs.at;
+	if (from->evidence.blocked_places.n && SF_GROW(blocked_places))
+		*blocked_places.at = *from->evidence.blocked_places.at;
 	memcpy(to, from, used_size(from, &from->drain));
-	to->evidence.hangs = hangs;
+	to->evidence.blocked_places = blocked_places;
 	to->steps.at = steps;
 	to->steps.room = MOST_STEPS;
 	if (from->steps.n)
@@ -203,7 +204,7 @@ struct report report_for(const struct sf_incident *incident)
 				 .action = sf_action_names[state->action],
 				 .reboot = sf_reboot_names[incident->drain.reboot],
 				 .reason = state->reason,
-				 .hang = incident->trigger == SF_TRIGGER_HUNG ? incident->hang.number : 0,
+				 .hang = incident->trigger == SF_TRIGGER_HUNG ? incident->hung_mount.number : 0,
 				 .cleared = state->cleared,
 				 .rebooted = state->rebooted,
 				 .partial = state->partial,

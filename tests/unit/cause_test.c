@@ -1,7 +1,7 @@
 /* Stacks made up from the subsystems' naming, innermost frame first. "@" gives a module, and "?" marks litter. */
 #include "tests/unit/support.h"
 
-#include "lib/evidence/trace.h"
+#include "lib/pasted/saved_text.h"
 
 static struct sf_diagnosis diagnose(const char *frames)
 {
@@ -73,73 +73,84 @@ Test(cause, an_unknown_module_is_named_and_not_guessed_at)
 	cr_assert_str_eq(diagnosis.outer->name, "memory");
 }
 
-Test(cause, every_tag_fits_the_columns_of_sinfo)
+Test(cause, every_row_is_whole_and_its_tag_fits_the_columns_of_sinfo)
 {
-	size_t count = 0;
+	size_t downing = 0;
 
-	for (const struct sf_cause *cause = sf_causes; cause->name; cause++, count++)
-		cr_assert(strlen(cause->tag) <= 3 && cause->place && cause->advice, "%s", cause->name);
-	cr_assert_eq(count, 30);
-	cr_assert_leq(count, SF_MOST_CAUSES);
+	SF_EACH_CAUSE(cause) {
+		cr_assert(strlen(cause->tag) <= 3 && strlen(cause->name) < 16 && cause->place && cause->advice, "%s",
+			  cause->name);
+		cr_assert_eq(sf_cause_named(cause->name), cause);
+		if (!cause->never_down)
+			cr_assert_str_eq(sf_downing_causes[downing++], cause->name);
+	}
+	cr_assert_null(sf_downing_causes[downing]);
 }
 
-static void read_text(const char *text, struct sf_groups *groups)
+Test(cause, the_blame_follows_who_made_the_mount)
 {
-	static struct sf_clues clues;
+	assert_has(sf_cause_blame(sf_cause_named("nfs"), false), "A shared filesystem");
+	assert_has(sf_cause_blame(sf_cause_named("fuse"), true), "the cluster's fault");
+	assert_has(sf_cause_blame(sf_cause_named("fuse"), false), "If your job made that mount");
+	assert_has(sf_cause_blame(sf_cause_named("pagecache"), false), "It is not known");
+}
+
+static void read_text(const char *text, struct sf_evidence *evidence)
+{
 	FILE *in = fmemopen((char *)text, strlen(text) + 1, "r");
 
-	cr_assert_eq(sf_trace_read(in, groups, &clues, NULL), 0);
+	cr_assert_eq(sf_saved_text_read(in, evidence, NULL), 0);
 	fclose(in);
 }
 
-Test(trace, one_culprit_outranks_a_crowd_of_victims)
+Test(saved_text, one_culprit_outranks_a_crowd_of_victims)
 {
-	SF_AUTO(sf_groups_free) struct sf_groups groups = { 0 };
+	SF_AUTO(sf_evidence_free) struct sf_evidence evidence = { 0 };
 	SF_FREE struct sf_buf text = { 0 };
 
 	for (int i = 0; i < 3 * SF_MOST_GROUPS; i++)
 		sf_buf_printf(&text, "task:ps state:D pid:%d\nCall Trace:\n schedule+0x1/0x2\n victim%d+0x1/0x2\n", i,
 			      i);
 	sf_buf_printf(&text, "task:a b state:I pid:7\nCall Trace:\n ptlrpc_set_wait+0x1/0x2 [ptlrpc 5c1b]\n");
-	read_text(text.data, &groups);
-	cr_assert_str_eq(groups.list.at[0].diagnosis.cause->name, "lustre");
-	cr_assert_str_eq(groups.list.at[0].name, "a b");
-	cr_assert_eq(groups.threads, 3 * SF_MOST_GROUPS + 1);
+	read_text(text.data, &evidence);
+	cr_assert_str_eq(evidence.groups.at[0].diagnosis.cause->name, "lustre");
+	cr_assert_str_eq(evidence.groups.at[0].name, "a b");
+	cr_assert_eq(evidence.threads, 3 * SF_MOST_GROUPS + 1);
 }
 
-Test(trace, an_old_warning_and_a_sleeper_rank_below_the_task_that_hangs)
+Test(saved_text, an_old_warning_and_a_sleeper_rank_below_the_task_that_hangs)
 {
-	SF_AUTO(sf_groups_free) struct sf_groups groups = { 0 };
+	SF_AUTO(sf_evidence_free) struct sf_evidence evidence = { 0 };
 
 	read_text("WARNING: CPU: 1 PID: 2 at a.c:3 f+0x1/0x2 [nvidia]\nCall Trace:\n f+0x1/0x2 [nvidia]\n g+0x1/0x2\n"
 		  "ll_ping         S ffff880036d8c000     0   100      2 0x00000080\nCall Trace:\n h+0x1/0x2 [ptlrpc]\n"
 		  "python          D    0   101      1 0x00000080\nCall Trace:\n nfs_wb_all+0x1/0x2 [nfs]\n",
-		  &groups);
-	cr_assert_str_eq(groups.list.at[0].diagnosis.cause->name, "nfs");
-	cr_assert_str_eq(groups.list.at[0].name, "python");
+		  &evidence);
+	cr_assert_str_eq(evidence.groups.at[0].diagnosis.cause->name, "nfs");
+	cr_assert_str_eq(evidence.groups.at[0].name, "python");
 }
 
-Test(trace, hosts_whose_lines_are_mixed_keep_their_own_stacks)
+Test(saved_text, hosts_whose_lines_are_mixed_keep_their_own_stacks)
 {
-	SF_AUTO(sf_groups_free) struct sf_groups groups = { 0 };
+	SF_AUTO(sf_evidence_free) struct sf_evidence evidence = { 0 };
 
 	read_text("n1: [<0>] folio_wait_bit+0x1/0x2\nn2: [<0>] folio_wait_bit+0x1/0x2\n"
 		  "n2: [<0>] nfs_wb_all+0x1/0x2 [nfs]\nn1: [<0>] nfs_wb_all+0x1/0x2 [nfs]\n",
-		  &groups);
-	cr_assert(groups.list.n == 1 && groups.list.at[0].count == 2);
+		  &evidence);
+	cr_assert(evidence.groups.n == 1 && evidence.groups.at[0].count == 2);
 }
 
-Test(trace, damaged_text_gives_plain_frames)
+Test(saved_text, damaged_text_gives_plain_frames)
 {
 	for (int round = 0; round < 1000; round++) {
-		SF_AUTO(sf_groups_free) struct sf_groups groups = { 0 };
+		SF_AUTO(sf_evidence_free) struct sf_evidence evidence = { 0 };
 		char text[] =
 			"n1: INFO: task x:1 blocked for more than 1\ntask:y state:D pid:2\n"
 			"[<c1>] (a.isra.1+0x1/0x2 [m]) from [<c2>] (.b+0x3/0x4) (unreliable)\n\033[1m? c+0x5/0x6\n";
 
 		mangle(text);
-		read_text(text, &groups);
-		SF_EACH(group, groups.list)
+		read_text(text, &evidence);
+		SF_EACH(group, evidence.groups)
 			for (const char *at = group->frames; *at; at++)
 				cr_assert(*at == '\n' || (*at >= ' ' && *at <= '~'));
 	}

@@ -1,6 +1,6 @@
 #include "tests/unit/support.h"
 
-#include "lib/jobs/refusal.h"
+#include "watch/checks/wording.h"
 
 static struct sf_tasks threads;
 
@@ -38,17 +38,17 @@ Test(census, sees_the_shape_of_a_loader_and_counts_its_whole_pool)
 Test(census, the_cap_message_is_the_documented_one)
 {
 	struct sf_job job = { .id = 812, .node = "gpu042", .cpus = 8, .cap = 8192, .refusals = 1 };
-	struct sf_census census;
+	struct sf_node_reading node = { .host.cpus = 128 };
+	struct sf_job_reading reading = { &node, &job, .findings = &(struct sf_findings){ 0 }, .counted = SF_YES };
+	struct sf_check_result result = { 0 };
 	pid_t parent = add(1, "python3", 1, 'S');
 
 	for (int worker = 0; worker < 128; worker++)
 		add(parent, "python3", 64, 'S');
-	sf_census_count(&threads, &census);
-	cr_assert(sf_refusal_is_new(&job));
-	sf_refusal_open(&job, &census, 128);
-	cr_assert_not(sf_refusal_is_new(&job));
+	sf_census_count(&threads, &reading.census);
+	cr_assert_eq(sf_check_cap.of_job(&reading, NULL, &result), SF_YES);
 	cr_assert_str_eq(
-		job.findings[SF_FINDING_CAP].message,
+		result.text.message,
 		"job 812 reached its limit of 8,192 processes and threads on gpu042 (8 CPUs).\n"
 		"New ones are refused (\"Resource temporarily unavailable\"); nothing was killed, and more memory will not help.\n"
 		"Most are 128 python3 workers with 64 threads each. 128 is the host's CPU count: size pools from the job's 8.");

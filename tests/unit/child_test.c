@@ -3,6 +3,7 @@
 #include "lib/base/child.h"
 #include "lib/base/lock.h"
 #include "lib/evidence/sample.h"
+#include "lib/jobs/census.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -52,12 +53,31 @@ Test(child, is_abandoned_at_its_deadline)
 	cr_assert_eq(errno, ETIMEDOUT);
 }
 
+static int work_in_rounds(void *rounds, struct sf_err *err)
+{
+	for (int i = 0; i < 6; i++, ++*(volatile int *)rounds)
+		if (!sf_child_pause(0.5))
+			return 0;
+	return hang(NULL, err);
+}
+
+Test(child, one_that_works_in_rounds_lives_until_it_stands_still)
+{
+	int *rounds = sf_shared_new(sizeof(*rounds));
+	struct sf_child *child = sf_child_start(SF_POOL_FENCE, 2, work_in_rounds, rounds, 0, NULL);
+
+	cr_assert_eq(sf_child_collect(&child, 0, NULL, NULL), SF_CHILD_RUNS);
+	cr_assert_eq(sf_child_collect(&child, 60, NULL, NULL), SF_CHILD_FAILED);
+	cr_assert(errno == ETIMEDOUT && *rounds == 6 && !child);
+	cr_assert_eq(sf_child_collect(&child, 0, NULL, NULL), SF_CHILD_NONE);
+}
+
 Test(child, a_full_pool_refuses_and_spares_the_others)
 {
 	int number = 41;
 
-	cr_assert_eq(sf_child_start(SF_POOL_SYSRQ, 3, hang, NULL, NULL), 0);
-	cr_assert_eq(sf_child_start(SF_POOL_SYSRQ, 3, hang, NULL, NULL), -1);
+	cr_assert_eq(sf_child_launch(SF_POOL_SYSRQ, 3, hang, NULL, NULL), 0);
+	cr_assert_eq(sf_child_launch(SF_POOL_SYSRQ, 3, hang, NULL, NULL), -1);
 	cr_assert_eq(errno, EBUSY);
 	cr_assert_eq(sf_child_run(SF_POOL_SLURM, 60, answer, &number, sizeof(number), NULL), 0);
 }
@@ -73,7 +93,7 @@ Test(child, locks_are_separate_and_end_with_their_descriptor)
 	cr_assert_not(sf_lock_is_held(SF_LOCK_JOB, 7));
 }
 
-/* A FIFO stands for the stack of a process that is stuck inside exec. */
+/* FIFOs stand for the stack and the wchan of a process that is stuck inside exec. */
 Test(child, a_stack_that_blocks_costs_only_its_own_process)
 {
 	struct sf_sample sample = { .deadline = sf_now() + 60 };
@@ -85,7 +105,7 @@ Test(child, a_stack_that_blocks_costs_only_its_own_process)
 		put(name, "Name:\tx\nState:\tD\nTgid:\t%d\nPid:\t%d\nThreads:\t1\n", pid, pid);
 		SF_SET(name, "proc/%d/stack", pid);
 		if (pid == 2)
-			mkfifo(scratch(name), 0600);
+			cr_assert(!mkfifo(scratch(name), 0600) && !mkfifo(scratch("proc/2/wchan"), 0600));
 		else
 			put(name, "[<0>] wait+0x1/0x2\n");
 		sf_roots.proc = scratch("proc");
@@ -96,6 +116,29 @@ Test(child, a_stack_that_blocks_costs_only_its_own_process)
 	assert_has(sf_sample_find(&sample, 1)->stack, "wait");
 	assert_has(sf_sample_find(&sample, 3)->stack, "wait");
 	sf_sample_free(&sample);
+}
+
+Test(child, a_wchan_that_blocks_is_not_waited_for_and_counts_as_a_wait)
+{
+	struct sf_step step = { 0 };
+	struct sf_job job = { .place.version = 2, .steps = { &step, 1, 1 } };
+	SF_AUTO(sf_sample_free) struct sf_sample sample = { .deadline = sf_now() + 60 };
+	struct sf_census census;
+
+	SF_SET(job.place.job, "%s", scratch("job"));
+	put("job/step_0/user/cgroup.threads", "8\n9\n");
+	put("sys/fs/lustre/version", "2.15\n");
+	put("proc/8/status", "Name:\tx\nState:\tS\nTgid:\t8\nPid:\t8\nThreads:\t1\n");
+	put("proc/9/status", "Name:\tx\nState:\tS\nTgid:\t9\nPid:\t9\nThreads:\t1\n");
+	put("proc/9/wchan", "do_wait");
+	cr_assert_eq(mkfifo(scratch("proc/8/wchan"), 0600), 0);
+	sf_roots.proc = strdupa(scratch("proc"));
+	cr_assert(sf_job_may_wait_for_filesystem(&job));
+	put("proc/9/wchan", "ptlrpc_set_wait");
+	sf_census_take(&job, "S", &census);
+	cr_assert_eq(census.blocked, 1);
+	sf_sample_blocked(&sample, SF_ROLE_ELSEWHERE);
+	cr_assert_eq(sample.threads.n, 1);
 }
 
 Test(util, retries_double_up_to_a_limit_and_are_not_in_step)

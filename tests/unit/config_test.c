@@ -5,7 +5,7 @@
 #include <ctype.h>
 
 static char complaints[8192];
-static struct sf_who who;
+static struct sf_job_identity identity;
 
 static void collect(const char *text)
 {
@@ -21,7 +21,7 @@ static struct sf_config parse(const char *text)
 	complaints[0] = '\0';
 	sf_config_defaults(&config);
 	sf_config_parse(&config, text, strlen(text), "f", SF_FROM_FILE,
-			&(struct sf_config_query){ .who = &who, .complain = collect });
+			&(struct sf_config_query){ .identity = &identity, .complain = collect });
 	sf_config_soften(&config);
 	return config;
 }
@@ -83,14 +83,14 @@ Test(config, a_mistake_falls_on_the_gentle_side)
 	cr_assert_eq(parse("CapMode=off\nPidsBase=x").limits.mode, SF_CAP_OFF);
 	cr_assert_eq(parse("NodeAction=drian").node_action, SF_NODE_ACTION_DRAIN);
 	cr_assert_not(parse("AutoResume=yes\nResumeCheckProgam=/bin/nhc").auto_resume);
-	sf_who_set(&who, SF_SELECTOR_PARTITION, "gpu");
+	sf_identity_set(&identity, SF_SELECTOR_PARTITION, "gpu");
 	cr_assert_eq(parse("PartitonName=gpu PidsBase=9").limits.base, 4096);
 	assert_has(complaints, "so this line applies to no job");
 	cr_assert_eq(parse("PartitionName=gpu Usr=bob PidsBase=9").limits.base, 4096);
 	cr_assert_eq(parse("PidsBase=9 PartitionName=gpu").limits.base, 4096);
 	parse("PartitionName=gpu NodeAction=none");
 	assert_has(complaints, "NodeAction is a setting of the whole node");
-	sf_who_free(&who);
+	sf_identity_free(&identity);
 }
 
 Test(config, the_last_line_whose_selectors_all_match_wins)
@@ -100,7 +100,7 @@ Test(config, the_last_line_whose_selectors_all_match_wins)
 		int64_t expected = 4096;
 
 		for (enum sf_selector selector = 0; selector < SF_SELECTORS; selector++)
-			sf_who_set(&who, selector, "a2");
+			sf_identity_set(&identity, selector, "a2");
 		for (int line = 1; line <= 6; line++) {
 			bool matches = true;
 
@@ -120,7 +120,7 @@ Test(config, the_last_line_whose_selectors_all_match_wins)
 		cr_assert_eq(parse(text.data).limits.base, expected, "%s%s", text.data, complaints);
 		cr_assert_str_empty(complaints);
 	}
-	sf_who_free(&who);
+	sf_identity_free(&identity);
 }
 
 Test(config, any_web_of_includes_ends_and_a_circle_is_a_mistake, .init = scratch_begin, .fini = scratch_end)

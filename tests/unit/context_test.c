@@ -1,14 +1,14 @@
 /* What the lab cannot make: several servers, a user's own mount, Weka and GPUs. */
 #include "tests/unit/support.h"
 
-#include "lib/evidence/gpu.h"
-#include "lib/evidence/log_lines.h"
+#include "lib/causes/log_lines.h"
 #include "lib/evidence/surroundings.h"
 #include "lib/evidence/verdict.h"
 #include "lib/evidence/where.h"
 #include "lib/incident/prune.h"
 #include "lib/jobs/census.h"
 
+#include <dlfcn.h>
 #include <sys/syscall.h>
 
 TestSuite(context, .init = scratch_begin, .fini = scratch_end);
@@ -20,9 +20,9 @@ TestSuite(context, .init = scratch_begin, .fini = scratch_end);
 
 static void find_for(const struct sf_diagnosis *diagnosis, const char *log, struct sf_where *where)
 {
-	SF_AUTO(sf_places_free) struct sf_places places = { 0 };
+	SF_AUTO(sf_mount_tables_free) struct sf_mount_tables tables = { 0 };
 
-	sf_where_find(&places, 9, diagnosis, log, where);
+	sf_where_find(&tables, 9, diagnosis, log, where);
 }
 
 static struct sf_where find(const char *cause, enum sf_activity activity, const char *log)
@@ -154,15 +154,17 @@ Test(context, threads_that_wait_for_lustre_are_blocked_in_state_s_and_i)
 	}
 	sf_sample_blocked(&sample, SF_ROLE_ELSEWHERE);
 	cr_assert(sample.threads.n == 2 && sample.threads.at[0].task.tid + sample.threads.at[1].task.tid == 21);
+	SF_READ_WCHANS(tasks, "S");
 	sf_census_count(&tasks, &census);
 	cr_assert_eq(census.blocked, 2);
-	cr_assert(sf_node_load().misses_waits);
+	cr_assert(sf_node_may_have_sleepers(true));
 }
 
 Test(context, a_weka_client_without_rdma_is_noted)
 {
 	for (int reads = 0; reads < 2; reads++) {
-		SF_AUTO(sf_evidence_free) struct sf_evidence evidence = { .taken = true, .diagnosis.cause = sf_causes };
+		SF_AUTO(sf_evidence_free)
+		struct sf_evidence evidence = { .taken = true, .diagnosis.cause = &sf_cause_other };
 
 		put("proc/wekafs/stat", "read: 9 9\nrdma_read:    %d    0 (0 IOPS)\n", reads);
 		sf_surroundings_add(&evidence, "", 0, sf_now() + 60);
@@ -172,12 +174,17 @@ Test(context, a_weka_client_without_rdma_is_noted)
 
 Test(context, only_a_full_and_unused_gpu_is_idle)
 {
-	struct sf_gpus gpus;
-	struct sf_err err;
+	SF_AUTO(sf_evidence_free) struct sf_evidence evidence = { .taken = true, .diagnosis.cause = &sf_cause_other };
 
-	cr_assert_eq(sf_gpus_read(NVML_DOUBLE, &gpus, &err), 0, "%s", err.text);
-	cr_assert(gpus.count == 4 && gpus.idle == 1 && gpus.idle_mb == 70000);
-	cr_assert_eq(sf_gpus_read("libnothing.so", &gpus, &err), -1);
+	/* The double has NVML's soname, so the loader then takes it for NVML. */
+	cr_assert(dlopen(NVML_DOUBLE, RTLD_NOW));
+	put("proc/driver/nvidia/version", "1\n");
+	sf_surroundings_add(&evidence, "", 0, sf_now() + 60);
+	cr_assert(evidence.notes.n == 1 && !evidence.missing.n);
+	cr_assert_str_eq(evidence.notes.at->text, "1 of the node's 4 GPUs holds 70,000 MB at 0% use");
+	evidence.diagnosis.cause = sf_cause_named("nvidia");
+	sf_surroundings_add(&evidence, "", 0, sf_now() + 60);
+	cr_assert_str_eq(evidence.missing.at->text, "GPU use: not read, because the GPU driver hangs");
 }
 
 Test(context, pruning_takes_the_oldest_and_never_an_open_incident)

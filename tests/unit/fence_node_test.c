@@ -338,7 +338,10 @@ Test(node_machine, a_rebuilt_record_drains_again_unless_the_copy_was_drained_and
 	cr_assert_eq(rebuilt_from((struct sf_node_drain){ 5, SF_NODE_RETURNING, .drained = true })->drain.phase,
 		     SF_NODE_DRAINING);
 	cr_assert_eq(rebuilt_from((struct sf_node_drain){ 5, SF_NODE_DRAINING })->seen.reason, SF_SEEN_NOTHING);
+	cr_assert_eq(rebuilt_from((struct sf_node_drain){ 5, SF_NODE_DRAINED })->drain.phase, SF_NODE_DRAINING);
 	/* After a boot, even an incident that has no drain yet must not be taken for a new one. */
 	incidents->opened_at = 0;
+	cr_assert_eq(rebuilt_from((struct sf_node_drain){ 5, SF_NODE_DRAINED, .drained = true })->reboot.since, 0,
+		     "a time from the boot before");
 	cr_assert_eq(rebuilt_from((struct sf_node_drain){ 5, SF_NODE_FREE })->drain.phase, SF_NODE_DRAINING);
 }

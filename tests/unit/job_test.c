@@ -1,11 +1,11 @@
 /* The register of jobs. */
 #include "tests/unit/support.h"
 
-#include "lib/jobs/job.h"
+#include "lib/jobs/pids.h"
 
 #include <sys/stat.h>
 
-#define HEAD 16576 /* bytes of layout 1 */
+#define HEAD offsetof(struct sf_job, steps)
 
 TestSuite(job, .init = scratch_begin, .fini = scratch_end);
 
@@ -68,55 +68,52 @@ Test(job, a_writer_that_died_before_it_cut_the_file_leaves_no_step_behind)
 	expect_steps(3);
 }
 
-Test(job, a_damaged_entry_is_refused_and_kept)
-{
-	struct sf_err err;
-
-	put("run/jobs/7.n1", "damaged");
-	cr_assert_eq(sf_job_update("7.n1", 1, resize, &(int){ 1 }, &err), -1);
-	assert_has(err.text, "damaged, or from another release");
-	cr_assert_str_eq(content("run/jobs/7.n1"), "damaged");
-}
-
-/* Steps that run through an upgrade keep the old plugin, and share their entries with the new watcher. */
-Test(job, layout_1_stays_as_released)
-{
-	if (sizeof(long) != 8)
-		cr_skip_test("the figures are for 64-bit machines");
-	cr_assert_eq(SF_JOB_LAYOUT, 1);
-	cr_assert_eq(offsetof(struct sf_step, asked), 16);
-	cr_assert_eq(offsetof(struct sf_job, findings[SF_FINDING_HUNG]) + offsetof(struct sf_job, steps) -
-			     offsetof(struct sf_job, own_refusals),
-		     HEAD);
-	cr_assert_eq(sizeof(struct sf_step), 56);
-}
-
-static int open_hung(struct sf_job *job, void *data, struct sf_err *err)
-{
-	(void)data, (void)err;
-	job->findings[SF_FINDING_HUNG].open = true;
-	return 0;
-}
-
-static bool is_hung(void)
+Test(job, an_entry_that_makes_no_sense_cannot_be_read_and_is_replaced)
 {
 	SF_AUTO(sf_job_free) struct sf_job job = { 0 };
+	struct sf_err err;
 
-	cr_assert_eq(sf_job_read("7.n1", &job, NULL), 0);
-	return job.findings[SF_FINDING_HUNG].open;
+	put("run/jobs/7.n1", "%20000s", "damaged");
+	cr_assert_eq(sf_job_read("7.n1", &job, &err), -1);
+	assert_has(err.text, "damaged, or from another release");
+	set_steps(2);
+	expect_steps(2);
 }
 
-Test(job, a_later_kind_of_finding_stays_with_its_own_run_of_the_job)
+static void put_counter(const char *step, int holds, const char *limit)
 {
-	set_steps(1);
-	cr_assert_eq(sf_job_update("7.n1", 1, open_hung, NULL, NULL), 0);
-	set_steps(2);
-	cr_assert(is_hung());
-	/* As a slurmstepd of 0.2.0 would, which knows of no second file. */
-	sf_file_remove(scratch("run/jobs/7.n1"), NULL);
-	set_steps(1);
-	cr_assert_not(is_hung());
-	set_steps(-1);
-	sf_job_sweep();
-	cr_assert_not(sf_file_exists(scratch("run/findings/7.n1"), NULL));
+	char name[64];
+
+	SF_SET(name, "job_7/step_%s/user/pids.current", step);
+	put(name, "%d\n", holds);
+	SF_SET(name, "job_7/step_%s/user/pids.max", step);
+	put(name, "%s\n", limit);
+	SF_SET(name, "job_7/step_%s/user/pids.events", step);
+	put(name, "max 3\n");
+}
+
+static int64_t cap_taken_over(void)
+{
+	struct sf_step steps[] = { { .id = SF_STEP_EXTERN }, { .id = SF_STEP_BATCH }, { .id = 0 } };
+	struct sf_job job = { .id = 7, .place.version = 2, .limits.extern_max = SF_UNSET, .steps = { steps, 3, 3 } };
+
+	SF_SET(job.place.job, "%s", scratch("job_7"));
+
+	int64_t cap = sf_pids_take_over(&job);
+
+	cr_assert(steps[2].counted && steps[2].refusals == 3);
+	return cap;
+}
+
+Test(job, the_cap_follows_from_the_steps_limits_even_if_the_busy_steps_have_changed_since)
+{
+	/* With a cap of 500, the steps held 1, 40 and 300. */
+	put_counter("extern", 1, "160");
+	put_counter("batch", 7, "199");
+	put_counter("0", 420, "459");
+	cr_assert_eq(cap_taken_over(), 500);
+	put_counter("extern", 1, "max");
+	put_counter("batch", 7, "max");
+	put_counter("0", 420, "max");
+	cr_assert_eq(cap_taken_over(), SF_UNSET);
 }

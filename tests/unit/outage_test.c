@@ -1,52 +1,52 @@
 /* Hung mounts, the record of reboots, and the way from reasons back to outages. */
 #include "tests/unit/support.h"
 
-#include "cli/outages.h"
+#include "cli/cluster/outages.h"
 #include "lib/base/log.h"
-#include "lib/evidence/hung.h"
+#include "lib/evidence/hung_mount.h"
 #include "lib/evidence/verdict.h"
 #include "lib/incident/reboot.h"
 #include "lib/incident/report.h"
 
 #define HOLD 120
 
-static struct sf_hung hung;
+static struct sf_hung_mount mount;
 static double now = 1000;
 
 static void suspect(const char *cause, const char *type)
 {
-	hung = (struct sf_hung){ .hang = { .diagnosis.cause = sf_cause_named(cause), .where.public = true } };
-	SF_SET(hung.hang.where.type, "%s", type);
+	mount = (struct sf_hung_mount){ .blocked = { .diagnosis.cause = sf_cause_named(cause), .where.public = true } };
+	SF_SET(mount.blocked.where.type, "%s", type);
 }
 
-static struct sf_hung_look waiting(enum sf_server_state state)
+static struct sf_hung_reading waiting(enum sf_server_state state)
 {
-	return (struct sf_hung_look){ .threads = 1,
-				      .waiting_at = now,
-				      .direct = true,
-				      .reachable = SF_NO,
-				      .server = { .state = state, .answered = 7, .answered_at = now } };
+	return (struct sf_hung_reading){ .threads = 1,
+					 .waiting_at = now,
+					 .direct = true,
+					 .reachable = SF_NO,
+					 .server = { .state = state, .answered = 7, .answered_at = now } };
 }
 
 /* Looks every 15 s for that long, and returns the first turn. */
-static enum sf_hung_turn keep_looking(const struct sf_hung_look *look, double seconds)
+static enum sf_hung_change keep_looking(const struct sf_hung_reading *look, double seconds)
 {
-	enum sf_hung_turn turn = SF_HUNG_STAYS;
+	enum sf_hung_change turn = SF_HUNG_STAYS;
 
 	for (double end = now + seconds; turn == SF_HUNG_STAYS && now < end;)
-		turn = sf_hung_judge(&hung, look, now += 15, HOLD);
-	hung.number += turn == SF_HUNG_OPENS;
+		turn = sf_hung_mount_judge(&mount, look, now += 15, HOLD);
+	mount.number += turn == SF_HUNG_OPENS;
 	return turn;
 }
 
-Test(hung, one_thread_on_a_silent_server_is_enough_and_only_an_answer_ends_it)
+Test(mount, one_thread_on_a_silent_server_is_enough_and_only_an_answer_ends_it)
 {
-	struct sf_hung_look look = waiting(SF_SERVER_SILENT);
+	struct sf_hung_reading look = waiting(SF_SERVER_SILENT);
 
 	suspect("nfs", "nfs4");
 	cr_assert_eq(keep_looking(&look, HOLD), SF_HUNG_STAYS);
 	cr_assert_eq(keep_looking(&look, 15), SF_HUNG_OPENS);
-	cr_assert(sf_hung_is_sites(&hung));
+	cr_assert(sf_hung_mount_is_sites(&mount));
 	look.threads = 0;
 	cr_assert_eq(keep_looking(&look, 3600), SF_HUNG_STAYS);
 	look.reachable = SF_YES;
@@ -56,9 +56,9 @@ Test(hung, one_thread_on_a_silent_server_is_enough_and_only_an_answer_ends_it)
 	cr_assert_eq(keep_looking(&look, 15), SF_HUNG_ENDS);
 }
 
-Test(hung, a_server_that_answers_once_a_minute_is_slow)
+Test(mount, a_server_that_answers_once_a_minute_is_slow)
 {
-	struct sf_hung_look look = waiting(SF_SERVER_SILENT);
+	struct sf_hung_reading look = waiting(SF_SERVER_SILENT);
 
 	suspect("nfs", "nfs");
 	for (int minute = 0; minute < 60; minute++) {
@@ -68,46 +68,46 @@ Test(hung, a_server_that_answers_once_a_minute_is_slow)
 	}
 }
 
-Test(hung, a_server_that_refuses_connections_is_silent)
+Test(mount, a_server_that_refuses_connections_is_silent)
 {
-	struct sf_hung_look look = waiting(SF_SERVER_UNKNOWN);
+	struct sf_hung_reading look = waiting(SF_SERVER_UNKNOWN);
 
 	suspect("nfs", "nfs");
-	cr_assert(keep_looking(&look, 2 * HOLD) == SF_HUNG_OPENS && sf_hung_is_sites(&hung));
+	cr_assert(keep_looking(&look, 2 * HOLD) == SF_HUNG_OPENS && sf_hung_mount_is_sites(&mount));
 }
 
-Test(hung, what_a_user_can_cause_or_the_counters_do_not_prove_is_only_reported)
+Test(mount, what_a_user_can_cause_or_the_counters_do_not_prove_is_only_reported)
 {
-	struct sf_hung_look look = waiting(SF_SERVER_SILENT);
+	struct sf_hung_reading look = waiting(SF_SERVER_SILENT);
 
 	suspect("nfs", "nfs");
 	look.direct = false;
-	cr_assert(keep_looking(&look, 2 * HOLD) == SF_HUNG_OPENS && !sf_hung_is_sites(&hung));
+	cr_assert(keep_looking(&look, 2 * HOLD) == SF_HUNG_OPENS && !sf_hung_mount_is_sites(&mount));
 	look = waiting(SF_SERVER_SILENT);
 	suspect("nfs", "nfs");
-	hung.hang.where.public = false;
-	cr_assert(keep_looking(&look, 2 * HOLD) == SF_HUNG_OPENS && !sf_hung_is_sites(&hung));
+	mount.blocked.where.public = false;
+	cr_assert(keep_looking(&look, 2 * HOLD) == SF_HUNG_OPENS && !sf_hung_mount_is_sites(&mount));
 	suspect("block", "squashfs");
-	SF_SET(hung.hang.where.device, "/dev/loop3");
-	cr_assert(keep_looking(&look, 2 * HOLD) == SF_HUNG_OPENS && !sf_hung_is_sites(&hung));
+	SF_SET(mount.blocked.where.device, "/dev/loop3");
+	cr_assert(keep_looking(&look, 2 * HOLD) == SF_HUNG_OPENS && !sf_hung_mount_is_sites(&mount));
 	suspect("gpfs", "gpfs");
 	look.server = (struct sf_server){ 0 };
 	look.moved_at = now;
 	cr_assert_eq(keep_looking(&look, HOLD - 15), SF_HUNG_STAYS);
-	cr_assert(keep_looking(&look, 15) == SF_HUNG_OPENS && !sf_hung_is_sites(&hung));
+	cr_assert(keep_looking(&look, 15) == SF_HUNG_OPENS && !sf_hung_mount_is_sites(&mount));
 	look.moved_at = now + 1;
 	cr_assert_eq(keep_looking(&look, 15), SF_HUNG_ENDS);
 }
 
-Test(hung, proof_that_comes_after_the_finding_counts)
+Test(mount, proof_that_comes_after_the_finding_counts)
 {
-	struct sf_hung_look look = waiting(SF_SERVER_SILENT);
+	struct sf_hung_reading look = waiting(SF_SERVER_SILENT);
 
 	suspect("nfs", "nfs");
 	look.direct = false;
 	cr_assert_eq(keep_looking(&look, 2 * HOLD), SF_HUNG_OPENS);
 	look.direct = true;
-	cr_assert(keep_looking(&look, 2 * HOLD) == SF_HUNG_STAYS && sf_hung_is_sites(&hung));
+	cr_assert(keep_looking(&look, 2 * HOLD) == SF_HUNG_STAYS && sf_hung_mount_is_sites(&mount));
 }
 
 static struct sf_incident incident;
@@ -132,7 +132,7 @@ static struct sf_reason_parts parts_of_incident(const char *earlier)
 Test(outage, a_reason_gives_back_what_went_into_it)
 {
 	incident.evidence.where = (struct sf_where){ .mount = "/my home", .server = "nfs3", .public = true };
-	for (const struct sf_cause *cause = sf_causes; cause->name; cause++) {
+	for (const struct sf_cause *cause = &sf_cause_other; cause->name; cause++) {
 		incident.evidence.diagnosis.cause = cause;
 		cr_assert_str_eq(parts_of_incident("").cause, cause->name);
 	}
@@ -172,7 +172,7 @@ Test(outage, a_reason_that_is_cut_names_no_wrong_job)
 		memset(earlier, 'e', pick(sizeof(earlier)));
 		SF_SET(incident.evidence.where.mount, "/%0*d", (int)pick(100), 0);
 		for (int i = 0; i < 17; i++)
-			sprintf(incident.hang.jobs + 9 * (size_t)i, "12345678%s", i < 16 ? "," : "");
+			sprintf(incident.hung_mount.jobs + 9 * (size_t)i, "12345678%s", i < 16 ? "," : "");
 
 		struct sf_reason_parts parts = parts_of_incident(earlier);
 
@@ -192,8 +192,8 @@ Test(outage, any_text_can_be_parsed)
 		mangle(text + pick(12));
 		sf_reason_parse(text, &parts);
 		cr_assert_str_eq(sf_plain(strdupa(parts.mount)), parts.mount);
-		cr_assert(!parts.kind || sf_cause_named(parts.cause) != sf_causes || !strcmp(parts.cause, "other") ||
-			  !strcmp(parts.cause, "gpu"));
+		cr_assert(!parts.kind || sf_cause_named(parts.cause) != &sf_cause_other ||
+			  !strcmp(parts.cause, "other") || !strcmp(parts.cause, "gpu"));
 	}
 }
 
@@ -248,7 +248,7 @@ Test(reboot, every_cause_that_can_down_a_node_can_be_listed)
 	struct sf_err err;
 
 	sf_config_defaults(&config);
-	for (const struct sf_cause *cause = sf_causes; cause->name; cause++) {
+	for (const struct sf_cause *cause = &sf_cause_other; cause->name; cause++) {
 		cr_assert_not(sf_config_reboots_for(&config, cause->name));
 		cr_assert_eq(sf_config_set(&config, "RebootCauses", cause->name, SF_FROM_FILE, NULL) < 0,
 			     cause->never_down != NULL);
@@ -288,13 +288,13 @@ Test(outage, syslog_gets_each_row_and_no_name_that_a_user_chose)
 				  .wait = &wait,
 				  .frames = (char *)"fuse_flush\n",
 				  .diagnosis.cause = sf_cause_named("fuse") };
-	struct sf_hang hang = { group.diagnosis, own, .threads = 1 };
+	struct sf_blocked_place blocked = { group.diagnosis, own, .threads = 1 };
 
 	incident.evidence = (struct sf_evidence){ .diagnosis = group.diagnosis,
 						  .where = own,
 						  .waiting = 1,
 						  .groups = { &group, 1, 1 },
-						  .hangs = { &hang, 1, 1 },
+						  .blocked_places = { &blocked, 1, 1 },
 						  .job = { true, .shape = "8 secret" } };
 	parts_of_incident("");
 	sf_log_use(keep_line);

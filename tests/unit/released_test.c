@@ -1,4 +1,4 @@
-/* What earlier releases left in a lab guest, with an open incident and a running job. */
+/* What earlier releases left in a lab guest with an open incident. */
 #include "tests/unit/support.h"
 
 #include "lib/base/file.h"
@@ -25,7 +25,6 @@ static void restore(const char *fixture, const char *name)
 static void restore_run_folder(void)
 {
 	scratch_begin();
-	restore("run/jobs/5.lab", "run/jobs/5.lab");
 	restore("reports/" ID "/incident.json", "run/incidents/" ID ".lab/incident.json");
 }
 
@@ -74,57 +73,18 @@ Test(released, the_incident_is_open_and_keeps_its_step_and_its_survivor)
 	cr_assert_str_eq(incident.state.cause->name, "nfs");
 }
 
-Test(released, the_running_job_keeps_its_cap_and_its_steps)
-{
-	SF_AUTO(sf_job_free) struct sf_job job = { 0 };
-
-	cr_assert_eq(sf_job_read("5.lab", &job, NULL), 0);
-	cr_assert(job.id == 5 && job.cap == 4096 && job.steps.n == 2);
-	cr_assert_str_eq(job.place.job, "/sys/fs/cgroup/system.slice/lab_slurmstepd.scope/job_5");
-}
-
-Test(released, the_folder_in_which_the_old_watcher_carried_on_is_taken_back)
+/* That release named the folder's node in a symbolic link. */
+Test(released, an_incident_goes_on_in_its_folder_of_0_2_0)
 {
 	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
 	struct sf_config config;
-
-	sf_config_defaults(&config);
-	SF_SET(config.report_dir, "%s", scratch("reports"));
-	cr_assert_eq(sf_store_load_incident(&(struct sf_store_entry){ .name = ID ".lab" }, &incident), SF_YES);
-	gethostname(incident.host, sizeof(incident.host) - 1);
-	cr_assert_eq(sf_archive_publish(&incident, &config, 60), 0);
-	sf_dir_remove(scratch("run/incidents/" ID ".lab"));
-	incident.state.cleared = incident.state.opened + 9;
-	incident.state.phase = SF_INCIDENT_CLOSED;
-
-	SF_JSON closed = sf_incident_to_json(&incident);
-
-	put("reports/" ID ".lab/incident.json", "%s", sf_json_line(closed));
-	sf_archive_recover(&config, 60);
-	cr_assert_not(sf_store_has_incident(&incident));
-	cr_assert_not(sf_file_exists(scratch("reports/" ID ".lab"), NULL));
-	assert_has(content("reports/" ID "/incident.json"), "\"state\":\"cleared\"");
-
-	/* An open copy never replaces the closed one. */
-	restore("reports/" ID "/incident.json", "reports/" ID ".lab/incident.json");
-	sf_archive_recover(&config, 60);
-	cr_assert_not(sf_file_exists(scratch("reports/" ID ".lab"), NULL));
-	assert_has(content("reports/" ID "/incident.json"), "\"state\":\"cleared\"");
-}
-
-Test(released, another_nodes_link_is_left_for_its_own_upgrade)
-{
-	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
-	struct sf_config config;
-	char owner[8];
 
 	sf_config_defaults(&config);
 	SF_SET(config.report_dir, "%s", scratch("reports"));
 	restore("reports/" ID "/incident.json", "reports/" ID "/incident.json");
 	cr_assert_eq(symlink("lab", scratch("reports/" ID "/node")), 0);
 	cr_assert_eq(sf_store_load_incident(&(struct sf_store_entry){ .name = ID ".lab" }, &incident), SF_YES);
-	SF_SET(incident.node, "n2");
 	cr_assert_eq(sf_archive_publish(&incident, &config, 60), 0);
-	cr_assert(sf_file_exists(scratch("reports/" ID ".n2"), "incident.json"));
-	cr_assert_eq(readlink(scratch("reports/" ID "/node"), owner, sizeof(owner)), 3);
+	cr_assert(sf_file_exists(scratch("reports/" ID), "report.txt"));
+	cr_assert_not(sf_file_exists(scratch("reports/" ID ".lab"), NULL));
 }

@@ -19,14 +19,19 @@ static void put_mountstats(const char *transports)
 	    transports);
 }
 
+static bool read_server(const struct sf_where *where, const char *log, bool first_of_series, struct sf_server *server)
+{
+	return sf_cause_of_mount(where->type)->read_server(where, log, first_of_series, server);
+}
+
 /* Reads once, and again as if two seconds had passed. */
 static struct sf_server read_twice(const struct sf_where *where)
 {
 	struct sf_server server = { 0 };
 
-	cr_assert_not(sf_server_read(where, "", true, &server));
+	cr_assert_not(read_server(where, "", true, &server));
 	server.answered_at -= 2;
-	cr_assert(sf_server_read(where, "", false, &server));
+	cr_assert(read_server(where, "", false, &server));
 	return server;
 }
 
@@ -39,9 +44,11 @@ Test(server, nfs_is_silent_if_requests_wait_and_no_answer_comes)
 	cr_assert_eq(read_twice(&home).state, SF_SERVER_UNKNOWN);
 	put_mountstats("\txprt:\ttcp 1 0 1 0 20 48 48 0\n");
 
-	struct sf_hang hang = { .diagnosis.cause = sf_cause_named("nfs"), .where = home, .server = read_twice(&home) };
+	struct sf_blocked_place blocked = { .diagnosis.cause = sf_cause_named("nfs"),
+					    .where = home,
+					    .server = read_twice(&home) };
 
-	assert_has(sf_verdict_hang(&hang).text,
+	assert_has(sf_verdict_blocked(&blocked).text,
 		   "nfs3 answers, so this client is stuck. If nothing moves, reboot the node.");
 }
 
@@ -50,9 +57,9 @@ Test(server, an_answer_before_this_series_of_readings_proves_nothing)
 	struct sf_server server = { .state = SF_SERVER_SILENT, .answered = 40, .answered_at = 1 };
 
 	put_mountstats("\txprt:\tudp 1 0 79 48 0\n");
-	cr_assert_not(sf_server_read(&home, "", true, &server));
+	cr_assert_not(read_server(&home, "", true, &server));
 	put_mountstats("\txprt:\tudp 1 0 79 49 0\n");
-	cr_assert(sf_server_read(&home, "", false, &server) && server.state == SF_SERVER_ANSWERS);
+	cr_assert(read_server(&home, "", false, &server) && server.state == SF_SERVER_ANSWERS);
 }
 
 /* Answers one ping on the loopback, and puts that port among the mount's options. */
@@ -81,9 +88,9 @@ static enum sf_server_state state_after(const char *transport, struct sf_server 
 
 	SF_SET(where.number, "0:45");
 	put_mountstats(transport);
-	sf_server_read(&where, "", true, server);
+	read_server(&where, "", true, server);
 	server->answered_at -= 2;
-	cr_assert(sf_server_read(&where, "", false, server));
+	cr_assert(read_server(&where, "", false, server));
 	return server->state;
 }
 
@@ -152,15 +159,15 @@ Test(server, lustre_is_judged_by_its_imports_or_else_by_its_log)
 		"[9.0] Lustre: fs01-OST0003-osc-ffff: Connection to fs01-OST0003 (at 10.0.0.7@tcp1) was lost\n";
 	struct sf_server server = { 0 };
 
-	sf_server_read(&scratch_fs, lost, true, &server);
+	read_server(&scratch_fs, lost, true, &server);
 	cr_assert(server.state == SF_SERVER_SILENT && strcmp(server.name, "fs01-OST0003 at 10.0.0.7@tcp1") == 0);
 	put_import("proc/fs/lustre/osc", "fs01-OST0000", "IDLE", "pingable");
 	put_import("proc/fs/lustre/osc", "fs01-OST0001", "DISCONN", "invalid, deactive");
 	put_import("proc/fs/lustre/osc", "fs012-OST0000", "CONNECTING", "pingable");
-	sf_server_read(&scratch_fs, lost, true, &server);
+	read_server(&scratch_fs, lost, true, &server);
 	cr_assert_eq(server.state, SF_SERVER_ANSWERS);
 	put_import("sys/kernel/debug/lustre/mdc", "fs01-MDT0000", "CONNECTING", "pingable");
-	sf_server_read(&scratch_fs, "", true, &server);
+	read_server(&scratch_fs, "", true, &server);
 	cr_assert_str_eq(server.text,
 			 "fs01-MDT0000 at 10.0.0.5@o2ib is in state CONNECTING; 1 of 3 targets not connected.");
 }

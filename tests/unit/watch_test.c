@@ -1,7 +1,8 @@
 #include "tests/unit/support.h"
 
 #include "lib/base/child.h"
-#include "watch/conditions.h"
+#include "watch/follower.h"
+#include "watch/hung_mounts.h"
 #include "watch/records.h"
 #include "watch/watch.h"
 
@@ -10,72 +11,6 @@
 #include <sys/wait.h>
 
 static struct sf_config config;
-static struct sf_job job = { .id = 812, .cpus = 224, .node = "n1", .limits.sessions_max = SF_UNSET };
-static struct sf_finding words;
-
-static struct sf_look look(void)
-{
-	sf_config_defaults(&config);
-	return (struct sf_look){ .job = &job, .config = &config, .host_cpus = 224, .memory = { -1, -1, -1, -1, -1 } };
-}
-
-Test(finding, a_thousand_loaders_on_224_cores_are_fanout_and_a_full_mpi_job_is_not)
-{
-	struct sf_look loader = look(), mpi = look();
-
-	loader.census = (struct sf_census){ .workers = 992, .blocked = 284 };
-	cr_assert(sf_is_fanout(&loader, &words) && sf_is_stall(&loader, &words));
-	mpi.census = (struct sf_census){ .workers = 232, .running = 224, .blocked = 8 };
-	mpi.cores_used = 220;
-	cr_assert_not(sf_is_fanout(&mpi, &words) || sf_is_stall(&mpi, &words));
-}
-
-Test(finding, a_quiet_job_is_not_walked)
-{
-	struct sf_look quiet = look();
-
-	job.holds = 4000;
-	cr_assert_not(sf_look_is_suspicious(&quiet, (struct sf_node_load){ 0.3, 1 }));
-	cr_assert(sf_look_is_suspicious(&quiet, (struct sf_node_load){ 280, 1 }));
-}
-
-Test(finding, a_short_node_is_not_the_users_to_fix)
-{
-	struct sf_look victim = look();
-
-	victim.faults_per_second = 500;
-	cr_assert_not(sf_is_thrashing(&victim, &words));
-	victim.node_memory = (struct sf_node_memory){ .total_kb = 1 << 20, .available_kb = 1000 };
-	cr_assert_not(sf_is_thrashing(&victim, &words), "a job that reads its data once");
-	victim.refaults_per_second = 400;
-	cr_assert(sf_is_thrashing(&victim, &words));
-	assert_has(words.evidence, "the node is short of memory");
-	cr_assert_str_empty(words.message);
-}
-
-Test(finding, one_session_per_cpu_is_normal_use)
-{
-	struct sf_look sweep = look();
-
-	job.sessions = 224;
-	job.adopted = true;
-	sweep.adopter.threads = 240;
-	cr_assert_not(sf_is_adoption(&sweep, &words));
-	job.sessions = 1;
-	cr_assert(sf_is_adoption(&sweep, &words));
-}
-
-Test(finding, opens_after_its_hold_and_forgives_one_miss)
-{
-	struct sf_hold hold = { 0 };
-
-	cr_assert_eq(sf_hold_update(&hold, true, 10, 120), SF_STAY);
-	cr_assert_eq(sf_hold_update(&hold, false, 70, 120), SF_STAY);
-	cr_assert_eq(sf_hold_update(&hold, true, 130, 120), SF_OPEN);
-	cr_assert_eq(sf_hold_update(&hold, false, 135, 120), SF_STAY);
-	cr_assert_eq(sf_hold_update(&hold, false, 140, 120), SF_SHUT);
-	cr_assert_eq(sf_hold_update(&hold, true, 145, 120), SF_STAY);
-}
 
 Test(records, stay_within_their_size, .init = scratch_begin, .fini = scratch_end)
 {
@@ -113,7 +48,7 @@ static int samples_until_wait(const char *samples)
 	return 0;
 }
 
-Test(conditions, a_burst_in_the_load_starts_no_scan_and_one_blocked_thread_does)
+Test(hung_mounts, a_burst_in_the_load_starts_no_scan_and_one_blocked_thread_does)
 {
 	cr_assert_eq(samples_until_wait("000900000044000000"), 0);
 	cr_assert_eq(samples_until_wait("0001111"), 6);
@@ -143,7 +78,7 @@ Test(topology, is_read_once_for_each_slurmd_even_if_the_first_try_finds_no_slot,
 	bool *released = sf_shared_new(sizeof(*released));
 
 	for (int i = 0; i < 3; i++)
-		cr_assert_eq(sf_child_start(SF_POOL_DEVICE, 60, await_release, released, NULL), 0);
+		cr_assert_eq(sf_child_launch(SF_POOL_DEVICE, 60, await_release, released, NULL), 0);
 	sf_watch_topology(50);
 	*released = true;
 	while (wait(NULL) > 0)
@@ -186,4 +121,26 @@ Test(watcher, leaves_no_zombie_while_its_worker_runs, .init = scratch_begin, .fi
 	while (wait(NULL) > 0)
 		;
 	cr_assert(reaped);
+}
+
+static double end_at_once(const struct sf_config *settings)
+{
+	(void)settings;
+	return 0;
+}
+
+Test(watcher, a_follower_that_has_been_reaped_no_longer_runs, .init = scratch_begin, .fini = scratch_end)
+{
+	struct sf_follower follower = { "follower", SF_POOL_SCAN, .round = end_at_once };
+	siginfo_t ended;
+
+	sf_config_defaults(&config);
+	sf_follower_start(&follower, &config);
+	cr_assert_eq(waitid(P_ALL, 0, &ended, WEXITED | WNOWAIT), 0);
+	sf_child_reap();
+	/* A zombie answers kill(pid, 0) as another process with its id would, so this must not go by the id. */
+	cr_assert_not(sf_follower_runs(&follower));
+	sf_follower_start(&follower, &config);
+	cr_assert_eq(waitid(P_ALL, 0, &ended, WEXITED | WNOWAIT), 0);
+	cr_assert_not(sf_follower_runs(&follower));
 }

@@ -1,0 +1,101 @@
+#include "lib/causes/fuse.h"
+
+#include <sys/stat.h>
+
+static void list_connections(struct sf_paths *connections)
+{
+	struct sf_path dir;
+
+	SF_SET(dir.text, "%s/fs/fuse/connections", sf_roots.sys);
+	sf_dir_folders(dir, connections);
+}
+
+static bool has_requests(void)
+{
+	SF_FREE struct sf_paths all = { 0 };
+
+	list_connections(&all);
+	SF_EACH(connection, all)
+		if (sf_file_number(connection->text, "waiting") > 0)
+			return true;
+	return false;
+}
+
+void sf_fuse_waiting_of(uid_t owner, struct sf_paths *connections)
+{
+	SF_FREE struct sf_paths all = { 0 };
+	struct stat about;
+
+	list_connections(&all);
+	SF_EACH(connection, all)
+		if (stat(connection->text, &about) == 0 && about.st_uid == owner &&
+		    sf_file_number(connection->text, "waiting") > 0 && SF_GROW(*connections))
+			SF_LAST(*connections) = *connection;
+}
+
+static bool is_users(const struct sf_mount *mount, const char *mounts)
+{
+	const char *owner = strstr(mount->options, "user_id=");
+
+	(void)mounts;
+	return owner && !sf_starts(owner, "user_id=0");
+}
+
+/* After "umount -l", nothing shows which mount a connection had. */
+static bool always(const char *mounts)
+{
+	(void)mounts;
+	return true;
+}
+
+static bool has_request(const struct sf_mount *mount, const char *server, const char *log)
+{
+	char connection[SF_PATH];
+
+	(void)server, (void)log;
+	return sf_starts(mount->type, "fuse") && sf_starts(mount->device, "0:") &&
+	       SF_SET(connection, "%s/fs/fuse/connections/%s", sf_roots.sys, mount->device + 2) &&
+	       sf_file_number(connection, "waiting") > 0;
+}
+
+/* The connection's folder is named after the device's number in the kernel's own form. */
+static void advise_abort(const struct sf_where *where, struct sf_buf *text)
+{
+	char *minor;
+	unsigned long major = strtoul(where->number, &minor, 10);
+
+	if (!where->number[0] || !sf_starts(where->type, "fuse"))
+		return;
+	/* A user chooses the source of her own mount. */
+	if (where->server[0] && where->public)
+		sf_buf_printf(text, "Check server %s. ", where->server);
+	sf_buf_printf(
+		text,
+		"The mount's FUSE server does not answer. 'echo 1 >/sys/fs/fuse/connections/%lu/abort' frees the tasks, and leaves the mount unusable.",
+		major << 20 | strtoul(minor + (*minor == ':'), NULL, 10));
+}
+
+const struct sf_cause sf_cause_fuse = {
+	"fuse",
+	"FUS",
+	SF_WEIGHT_SUBSYSTEM,
+	"FUSE",
+	.advice =
+		"The mount's FUSE server does not answer. Aborting the connection in /sys/fs/fuse/connections frees the tasks.",
+	.modules = "fuse virtiofs cuse",
+	.symbols = "fuse_* request_wait_answer virtio_fs_*",
+	.filesystems = "fuse fuse.* fuseblk virtiofs",
+	.log_words = "fuse: Unknown|virtio-fs",
+	.fault = SF_FAULT_DISK,
+	.blame =
+		"A FUSE mount, such as sshfs or a container's image, stopped answering. If your job made that mount, the fault "
+		"is in the job or in the server that it mounted.",
+	.at_rest = "fuse_dev_do_read",
+	.sleeps = "!fuse_dev_* request_wait_answer fuse_* __fuse_*",
+	.may_have_sleepers = has_requests,
+	.users_mount = true,
+	.is_users = is_users,
+	.may_be_unlisted = always,
+	.is_suspect = has_request,
+	.advise = advise_abort,
+};
