@@ -118,6 +118,8 @@ all_nodes_are() { equals "$(g sinfo -h -o %t)" "$1"; }
     wait_for 90 cluster_has $'NEXT\n[0-9:]+ +3 +nfs +/mnt/a on 127.0.0.2 +lab,n\\[1-2\\] +This is over.\n\nCAUSE.*\nnfs +3 +0\\.[0-9]+$' --since 1h
     cluster_has "Job $job hung on n2.*not your job's" --job "$job"
 
+    # A drain within two seconds of the last one counts as the same outage.
+    stays 3 all_nodes_are idle
     g "scontrol update nodename=n1 state=drain reason='Kill task failed'"
     equals "$(cluster --json | jq .unexplained_nodes)" 1
     wait_for 60 cluster_has $'KEEPS FAILING.*\nn1 +2 ' --since 1h
