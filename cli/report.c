@@ -8,6 +8,7 @@
 #include "lib/incident/report.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 
 /* For each incident in ReportDir. */
 #define PATIENCE 10
@@ -105,13 +106,6 @@ static int list(const struct sf_call *call, struct sf_outlines *listed, json_obj
 	return SF_EXIT_OK;
 }
 
-/* The output may go to a pager. */
-static void allow_printing(const struct search *search)
-{
-	if (search->in_child)
-		sf_child_allow(INT32_MAX);
-}
-
 /* The JSON is printed as it was stored, with any fields that a later release has added. */
 static int show(const struct sf_call *call, const struct search *search)
 {
@@ -123,7 +117,6 @@ static int show(const struct sf_call *call, const struct search *search)
 	/* The live copy is removed when the incident closes. */
 	if (!document && !(document = sf_json_load(search->files, "incident.json", &err)))
 		return sf_call_fail("%s", err.text);
-	allow_printing(search);
 	if (call->json) {
 		puts(sf_json_pretty(document));
 		return SF_EXIT_OK;
@@ -161,10 +154,8 @@ static int answer(const struct request *request)
 	SF_SET(live, "%s/incidents", sf_roots.run);
 	if (!dir)
 		sf_stored_incidents(live, consider, &search, skipped, NULL);
-	if (!search.wanted) {
-		allow_printing(&search);
+	if (!search.wanted)
 		return list(request->call, &search.listed, document);
-	}
 	if (!search.id[0])
 		return sf_call_fail("no incident matches \"%.80s\" in %s", request->call->operands[0],
 				    request->stored_dir ? request->stored_dir : live);
@@ -177,6 +168,32 @@ static int answer_in_child(void *data, struct sf_err *err)
 
 	request->status = answer(request);
 	return fflush(stdout) == 0 && !ferror(stdout) ? 0 : sf_fail(err, "cannot write the output: %m");
+}
+
+/* The child prints into memory, because one that cannot be killed would keep the caller's pipes open. */
+static int ask_child(struct request *request, struct sf_err *err)
+{
+	FILE *const streams[] = { stdout, stderr };
+	int real[2], memory[2];
+
+	for (int i = 0; i < 2; i++) {
+		real[i] = dup(fileno(streams[i]));
+		memory[i] = memfd_create("report", 0);
+		dup2(memory[i], fileno(streams[i]));
+	}
+
+	int status = sf_child_run(SF_POOL_REPORT, PATIENCE, answer_in_child, request, sizeof(*request), err);
+	int failure = errno;
+	char bytes[1 << 16];
+
+	for (int i = 0; i < 2; i++) {
+		dup2(real[i], fileno(streams[i]));
+		for (ssize_t at = 0, got; status == 0 && (got = pread(memory[i], bytes, sizeof(bytes), at)) > 0;
+		     at += got)
+			fwrite(bytes, 1, (size_t)got, streams[i]);
+	}
+	errno = failure;
+	return status;
 }
 
 static int run(const struct sf_call *call)
@@ -195,7 +212,7 @@ static int run(const struct sf_call *call)
 		request.wanted = "last";
 	}
 	request.stored_dir = request.given_dir ? request.given_dir : config.report_dir;
-	if (sf_child_run(SF_POOL_REPORT, PATIENCE, answer_in_child, &request, sizeof(request), &err) == 0)
+	if (ask_child(&request, &err) == 0)
 		return request.status;
 	if (errno == EIO)
 		return sf_call_fail("%s", err.text);

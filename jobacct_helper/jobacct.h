@@ -40,8 +40,7 @@ struct sf_plan {
 
 /* Complains and returns false on wrong usage. */
 bool sf_plan_read(const struct sf_call *call, struct sf_plan *plan);
-/* The most tasks, and the memory, that the plan holds at one time. */
-int64_t sf_plan_tasks(const struct sf_plan *plan);
+/* The most memory that the plan holds at one time. */
 int64_t sf_plan_megabytes(const struct sf_plan *plan);
 /* Fails, naming the limit, if the plan does not fit where this process runs. */
 int sf_plan_check(const struct sf_plan *plan, struct sf_err *err);

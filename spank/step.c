@@ -94,7 +94,7 @@ static int join(struct sf_job *job, void *data, struct sf_err *err)
 	job->process_limit = self.job.process_limit ? self.job.process_limit : job->process_limit;
 	job->cores = SF_MAX(job->cores, self.job.cores);
 	job->requeues = self.job.requeues = SF_MAX(job->requeues, self.job.requeues);
-	if (self.job.node_count > job->node_count) {
+	if (self.job.node_count >= job->node_count) {
 		job->node_count = self.job.node_count;
 		job->node_index = self.job.node_index;
 	}
@@ -130,11 +130,10 @@ static void bring_back_watcher(void)
  * The first change to cgroups after a pause sleeps through an RCU grace period, and those that follow do not. Slurm has
  * just made one, and is about to make more, so this is the time for ours.
  */
-void sf_step_start(spank_t spank, int argc, char **argv)
+static void register_step(spank_t spank, int argc, char **argv)
 {
 	struct sf_err err;
 
-	self.stepd = sf_stepd_is_init() ? SF_STEPD_UNKNOWN : getpid();
 	if (describe(spank, &self.job, &err) < 0) {
 		sf_log(LOG_ERR, "%s; job %u runs without a cap", err.text, self.job.id);
 		sf_settings_load(&self.config, NULL, argc, argv);
@@ -145,10 +144,8 @@ void sf_step_start(spank_t spank, int argc, char **argv)
 	self.entry = sf_job_entry(self.job.id, self.job.node);
 	sf_publish("node", self.job.node, NULL);
 	sf_host_read(&self.host);
-	if (sf_job_update(self.entry.text, LOCK_SECONDS, join, NULL, &err) == 0) {
-		bring_back_watcher();
+	if (sf_job_update(self.entry.text, LOCK_SECONDS, join, NULL, &err) == 0)
 		return;
-	}
 	if (self.registered || errno != EAGAIN) {
 		sf_log(LOG_ERR, "%s; step %u.%s runs without a cap", err.text, self.job.id, sf_step_name(self.id).text);
 		return;
@@ -161,6 +158,13 @@ void sf_step_start(spank_t spank, int argc, char **argv)
 		copy.id = 0;
 	join(&copy, NULL, NULL);
 	self.late = true;
+}
+
+void sf_step_start(spank_t spank, int argc, char **argv)
+{
+	self.stepd = sf_stepd_is_init() ? SF_STEPD_UNKNOWN : getpid();
+	register_step(spank, argc, argv);
+	bring_back_watcher();
 }
 
 void sf_step_task_starts(spank_t spank)
@@ -242,13 +246,16 @@ static int note_end_of_tasks(struct sf_job *job, void *data, struct sf_err *err)
 	return status;
 }
 
-/* The watcher cannot reach a job that has ended, so what it has not said yet is said here. */
+/*
+ * The watcher cannot reach a job that has ended, so what it has not said yet is said here, unless the next step could
+ * not learn that it has been said. No wchan is read, because slurmstepd can start no child for that.
+ */
 static void take_messages(const struct sf_job *job, struct sf_findings *findings, void *messages)
 {
 	SF_EACH(finding, *findings) {
-		if (finding->message != SF_MESSAGE_DUE)
+		if (finding->message != SF_MESSAGE_DUE || findings->unsaved)
 			continue;
-		if (!((struct sf_buf *)messages)->length && !sf_findings_may_tell(job, findings))
+		if (!((struct sf_buf *)messages)->length && !sf_findings_may_tell(job, findings, ""))
 			return;
 		sf_buf_printf(messages, "stepfence: %s\n", finding->text.message);
 		finding->message = SF_MESSAGE_DONE;

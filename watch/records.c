@@ -17,14 +17,6 @@
 #define MOVE_SECONDS 30
 #define RETRY_SECONDS 60
 
-static struct sf_path in_run(const char *name)
-{
-	struct sf_path path;
-
-	SF_SET(path.text, "%s/%s", sf_roots.run, name);
-	return path;
-}
-
 /* All or nothing, so that a full disk leaves no half line. Fails with EFBIG if the file would pass limit. */
 static int append(const char *path, const struct sf_buf *lines, int64_t limit, struct sf_err *err)
 {
@@ -68,7 +60,7 @@ void sf_records_add(const struct sf_job *job, const struct sf_findings *findings
 	SF_EACH(finding, *findings)
 		sf_finding_to_json(finding, sf_json_add_object(list, NULL));
 	sf_buf_printf(&line, "%s\n", sf_json_line(record));
-	if (append(in_run(NOTED).text, &line, NOTED_BYTES, &err) < 0)
+	if (append(sf_in_run(NOTED).text, &line, NOTED_BYTES, &err) < 0)
 		sf_log(LOG_ERR, "the record of job %u is lost: %s", job->id, err.text);
 }
 
@@ -106,7 +98,7 @@ void sf_records_flush(const struct sf_config *config)
 
 	/* Renamed here, by the only process that adds to it. */
 	if (sf_file_exists(sf_roots.run, MOVING) ? sf_now() < retry_at :
-						   rename(in_run(NOTED).text, in_run(MOVING).text) < 0)
+						   rename(sf_in_run(NOTED).text, sf_in_run(MOVING).text) < 0)
 		return;
 	retry_at = sf_now() + RETRY_SECONDS;
 	sf_child_launch(SF_POOL_STORE, MOVE_SECONDS, move_records, (void *)config, NULL);

@@ -24,7 +24,7 @@ static const struct sf_check *const checks[SF_FINDING_KINDS] = { SF_KINDS(CHECK)
 struct copy {
 	const struct sf_host *host;
 	struct sf_job job;
-	bool peak_is_new;
+	bool peak_is_new, handed_over;
 	struct sf_findings findings;
 	struct sf_config config; /* with the job's own settings */
 };
@@ -85,6 +85,7 @@ static int write_back(struct sf_job *job, void *data, struct sf_err *err)
 	(void)err;
 	if (!job->id || job->started != copy->job.started)
 		return 0;
+	job->checked_peak = copy->handed_over ? job->checked_peak : 0;
 	job->sessions = copy->job.sessions;
 	job->orphans = copy->job.orphans;
 	job->adopted = copy->job.adopted;
@@ -116,8 +117,9 @@ static void hand_over(const struct sf_watcher *watcher, struct copy *copy, const
 {
 	const struct sf_audience audience = { &copy->config, watcher->audience.names_are_private };
 
+	copy->handed_over = sf_findings_announce(&copy->job, results, audience, &copy->findings) == 0;
 	/* Without their lock, the findings may not be complete, and the job must not end yet. */
-	if (sf_findings_announce(&copy->job, results, audience, &copy->findings) == 0 || copy->job.steps.n)
+	if (copy->handed_over || copy->job.steps.n)
 		sf_job_update(sf_job_entry(copy->job.id, copy->job.node).text, WRITE_LOCK_SECONDS, write_back, copy,
 			      NULL);
 }

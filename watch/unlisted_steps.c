@@ -13,8 +13,12 @@
 
 #define ASK_SECONDS 20
 #define RETRY_SECONDS 30
+#define PATIENCE 120
 
 struct jobs SF_VEC(struct sf_job);
+
+/* When the steps were first missed. Nobody has kept their limits up to date since. */
+static double missed_at;
 
 static struct sf_job *job_of(struct jobs *jobs, const struct sf_stepd_identity *stepd)
 {
@@ -65,6 +69,8 @@ static int describe(struct sf_job *job, const struct sf_config *node_config, str
 	job->uid = owner.uid;
 	job->started = owner.start_date;
 	job->node_count = SF_MAX(owner.node_count, 1);
+	/* It is not known, and this one keeps the nodes of a large job from all sending the same message. */
+	job->node_index = 1;
 	job->step_cpus = (owner.cpus + job->node_count - 1) / job->node_count;
 	SF_SET(job->partition, "%s", owner.partition);
 	return 0;
@@ -88,8 +94,15 @@ static int add_to_register(struct sf_job *job, void *data, struct sf_err *err)
 	sf_host_read(&host);
 	if (is_new && cap == SF_UNSET && job->limits.mode == SF_CAP_ENFORCE)
 		job->limits.mode = SF_CAP_OBSERVE;
-	/* While the node is short of PIDs, the cgroups show the job's share of what is left, and not its cap. */
-	if (is_new && cap != SF_UNSET && sf_node_allowance(&host, 0) > cap) {
+	if (cap == SF_UNSET)
+		return 0;
+
+	bool raised = cap > sf_cap_for(&job->limits, SF_MAX(job->cpus, job->step_cpus), 0, host.ceiling);
+	/* A low figure may be the job's share of a node that is short of PIDs, or lack a step that has ended since. */
+	bool sure = raised || (sf_node_allowance(&host, 0) > cap && sf_now() < missed_at + ASK_SECONDS);
+
+	job->found_cap = raised ? cap : job->found_cap;
+	if (is_new && sure) {
 		job->limits.mode = SF_CAP_ENFORCE;
 		job->limits.base = cap;
 		job->limits.per_cpu = 0;
@@ -116,7 +129,7 @@ static int add_all(void *config, struct sf_err *err)
 }
 
 /* Without a slurmd that has loaded the plugin, the site does not want its jobs watched. */
-void sf_watch_unlisted_steps(struct sf_watcher *watcher)
+bool sf_watch_unlisted_steps(struct sf_watcher *watcher)
 {
 	static struct sf_child *child;
 	static bool wanted = true;
@@ -129,11 +142,14 @@ void sf_watch_unlisted_steps(struct sf_watcher *watcher)
 			      err.text);
 		wanted = true;
 	}
+	if (missed_at == 0 || watcher->entry_was_lost)
+		missed_at = sf_now();
 	wanted |= watcher->entry_was_lost;
 	watcher->entry_was_lost = false;
-	if (!wanted || child || !watcher->slurmd || sf_now() < due)
-		return;
-	child = sf_child_start(SF_POOL_ERRAND, 3 * ASK_SECONDS, add_all, &watcher->config, 0, NULL);
-	wanted = !child;
-	due = sf_now() + RETRY_SECONDS * sf_jitter();
+	if (wanted && !child && watcher->slurmd && sf_now() >= due) {
+		child = sf_child_start(SF_POOL_ERRAND, 3 * ASK_SECONDS, add_all, &watcher->config, 0, NULL);
+		wanted = !child;
+		due = sf_now() + RETRY_SECONDS * sf_jitter();
+	}
+	return (wanted || child) && watcher->slurmd && sf_now() < missed_at + PATIENCE;
 }

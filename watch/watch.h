@@ -46,7 +46,10 @@ void sf_round_for_news(struct sf_watcher *watcher);
 bool sf_watch_incidents(const struct sf_config *config);
 /* Has a child publish the CPU topology, once for each slurmd, since Slurm learns of a change of SMT in the same way. */
 void sf_watch_topology(pid_t slurmd);
-/* Has a child enter the running steps that the register lacks: once for each worker, and after an entry was lost. */
-void sf_watch_unlisted_steps(struct sf_watcher *watcher);
+/*
+ * Has a child enter the running steps that the register lacks: once for each worker, and after an entry was lost.
+ * Returns whether that is still worth waiting for.
+ */
+bool sf_watch_unlisted_steps(struct sf_watcher *watcher);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "lib/base/log.h"
 #include "lib/config/deadline.h"
+#include "lib/evidence/hung_mount.h"
 #include "lib/incident/archive.h"
 #include "lib/incident/store.h"
 #include "lib/jobs/spawn.h"
@@ -146,6 +147,7 @@ int sf_work(void *data, struct sf_err *err)
 	sf_watch_topology(sf_slurmd_pid());
 	sf_config_load_with_deadline(&watcher.config, true);
 	sf_archive_recover(&watcher.config, 0);
+	sf_hung_mounts_share();
 	for (struct sf_pace pace = { 0, 0 }; await_pass(pace, watcher.node.host.in_use);) {
 		if (is_due(&sweep_due, SWEEP_SECONDS)) {
 			sf_job_sweep();
@@ -163,16 +165,19 @@ int sf_work(void *data, struct sf_err *err)
 		 */
 		if (detached && (new_slurmd || watcher.entry_was_lost) && sf_spawn_is_outdated())
 			break;
-		sf_watch_unlisted_steps(&watcher);
+
+		bool steps_missing = sf_watch_unlisted_steps(&watcher);
+
 		if (round)
 			sf_epilogs_follow(&watcher);
 		pace = sf_caps_keep(&watcher);
 		follow_site(&watcher, new_slurmd);
 		sf_round_for_news(&watcher);
-		if (round) {
+		if (round)
 			sf_round(&watcher);
+		/* Without the steps that wait for it, a hung mount would seem to have come back. */
+		if (round && !steps_missing && !watcher.entry_was_lost)
 			sf_watch_hung_mounts(&watcher);
-		}
 
 		bool incidents = sf_watch_incidents(&watcher.config);
 

@@ -56,7 +56,7 @@ bool sf_needs_add(struct sf_needs *needs, const struct sf_past_job *job, uint16_
 	return true;
 }
 
-int64_t sf_needs_count(struct sf_need_span span)
+static int64_t count_jobs(struct sf_need_span span)
 {
 	int64_t jobs = 0;
 
@@ -80,7 +80,7 @@ double sf_needs_mean_cpus(struct sf_need_span span)
 
 	SF_EACH(need, span)
 		cpus += (double)need->cpus * need->jobs;
-	return span.n ? cpus / (double)sf_needs_count(span) : 0;
+	return span.n ? cpus / (double)count_jobs(span) : 0;
 }
 
 struct search {

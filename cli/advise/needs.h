@@ -34,7 +34,6 @@ struct sf_pair {
 	int64_t base, per_cpu;
 };
 
-int64_t sf_needs_count(struct sf_need_span span);
 int64_t sf_needs_refused(struct sf_need_span span, struct sf_pair pair);
 double sf_needs_mean_cpus(struct sf_need_span span);
 /* Of the pairs that refuse at most allowed jobs, the one with the smallest average cap. At most allowed may be capped.

@@ -86,7 +86,7 @@ static void keep_worst(struct sf_past_jobs *jobs)
 	jobs->held.n = kept;
 }
 
-static int visit_held(struct sf_past_jobs *jobs, sf_past_job_taker *take, void *data, struct sf_err *err)
+static int take_from_memory(struct sf_past_jobs *jobs, sf_past_job_taker *take, void *data, struct sf_err *err)
 {
 	keep_worst(jobs);
 	for (size_t first = 0, end; first < jobs->held.n; first = end) {
@@ -120,11 +120,12 @@ static int load(struct sf_past_jobs *jobs, FILE *file, struct sf_err *err)
 int sf_past_jobs_each(struct sf_past_jobs *jobs, sf_past_job_taker *take, void *data, struct sf_err *err)
 {
 	if (!jobs->spilled)
-		return visit_held(jobs, take, data, err);
+		return take_from_memory(jobs, take, data, err);
 	if (spill(jobs, err) < 0)
 		return -1;
 	for (size_t i = 0; i < SF_PAST_FILES; i++) {
-		if (jobs->files[i] && (load(jobs, jobs->files[i], err) < 0 || visit_held(jobs, take, data, err) < 0))
+		if (jobs->files[i] &&
+		    (load(jobs, jobs->files[i], err) < 0 || take_from_memory(jobs, take, data, err) < 0))
 			return -1;
 		jobs->held.n = 0;
 	}

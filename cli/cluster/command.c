@@ -70,7 +70,9 @@ static bool ran_there(const struct sf_slurm_run *run, const struct sf_names *nod
 static void tell_owner(const struct sf_outage *outage, bool named, struct sf_cluster_view *view)
 {
 	const struct sf_reason_parts *parts = &outage->parts;
-	const char *blame = sf_cause_blame(sf_cause_named(parts->cause), parts->mount[0]);
+	const struct sf_cause *cause = sf_cause_named(parts->cause);
+	const char *blame =
+		sf_cause_blame(cause != &sf_cause_other ? cause : sf_cause_tagged(parts->cause), parts->mount[0]);
 	struct sf_word date = sf_utc(outage->opened, SF_DATE);
 
 	if (view->owner.n >= MOST_TOLD)

@@ -59,7 +59,7 @@ bool sf_plan_read(const struct sf_call *call, struct sf_plan *plan)
 	return read_counts(call, counts, plan) && sf_call_number(call, "polls", 1, 100, &plan->polls);
 }
 
-int64_t sf_plan_tasks(const struct sf_plan *plan)
+static int64_t most_tasks(const struct sf_plan *plan)
 {
 	int64_t most = plan->counts[plan->shape == SF_CHURN ? 0 : plan->n - 1];
 
@@ -72,7 +72,7 @@ int64_t sf_plan_megabytes(const struct sf_plan *plan)
 		       plan->shape == SF_SSH     ? SF_SESSION_KB / TASKS_PER_SESSION :
 						   SF_PROCESS_KB;
 
-	return SPARE_MB + sf_plan_tasks(plan) * each / 1024;
+	return SPARE_MB + most_tasks(plan) * each / 1024;
 }
 
 struct room {
@@ -136,7 +136,7 @@ static void narrow_by_counts(struct room *room)
 int sf_plan_check(const struct sf_plan *plan, struct sf_err *err)
 {
 	struct room tasks = { INT64_MAX, "" }, by_cgroup = tasks, bytes = tasks;
-	int64_t wanted = sf_plan_tasks(plan) + SPARE_TASKS;
+	int64_t wanted = most_tasks(plan) + SPARE_TASKS;
 
 	narrow_by_cap(&tasks);
 	narrow_by_counts(&tasks);
@@ -147,14 +147,14 @@ int sf_plan_check(const struct sf_plan *plan, struct sf_err *err)
 		tasks = by_cgroup;
 	if (wanted > tasks.left)
 		return sf_fail(err, "%s do not fit: there is room for %s. The limit is %s",
-			       sf_counted(sf_plan_tasks(plan), "task").text,
+			       sf_counted(most_tasks(plan), "task").text,
 			       sf_count(SF_MAX(tasks.left - SPARE_TASKS, 0)).text, tasks.limit);
 	narrow(&bytes, sf_node_memory().available_kb * 1024, 0, "the node's available memory", "");
 	narrow_by_cgroup(&bytes, "", "memory.max", NULL);
 	narrow_by_cgroup(&bytes, "memory", "memory.limit_in_bytes", NULL);
 	if (sf_plan_megabytes(plan) > bytes.left >> 20)
 		return sf_fail(err, "%s need about %s MB, and there is room for %s. The limit is %s",
-			       sf_counted(sf_plan_tasks(plan), "task").text, sf_count(sf_plan_megabytes(plan)).text,
+			       sf_counted(most_tasks(plan), "task").text, sf_count(sf_plan_megabytes(plan)).text,
 			       sf_count(bytes.left >> 20).text, bytes.limit);
 	return 0;
 }

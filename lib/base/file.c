@@ -235,6 +235,19 @@ static void add_path(struct sf_paths *paths, const char *dir, const char *name)
 		paths->n--;
 }
 
+struct sf_path sf_path_join(const char *dir, const char *name)
+{
+	struct sf_path path;
+
+	SF_SET(path.text, "%s%s%s", dir, *name ? "/" : "", name);
+	return path;
+}
+
+struct sf_path sf_in_run(const char *name)
+{
+	return sf_path_join(sf_roots.run, name);
+}
+
 int sf_dir_folders(struct sf_path dir, struct sf_paths *paths)
 {
 	SF_FREE struct sf_names names = { 0 };

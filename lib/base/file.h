@@ -60,6 +60,10 @@ struct sf_path {
 };
 struct sf_paths SF_VEC(struct sf_path);
 
+/* The path of that name in the run folder. */
+struct sf_path sf_in_run(const char *name);
+struct sf_path sf_path_join(const char *dir, const char *name);
+
 /* Appends the folders in dir. */
 int sf_dir_folders(struct sf_path dir, struct sf_paths *paths);
 /* Appends dir and every folder below it. */

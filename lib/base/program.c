@@ -79,13 +79,17 @@ static int run(const struct launch *launch, struct printed *printed, struct sf_e
 	    lseek(input, 0, SEEK_SET) < 0)
 		return sf_fail(err, "cannot run %s: %m", launch->path);
 
-	pid_t pid = fork();
+	const double deadline = sf_now() + launch->seconds;
+	pid_t pid;
 
+	/* The node may be short of PIDs for a moment. */
+	while ((pid = fork()) < 0 && sf_now() < deadline)
+		sf_sleep(0.2);
 	if (pid == 0)
 		become(launch->path, input, printed->ends[1]);
 	if (pid < 0)
 		return sf_fail(err, "cannot run %s: %m", launch->path);
-	for (double deadline = sf_now() + launch->seconds; waitpid(pid, &status, WNOHANG) == 0; sf_sleep(0.05)) {
+	for (; waitpid(pid, &status, WNOHANG) == 0; sf_sleep(0.05)) {
 		read_printed(printed);
 		if (sf_now() < deadline)
 			continue;

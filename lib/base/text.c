@@ -181,6 +181,14 @@ const char *sf_field(const char *text, const char *key)
 	return NULL;
 }
 
+void sf_copy_after(char *value, size_t size, const char *text, const char *key, const char *ends)
+{
+	const char *at = strstr(text, key);
+
+	at = at ? at + strlen(key) : "";
+	sf_format(value, size, "%.*s", (int)strcspn(at, ends), at);
+}
+
 int64_t sf_field_number(const char *text, const char *key)
 {
 	const char *value = sf_field(text, key);

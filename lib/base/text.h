@@ -48,6 +48,9 @@ bool sf_parse_count(const char *text, int64_t max, int64_t *value);
 const char *sf_field(const char *text, const char *key);
 /* The number there, or -1. */
 int64_t sf_field_number(const char *text, const char *key);
+/* Copies what follows the first key anywhere in text, up to one of the bytes in ends. No key gives "". */
+void sf_copy_after(char *value, size_t size, const char *text, const char *key, const char *ends);
+#define SF_COPY_AFTER(array, ...) sf_copy_after(array, sizeof(array), __VA_ARGS__)
 /* Reads up to count numbers from one line, and returns how many there were. */
 size_t sf_read_numbers(const char *at, int64_t *numbers, size_t count);
 /* How many numbers a list like "0-3,8" holds, or -1. */

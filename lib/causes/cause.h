@@ -89,6 +89,8 @@ extern const struct sf_cause sf_cause_other, sf_cause_slurmstepd, sf_cause_epilo
 /* These give "other" if no cause fits. */
 const struct sf_cause *sf_cause_named(const char *name);
 const struct sf_cause *sf_cause_of_mount(const char *type);
+/* The first with that tag, in any letter case. */
+const struct sf_cause *sf_cause_tagged(const char *tag);
 
 /* Whether its tag alone does not name it. */
 bool sf_cause_shares_tag(const struct sf_cause *cause);

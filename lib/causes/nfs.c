@@ -53,14 +53,6 @@ static bool count_requests(const char *mountstats, const char *mount_point, stru
 	return found;
 }
 
-static void copy_option(const char *options, const char *key, char *value, size_t size)
-{
-	const char *at = strstr(options, key);
-
-	at = at ? at + strlen(key) : "";
-	sf_format(value, size, "%.*s", (int)strcspn(at, ","), at);
-}
-
 /* RFC 5531. A server that does not have this version of NFS says so, and that is an answer too. */
 static bool answers(const struct addrinfo *server, double seconds)
 {
@@ -89,8 +81,8 @@ static bool ping_address(const char *options, double seconds)
 	struct addrinfo *server;
 	char address[SF_NAME], port[8];
 
-	copy_option(options, ",addr=", address, sizeof(address));
-	copy_option(options, ",port=", port, sizeof(port));
+	SF_COPY_AFTER(address, options, ",addr=", ",");
+	SF_COPY_AFTER(port, options, ",port=", ",");
 	if (!port[0] || !strcmp(port, "0") || !strstr(options, ",proto=tcp"))
 		SF_SET(port, "2049");
 	if (getaddrinfo(address, port, &numbers_only, &server) != 0)

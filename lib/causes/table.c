@@ -61,6 +61,14 @@ const struct sf_cause *sf_cause_of_mount(const char *type)
 	return &sf_cause_other;
 }
 
+const struct sf_cause *sf_cause_tagged(const char *tag)
+{
+	SF_EACH_CAUSE(cause)
+		if (strcasecmp(cause->tag, tag) == 0)
+			return cause;
+	return &sf_cause_other;
+}
+
 bool sf_cause_shares_tag(const struct sf_cause *cause)
 {
 	SF_EACH_CAUSE(other)

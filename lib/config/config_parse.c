@@ -57,7 +57,7 @@ static void report(const struct reading *reading, const struct place *place, con
 }
 
 /* The plugin publishes the node's name when a step starts. */
-static const struct sf_job_identity *who_for(struct reading *reading, enum sf_selector selector)
+static const struct sf_job_identity *identity_for(struct reading *reading, enum sf_selector selector)
 {
 	const struct sf_job_identity *identity = reading->query.identity;
 	char name[SF_NAME] = "";
@@ -95,7 +95,7 @@ static int judge_selector(struct reading *reading, const struct sf_setting *sett
 	if (selector == SF_SELECTOR_GROUP && reading->query.group_names)
 		sf_buf_printf(reading->query.group_names, "%s,", setting->value);
 
-	enum sf_tristate matches = sf_selector_matches(selector, setting->value, who_for(reading, selector));
+	enum sf_tristate matches = sf_selector_matches(selector, setting->value, identity_for(reading, selector));
 
 	verdict->mismatch |= matches == SF_NO;
 	verdict->undecided |= matches == SF_UNKNOWN ? 1U << selector : 0;

@@ -98,9 +98,6 @@ static const struct sf_json_field server_fields[] = {
 	SF_JSON_FIELD("text", TEXT, struct sf_server, text),
 	SF_JSON_FIELD("waiting", INT, struct sf_server, waiting),
 	SF_JSON_FIELD("answered", INT, struct sf_server, answered),
-	SF_JSON_FIELD("ping_failed", BOOL, struct sf_server, ping_failed),
-	SF_JSON_FIELD("outage_was_seen", BOOL, struct sf_server, outage_was_seen),
-	SF_JSON_FIELD("requests_lost", INT, struct sf_server, requests_lost),
 	SF_JSON_FIELD("answered_uptime", REAL, struct sf_server, answered_at),
 	{ 0 },
 };
@@ -160,13 +157,33 @@ static struct sf_wait *restore_wait(json_object *object)
 	return sf_wait_copy(&wait);
 }
 
+/* left_waiting is -1 after a failed ping, 0 if there was none, and otherwise one more than the requests lost. */
+static void store_server(const struct sf_server *server, json_object *object)
+{
+	sf_json_store(object, server_fields, server);
+	sf_json_add_int(object, "left_waiting",
+			server->ping_failed     ? -1 :
+			server->outage_was_seen ? server->requests_lost + 1 :
+						  0);
+}
+
+static void restore_server(json_object *object, struct sf_server *server)
+{
+	int64_t left_waiting = sf_json_int(object, "left_waiting");
+
+	sf_json_restore(object, server_fields, server);
+	server->ping_failed = left_waiting < 0;
+	server->outage_was_seen = left_waiting > 0;
+	server->requests_lost = SF_MAX(left_waiting, 1) - 1;
+}
+
 void sf_blocked_place_to_json(const struct sf_blocked_place *blocked, json_object *object)
 {
 	store_diagnosis(&blocked->diagnosis, object);
 	sf_json_add_int(object, "threads", blocked->threads);
 	store_where(&blocked->where, object);
 	if (blocked->server.name[0])
-		sf_json_store(sf_json_add_object(object, "server"), server_fields, &blocked->server);
+		store_server(&blocked->server, sf_json_add_object(object, "server"));
 }
 
 void sf_blocked_place_from_json(json_object *object, struct sf_blocked_place *blocked)
@@ -174,7 +191,7 @@ void sf_blocked_place_from_json(json_object *object, struct sf_blocked_place *bl
 	restore_diagnosis(object, &blocked->diagnosis);
 	blocked->threads = sf_json_int(object, "threads");
 	sf_json_restore(sf_json_get(object, "where"), where_fields, &blocked->where);
-	sf_json_restore(sf_json_get(object, "server"), server_fields, &blocked->server);
+	restore_server(sf_json_get(object, "server"), &blocked->server);
 }
 
 static void store_group(const struct sf_group *group, json_object *object)

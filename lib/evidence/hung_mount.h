@@ -59,6 +59,8 @@ struct sf_line sf_hung_mount_evidence(const struct sf_hung_mount *mount);
 
 /* Those that have lasted for FindingHold are kept in the run folder, for root only. */
 void sf_hung_mount_to_json(const struct sf_hung_mount *mount, json_object *object);
+/* From now on, a list that the run folder refuses still reaches this process and its children. */
+void sf_hung_mounts_share(void);
 bool sf_hung_mounts_exist(void);
 /* SF_NO if there is none. */
 enum sf_tristate sf_hung_mounts_load(struct sf_hung_mounts *mounts);

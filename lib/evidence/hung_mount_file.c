@@ -7,6 +7,7 @@
 
 #include <errno.h>
 
+#define UNSAVED_BYTES (4 << 20)
 #define FIELD(key, kind, member) SF_JSON_FIELD(key, kind, struct sf_hung_mount, member)
 
 static const struct sf_json_field public_fields[] = {
@@ -78,17 +79,31 @@ static void restore(json_object *object, struct sf_hung_mount *mount)
 			SF_SET(SF_LAST(mount->drained).text, "%s", sf_json_text(node, NULL));
 }
 
+/* A reader that meets the writer gets no valid JSON, and so no answer. */
+static char *unsaved;
+
+void sf_hung_mounts_share(void)
+{
+	unsaved = sf_shared_new(UNSAVED_BYTES);
+}
+
+static bool is_unsaved(void)
+{
+	return unsaved && unsaved[0];
+}
+
 bool sf_hung_mounts_exist(void)
 {
-	return sf_file_exists(sf_roots.run, SF_HANGS_FILE);
+	return is_unsaved() || sf_file_exists(sf_roots.run, SF_HANGS_FILE);
 }
 
 enum sf_tristate sf_hung_mounts_load(struct sf_hung_mounts *mounts)
 {
-	SF_JSON document = sf_json_load(sf_roots.run, SF_HANGS_FILE, NULL);
+	const bool shared = is_unsaved();
+	SF_JSON document = shared ? json_tokener_parse(unsaved) : sf_json_load(sf_roots.run, SF_HANGS_FILE, NULL);
 
 	if (!document)
-		return errno == ENOENT ? SF_NO : SF_UNKNOWN;
+		return !shared && errno == ENOENT ? SF_NO : SF_UNKNOWN;
 	if (!sf_json_is(document, "boot_id", sf_boot_id().text))
 		return SF_NO;
 	SF_JSON_EACH(object, sf_json_get(document, "hangs")) {
@@ -112,12 +127,15 @@ int sf_hung_mounts_save(const struct sf_hung_mounts *mounts, struct sf_err *err)
 			store(mount, sf_json_add_object(list, NULL));
 	if (!list)
 		return sf_fail(err, "no memory to store the node's hangs");
-	if (!sf_json_length(list)) {
-		sf_file_remove(sf_roots.run, SF_HANGS_FILE);
-		return 0;
-	}
 
 	const char *text = sf_json_line(document);
+	int status = 0;
 
-	return sf_file_replace(sf_roots.run, SF_HANGS_FILE, text, strlen(text), SF_FILE_PRIVATE, err);
+	if (sf_json_length(list))
+		status = sf_file_replace(sf_roots.run, SF_HANGS_FILE, text, strlen(text), SF_FILE_PRIVATE, err);
+	else
+		sf_file_remove(sf_roots.run, SF_HANGS_FILE);
+	if (unsaved)
+		sf_format(unsaved, UNSAVED_BYTES, "%s", status < 0 ? text : "");
+	return status;
 }

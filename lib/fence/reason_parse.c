@@ -1,16 +1,10 @@
 /* From a node's reason back to its parts. */
 #include "lib/fence/reason.h"
 
+#include <ctype.h>
 #include <time.h>
 
-/* Copies the word that follows key. */
-static void copy_word(const char *text, const char *key, char *word, size_t size)
-{
-	const char *at = strstr(text, key);
-
-	at = at ? at + strlen(key) : "";
-	sf_format(word, size, "%.*s", (int)strcspn(at, " ;"), at);
-}
+#define WORD_ENDS " ;"
 
 static void read_jobs(const char *list, struct sf_reason_parts *parts)
 {
@@ -34,15 +28,19 @@ static void read_mount(const char *text, struct sf_reason_parts *parts)
 	}
 }
 
+/* A tag that several causes share stands for all of them, if the reason does not say which it is. */
 static void read_cause(const char *text, const char *tag, struct sf_reason_parts *parts)
 {
+	const struct sf_cause *tagged = sf_cause_tagged(tag);
 	char name[sizeof(parts->cause)];
 
-	copy_word(text, parts->cleared ? "; cause was " : " cause=", name, sizeof(name));
-	SF_SET(parts->cause, "%s", sf_cause_named(name)->name);
-	SF_EACH_CAUSE(cause)
-		if (!name[0] && strcmp(cause->tag, tag) == 0)
-			SF_SET(parts->cause, "%s", sf_cause_shares_tag(cause) ? "gpu" : cause->name);
+	SF_COPY_AFTER(name, text, parts->cleared ? "; cause was " : " cause=", WORD_ENDS);
+	SF_SET(parts->cause, "%s",
+	       name[0]                     ? sf_cause_named(name)->name :
+	       sf_cause_shares_tag(tagged) ? tag :
+					     tagged->name);
+	for (char *letter = parts->cause; *letter; letter++)
+		*letter = (char)tolower(*letter);
 }
 
 static void read_ours(const char *rest, struct sf_reason_parts *parts)
@@ -54,19 +52,19 @@ static void read_ours(const char *rest, struct sf_reason_parts *parts)
 	sf_plain(text);
 	if ((earlier = strstr(text, "; was: ")))
 		*earlier = '\0';
-	copy_word(text, ":", word, sizeof(word));
+	SF_COPY_AFTER(word, text, ":", WORD_ENDS);
 	parts->cleared = strcmp(word, "OK") == 0;
 	parts->resume_refused = strstr(text, SF_REASON_REFUSED);
 	parts->reboot_failed |= strstr(text, SF_REASON_NO_REBOOT) != NULL;
 	read_cause(text, word, parts);
 	read_mount(text, parts);
-	copy_word(text, " server=", parts->server, sizeof(parts->server));
-	copy_word(text, " xid=", word, sizeof(word));
+	SF_COPY_AFTER(parts->server, text, " server=", WORD_ENDS);
+	SF_COPY_AFTER(word, text, " xid=", WORD_ENDS);
 	if (!sf_parse_count(word, INT32_MAX, &parts->xid))
 		parts->xid = 0;
-	copy_word(text, parts->kind == SF_REASON_KIND_HUNG ? " jobs=" : " job=", word, sizeof(word));
+	SF_COPY_AFTER(word, text, parts->kind == SF_REASON_KIND_HUNG ? " jobs=" : " job=", WORD_ENDS);
 	read_jobs(word, parts);
-	copy_word(text, " report=", parts->report, sizeof(parts->report));
+	SF_COPY_AFTER(parts->report, text, " report=", WORD_ENDS);
 
 	const char *job = strptime(parts->report, "%Y%m%dT%H%M%S-", &date);
 

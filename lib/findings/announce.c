@@ -16,13 +16,7 @@
 /* Reading this many threads costs under 1% of a second. */
 #define THREADS_PER_SECOND 200
 
-static struct sf_path waiting_events(void)
-{
-	struct sf_path dir;
-
-	SF_SET(dir.text, "%s/events", sf_roots.run);
-	return dir;
-}
+#define WAITING_EVENTS sf_in_run("events").text
 
 int sf_notify(const struct sf_config *config, const char *event, json_object *document)
 {
@@ -37,13 +31,13 @@ void sf_notify_waiting(const struct sf_config *config)
 {
 	SF_FREE struct sf_names names = { 0 };
 
-	sf_dir_list(waiting_events().text, SF_FILES, &names);
+	sf_dir_list(WAITING_EVENTS, SF_FILES, &names);
 	SF_EACH(name, names) {
-		SF_JSON document = sf_json_load(waiting_events().text, name->text, NULL);
+		SF_JSON document = sf_json_load(WAITING_EVENTS, name->text, NULL);
 
 		if (document && sf_notify(config, NULL, document) < 0)
 			return;
-		sf_file_remove(waiting_events().text, name->text);
+		sf_file_remove(WAITING_EVENTS, name->text);
 	}
 }
 
@@ -60,7 +54,7 @@ static int notify_or_queue(const struct sf_config *config, const char *event, co
 		sf_json_add_text(document, "node", "%s", finding->text.node);
 	sf_finding_to_json(finding, document);
 	sf_json_add_text(document, "event", "%s", event);
-	sf_dir_list(waiting_events().text, SF_FILES, &waiting);
+	sf_dir_list(WAITING_EVENTS, SF_FILES, &waiting);
 	if (!waiting.n && sf_notify(config, NULL, document) == 0)
 		return 0;
 	if (waiting.n >= MOST_WAITING) {
@@ -69,10 +63,10 @@ static int notify_or_queue(const struct sf_config *config, const char *event, co
 		return 0;
 	}
 	SF_SET(name, "%020.9f", sf_now());
-	return sf_dir_ensure(waiting_events().text, 0700, NULL) < 0 ?
+	return sf_dir_ensure(WAITING_EVENTS, 0700, NULL) < 0 ?
 		       -1 :
-		       sf_file_replace(waiting_events().text, name, sf_json_line(document),
-				       strlen(sf_json_line(document)), SF_FILE_PRIVATE, NULL);
+		       sf_file_replace(WAITING_EVENTS, name, sf_json_line(document), strlen(sf_json_line(document)),
+				       SF_FILE_PRIVATE, NULL);
 }
 
 struct speech {
@@ -178,7 +172,7 @@ static void tell_owner(const struct sf_config *config, const struct sf_job *job,
 	    !config->tell_users || !job->steps.n)
 		return;
 	finding->retry_at = sf_now() + (double)job->holds / THREADS_PER_SECOND;
-	if (!sf_findings_may_tell(job, findings) ||
+	if (!sf_findings_may_tell(job, findings, "S") ||
 	    sf_child_launch(SF_POOL_ERRAND, TELL_SECONDS + 15, send_message, &(struct message){ config, job, finding },
 			    NULL) < 0)
 		return;

@@ -15,13 +15,7 @@ static struct SF_VEC(struct unsaved {
 	struct sf_buf bytes;
 }) unsaved;
 
-static struct sf_path folder(void)
-{
-	struct sf_path dir;
-
-	SF_SET(dir.text, "%s/findings", sf_roots.run);
-	return dir;
-}
+#define FOLDER sf_in_run("findings").text
 
 static struct sf_name name_of(const struct sf_job *job)
 {
@@ -45,7 +39,7 @@ void sf_findings_load(const struct sf_job *job, struct sf_findings *findings)
 	findings->n = 0;
 	findings->unsaved = kept;
 	if (!kept)
-		sf_file_load(folder().text, name_of(job).text, FILE_BYTES, &file, NULL);
+		sf_file_load(FOLDER, name_of(job).text, FILE_BYTES, &file, NULL);
 	for (size_t at = 0; at + sizeof(struct sf_finding) <= bytes->length && SF_GROW(*findings);
 	     at += sizeof(struct sf_finding)) {
 		const struct sf_finding *finding = memcpy(&SF_LAST(*findings), bytes->data + at, sizeof(*finding));
@@ -70,7 +64,7 @@ static void forget_unsaved(const struct sf_job *job)
 void sf_findings_remove(const struct sf_job *job)
 {
 	forget_unsaved(job);
-	sf_file_remove(folder().text, name_of(job).text);
+	sf_file_remove(FOLDER, name_of(job).text);
 }
 
 static uint64_t hash_of(const struct sf_findings *findings)
@@ -91,8 +85,8 @@ static void save_if_changed(const struct sf_job *job, struct sf_findings *findin
 		return;
 	forget_unsaved(job);
 	findings->unsaved =
-		length && (sf_dir_ensure(folder().text, 0755, &err) < 0 ||
-			   sf_file_replace(folder().text, name_of(job).text, findings->at, length, style, &err) < 0);
+		length && (sf_dir_ensure(FOLDER, 0755, &err) < 0 ||
+			   sf_file_replace(FOLDER, name_of(job).text, findings->at, length, style, &err) < 0);
 	if (!length)
 		sf_findings_remove(job);
 	if (!findings->unsaved || !SF_GROW(unsaved))
@@ -128,21 +122,21 @@ static bool any_silences(const struct sf_findings *findings)
 	return false;
 }
 
-bool sf_findings_may_tell(const struct sf_job *job, const struct sf_findings *findings)
+bool sf_findings_may_tell(const struct sf_job *job, const struct sf_findings *findings, const char *wchan_states)
 {
 	SF_FREE struct sf_findings of_node = { 0 };
 
 	sf_findings_load(NULL, &of_node);
-	return !any_silences(findings) && !any_silences(&of_node) && !sf_job_may_wait_for_filesystem(job);
+	return !any_silences(findings) && !any_silences(&of_node) && !sf_job_may_wait_for_filesystem(job, wchan_states);
 }
 
 void sf_findings_sweep(void)
 {
 	SF_FREE struct sf_names names = { 0 };
 
-	sf_dir_list(folder().text, SF_FILES, &names);
+	sf_dir_list(FOLDER, SF_FILES, &names);
 	SF_EACH(name, names)
 		if (strcmp(name->text, NODE_FILE) != 0 && !sf_job_is_listed(name->text))
-			sf_file_remove(folder().text, name->text);
-	sf_dir_sweep(folder().text);
+			sf_file_remove(FOLDER, name->text);
+	sf_dir_sweep(FOLDER);
 }

@@ -18,7 +18,7 @@ int sf_findings_hand_over(const struct sf_job *job, const struct sf_check_result
 			  void *data, struct sf_findings *findings);
 
 /* Whether a message may go out. slurmstepd writes it to the job's output, which may be on a filesystem that hangs. */
-bool sf_findings_may_tell(const struct sf_job *job, const struct sf_findings *findings);
+bool sf_findings_may_tell(const struct sf_job *job, const struct sf_findings *findings, const char *wchan_states);
 
 void sf_findings_remove(const struct sf_job *job);
 /* Removes the files of jobs that have left the register. */

@@ -64,7 +64,8 @@ static const char *const plain_objections[SF_OBJECTION_KINDS] = {
 	[SF_OBJECTION_REBOOT_CANCELLED] = "the request was cancelled",
 };
 
-struct sf_line sf_objection_text(const struct sf_objection *objection, const struct sf_config *config)
+/* Completes "Not downed: ", "Not resumed: " or "Not rebooted: ". */
+static struct sf_line objection_text(const struct sf_objection *objection, const struct sf_config *config)
 {
 	const char *detail = objection->detail;
 	long long number = objection->number;
@@ -137,7 +138,7 @@ struct sf_line sf_reboot_text(const struct sf_node_drain *drain, const struct sf
 		drain->reboot == SF_REBOOT_FAILED ?
 			"stepfence asked Slurm for a reboot, but %s. The node stays drained until someone reboots it." :
 			"Not rebooted: %s.",
-		sf_objection_text(objection, config).text);
+		objection_text(objection, config).text);
 }
 
 static void describe(struct sf_incident *incident, enum sf_action action, struct sf_line line)
@@ -182,7 +183,7 @@ void sf_describe_drain(struct sf_incident *incident, const struct sf_config *con
 	const struct sf_node_drain *drain = &incident->drain;
 	enum sf_action done = drain->downed ? SF_ACTION_DOWNED : drain->drained ? SF_ACTION_DRAINED : SF_ACTION_PENDING;
 
-	describe(incident, done, drain_text(drain, done, sf_objection_text(&drain->objection, config).text));
+	describe(incident, done, drain_text(drain, done, objection_text(&drain->objection, config).text));
 	describe_reboot(incident, config);
 }
 
@@ -200,7 +201,7 @@ static struct sf_line end_text(const struct sf_drain_end *end, const struct sf_c
 		return line_of("None: the job ended before the node could be drained.");
 	case SF_ENDING_MARKED_OK:
 		return end->objection.kind ?
-			       line_of("%s. Not resumed: %s.", done, sf_objection_text(&end->objection, config).text) :
+			       line_of("%s. Not resumed: %s.", done, objection_text(&end->objection, config).text) :
 			       line_of("%s. The node waits to be resumed.", done);
 	case SF_ENDING_RESTORED:
 		return line_of("%s. The node has its earlier reason back, so stepfence does not resume it.", done);

@@ -4,8 +4,6 @@
 
 #include "lib/incident/incident.h"
 
-/* Completes "Not downed: ", "Not resumed: " or "Not rebooted: ". */
-struct sf_line sf_objection_text(const struct sf_objection *objection, const struct sf_config *config);
 /* Empty while there is nothing to say of a reboot. */
 struct sf_line sf_reboot_text(const struct sf_node_drain *drain, const struct sf_config *config);
 

@@ -19,12 +19,21 @@ struct publication {
 	const struct sf_config *config;
 };
 
-/* Whether the folder is that node's, or nobody's. */
+/*
+ * Whether the folder is that node's, or nobody's. A folder of 0.2.0 names its node in a symbolic link that leads
+ * nowhere. That makes "scp -r" fail, so each node replaces its own.
+ */
 static bool belongs_to(const char *dir, const char *node)
 {
-	char owner[SF_NAME];
+	char path[SF_PATH], owner[SF_NAME] = "";
 
-	return sf_file_read(dir, OWNER, owner, sizeof(owner)) <= 0 || strcmp(owner, node) == 0;
+	SF_SET(path, "%s/" OWNER, dir);
+
+	bool link = readlink(path, owner, sizeof(owner) - 1) > 0;
+
+	if (link && strcmp(owner, node) == 0)
+		sf_file_replace(dir, OWNER, node, strlen(node), SF_FILE_PRIVATE, NULL);
+	return (!link && sf_file_read(path, NULL, owner, sizeof(owner)) <= 0) || strcmp(owner, node) == 0;
 }
 
 /* A job on many nodes can open incidents of one id in a shared ReportDir. The first node gets the plain name. */

@@ -14,10 +14,7 @@
 
 static struct sf_path in_run(const char *folder, const char *name)
 {
-	struct sf_path path;
-
-	SF_SET(path.text, "%s/%s%s%s", sf_roots.run, folder, *name ? "/" : "", name);
-	return path;
+	return sf_path_join(sf_in_run(folder).text, name);
 }
 
 /* The watcher tries again every second. */

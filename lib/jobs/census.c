@@ -162,7 +162,7 @@ void sf_census_note_shape(const struct sf_census *census, struct sf_job *job)
 		SF_SET(job->shape, "%s", sf_workers_shape(&census->largest).text);
 }
 
-bool sf_job_may_wait_for_filesystem(const struct sf_job *job)
+bool sf_job_may_wait_for_filesystem(const struct sf_job *job, const char *wchan_states)
 {
 	SF_FREE struct sf_tasks threads = { 0 };
 
@@ -170,10 +170,10 @@ bool sf_job_may_wait_for_filesystem(const struct sf_job *job)
 	SF_EACH(thread, threads)
 		if (sf_task_is_blocked(thread))
 			return true;
-	SF_READ_WCHANS(threads, "S");
+	SF_READ_WCHANS(threads, wchan_states);
 	/* A wchan that could not be read in time may be that of any wait. */
 	SF_EACH(thread, threads)
-		if (thread->state == 'S' && (!thread->wchan[0] || sf_cause_of_sleep(thread->wchan)))
+		if (strchr(wchan_states, thread->state) && (!thread->wchan[0] || sf_cause_of_sleep(thread->wchan)))
 			return true;
 	return false;
 }

@@ -29,7 +29,7 @@ bool sf_census_is_zombies(const struct sf_census *census, int64_t pids);
 /* Sets the job's shape, unless most of its peak has gone. */
 void sf_census_note_shape(const struct sf_census *census, struct sf_job *job);
 /* Whether a thread of the job is blocked, or sleeps where it may be waiting for a filesystem. */
-bool sf_job_may_wait_for_filesystem(const struct sf_job *job);
+bool sf_job_may_wait_for_filesystem(const struct sf_job *job, const char *wchan_states);
 
 /* Rounded, and 0 without holders. */
 int64_t sf_mean(int64_t count, int64_t holders);

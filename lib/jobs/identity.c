@@ -7,20 +7,14 @@
 #define IDENTITY_BYTES (1 << 20)
 #define ORPHAN_SECONDS 3600
 
-static struct sf_path identities_dir(void)
-{
-	struct sf_path dir;
-
-	SF_SET(dir.text, "%s/identities", sf_roots.run);
-	return dir;
-}
+#define IDENTITIES sf_in_run("identities").text
 
 /* A line for each selector: "User=1000,alice" if that is all, and "User?1000" if more may be looked up. */
 void sf_identity_load(const char *entry, struct sf_job_identity *identity)
 {
 	SF_FREE struct sf_buf text = { 0 };
 
-	sf_file_load(identities_dir().text, entry, IDENTITY_BYTES, &text, NULL);
+	sf_file_load(IDENTITIES, entry, IDENTITY_BYTES, &text, NULL);
 	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
 		char *names = line + strcspn(line, "=?"), mark = *names;
 
@@ -45,14 +39,14 @@ int sf_identity_save(const char *entry, const struct sf_job_identity *identity, 
 			      sf_buf_text(&identity->names[i]));
 	if (text.failed)
 		return sf_fail(err, "no memory for the names of job %s", entry);
-	if (sf_dir_ensure(sf_roots.run, 0755, err) < 0 || sf_dir_ensure(identities_dir().text, 0700, err) < 0)
+	if (sf_dir_ensure(sf_roots.run, 0755, err) < 0 || sf_dir_ensure(IDENTITIES, 0700, err) < 0)
 		return -1;
-	return sf_file_replace(identities_dir().text, entry, text.data, text.length, SF_FILE_PRIVATE, err);
+	return sf_file_replace(IDENTITIES, entry, text.data, text.length, SF_FILE_PRIVATE, err);
 }
 
 void sf_identity_remove(const char *entry)
 {
-	sf_file_remove(identities_dir().text, entry);
+	sf_file_remove(IDENTITIES, entry);
 }
 
 void sf_identity_sweep(void)
@@ -61,9 +55,9 @@ void sf_identity_sweep(void)
 	char path[2 * SF_PATH];
 	struct stat about;
 
-	sf_dir_list(identities_dir().text, SF_FILES, &names);
+	sf_dir_list(IDENTITIES, SF_FILES, &names);
 	SF_EACH(name, names) {
-		SF_SET(path, "%s/%s", identities_dir().text, name->text);
+		SF_SET(path, "%s/%s", IDENTITIES, name->text);
 		if (!sf_job_is_listed(name->text) && stat(path, &about) == 0 &&
 		    sf_date() - about.st_mtime > ORPHAN_SECONDS)
 			sf_identity_remove(name->text);

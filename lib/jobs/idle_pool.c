@@ -141,7 +141,7 @@ void sf_idle_pool_take(const struct sf_job *job, struct sf_idle_pool *idle)
 	sf_idle_pool_sum_up(&processes, idle);
 	idle->excused |= sf_job_step(job, SF_STEP_INTERACTIVE) || job->sessions || sf_job_is_suspended(job);
 	/* Any thread can wait for a filesystem, and for some filesystems it does so in state S. */
-	idle->excused = idle->excused || sf_job_may_wait_for_filesystem(job);
+	idle->excused = idle->excused || sf_job_may_wait_for_filesystem(job, "S");
 	if (idle->parent)
 		sf_proc_children(idle->parent, &children);
 	SF_EACH(pid, children)

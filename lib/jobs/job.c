@@ -12,13 +12,7 @@
 #define ENTRY_BYTES (16 << 20)
 #define SPEAKERS 4
 
-static struct sf_path jobs_dir(void)
-{
-	struct sf_path dir;
-
-	SF_SET(dir.text, "%s/jobs", sf_roots.run);
-	return dir;
-}
+#define JOBS sf_in_run("jobs").text
 
 void sf_job_free(struct sf_job *job)
 {
@@ -38,17 +32,17 @@ void sf_job_copy(struct sf_job *copy, const struct sf_job *job)
 
 void sf_job_list(struct sf_names *entries)
 {
-	sf_dir_list(jobs_dir().text, SF_FILES, entries);
+	sf_dir_list(JOBS, SF_FILES, entries);
 }
 
 bool sf_job_is_listed(const char *entry)
 {
-	return sf_file_exists(jobs_dir().text, entry);
+	return sf_file_exists(JOBS, entry);
 }
 
 void sf_job_sweep(void)
 {
-	sf_dir_sweep(jobs_dir().text);
+	sf_dir_sweep(JOBS);
 	sf_dir_sweep(sf_roots.run);
 }
 
@@ -63,14 +57,6 @@ struct sf_name sf_job_entry(uint32_t id, const char *node)
 uint32_t sf_job_entry_id(const char *entry)
 {
 	return (uint32_t)strtoul(entry, NULL, 10);
-}
-
-static struct sf_path file_of(const char *entry)
-{
-	struct sf_path path;
-
-	SF_SET(path.text, "%s/jobs/%s", sf_roots.run, entry);
-	return path;
 }
 
 /* *slots is how many steps the file has room for. A slot without a slurmstepd, or one half written, is empty. */
@@ -105,7 +91,7 @@ static int load(int fd, const char *path, struct sf_job *job, size_t *slots, str
 
 int sf_job_read(const char *entry, struct sf_job *job, struct sf_err *err)
 {
-	struct sf_path path = file_of(entry);
+	struct sf_path path = sf_path_join(JOBS, entry);
 	SF_CLOSE int fd = open(path.text, O_RDONLY | O_CLOEXEC);
 	size_t slots;
 
@@ -122,7 +108,7 @@ static int create(const char *path, const struct sf_job *job, struct sf_err *err
 		sf_buf_add(&bytes, (const char *)step, sizeof(*step));
 	if (bytes.failed)
 		return sf_fail(err, "no memory to store %s", path);
-	if (sf_dir_ensure(jobs_dir().text, 0755, err) < 0)
+	if (sf_dir_ensure(JOBS, 0755, err) < 0)
 		return -1;
 	return sf_file_replace(path, NULL, bytes.data, bytes.length,
 			       (struct sf_file_style){ .mode = 0600, .reader = job->uid }, err);
@@ -151,7 +137,7 @@ int sf_job_update(const char *entry, double wait, sf_job_change *change, void *d
 	if (lock < 0)
 		return -1;
 
-	struct sf_path path = file_of(entry);
+	struct sf_path path = sf_path_join(JOBS, entry);
 	SF_AUTO(sf_job_free) struct sf_job job = { 0 };
 	SF_CLOSE int fd = open(path.text, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
 	size_t slots = 0;

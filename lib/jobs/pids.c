@@ -168,9 +168,10 @@ static int set_limit(const char *dir, int64_t limit, struct sf_err *err)
 	return sf_file_set(dir, "pids.max", text, err) < 0 && sf_file_exists(dir, NULL) ? -1 : 0;
 }
 
-int64_t sf_pids_asked(const struct sf_job *job)
+/* The --max-pids of the newest step that has one, or 0. */
+static int64_t asked_for(const struct sf_job *job)
 {
-	int64_t asked = 0;
+	int64_t asked = job->found_cap;
 
 	SF_EACH(step, job->steps)
 		if (step->asked && (!step->ended || step->holds))
@@ -233,7 +234,7 @@ int sf_pids_balance(struct sf_job *job, const struct sf_host *host, struct sf_er
 	/* After SMT has been turned on, the watcher and older slurmstepds can still hold the topology from before. */
 	job->cpus = SF_MAX(job->cpus, job->cores * host->threads_per_core);
 	job->cpus = SF_MAX(job->cpus, job->step_cpus);
-	job->cap = sf_cap_for(&job->limits, job->cpus, sf_pids_asked(job), host->ceiling);
+	job->cap = sf_cap_for(&job->limits, job->cpus, asked_for(job), host->ceiling);
 	job->at_cap_at = job->holds >= job->cap ? sf_now() : job->at_cap_at;
 	job->lowered = job->cap < sf_cap_for(&job->limits, job->cpus, 0, host->ceiling);
 
@@ -274,6 +275,19 @@ bool sf_pids_take_new_peak(struct sf_job *job)
 	return true;
 }
 
+/* The register can lack steps for a while, as during an upgrade. */
+static bool tree_has_steps(const struct sf_job *job)
+{
+	SF_FREE struct sf_paths steps = { 0 };
+
+	if (job->pids_dir[0])
+		sf_dir_folders(sf_path_join(job->pids_dir, ""), &steps);
+	SF_EACH(step, steps)
+		if (sf_cgroup_any_thread(step->text))
+			return true;
+	return false;
+}
+
 void sf_pids_retire(struct sf_job *job)
 {
 	struct sf_pids_tree tree = sf_pids_tree_of(job);
@@ -290,7 +304,7 @@ void sf_pids_retire(struct sf_job *job)
 		sf_pids_tree_remove_step(&tree, step->id);
 	}
 	job->steps.n = kept;
-	if (!kept) {
+	if (!kept && !tree_has_steps(job)) {
 		sf_pids_tree_remove(&tree);
 		job->pids_dir[0] = '\0';
 	}

@@ -20,8 +20,6 @@ int sf_pids_attach(const struct sf_job *job, uint32_t step, pid_t pid, struct sf
 /* Counts the tasks that Slurm has adopted into the extern step since the last call. */
 void sf_pids_follow_adoptions(const struct sf_job *job);
 
-/* The --max-pids of the newest step that has one, or 0. */
-int64_t sf_pids_asked(const struct sf_job *job);
 /* Reads the counters into the job, works out its cap, and sets the limits. */
 int sf_pids_balance(struct sf_job *job, const struct sf_host *host, struct sf_err *err);
 /* Whether the cap has refused the job a fork, or would have if it were enforced. */

@@ -162,7 +162,7 @@ void sf_cgroup_threads(const char *dir, struct sf_pids *tids)
 		read_list(dir, "tasks", tids);
 }
 
-void sf_cgroup_processes(const char *dir, struct sf_pids *pids)
+static void add_processes(const char *dir, struct sf_pids *pids)
 {
 	read_list(dir, "cgroup.procs", pids);
 }
@@ -182,7 +182,7 @@ void sf_cgroup_all_processes(const char *dir, struct sf_pids *pids)
 
 	sf_dir_tree(dir, &dirs);
 	SF_EACH(each, dirs)
-		sf_cgroup_processes(each->text, pids);
+		add_processes(each->text, pids);
 }
 
 int64_t sf_cgroup_count_processes(const struct sf_place *place, uint32_t step)
@@ -273,7 +273,7 @@ void sf_cgroup_stepds(const struct sf_place *place, struct sf_pids *stepds)
 	sf_dir_tree(place->job, &dirs);
 	SF_EACH(dir, dirs)
 		if (sf_cgroup_is_daemons(place, dir->text))
-			sf_cgroup_processes(dir->text, &pids);
+			add_processes(dir->text, &pids);
 	SF_EACH(pid, pids)
 		if (sf_task_status(*pid, &task) && sf_task_is_daemon(&task, "slurmstepd"))
 			sf_pids_add(stepds, *pid);

@@ -33,7 +33,6 @@ struct sf_path sf_cgroup_user(const struct sf_place *place, uint32_t step);
 
 /* Appends the threads, or the processes, of that one folder. */
 void sf_cgroup_threads(const char *dir, struct sf_pids *tids);
-void sf_cgroup_processes(const char *dir, struct sf_pids *pids);
 /* The same for a whole tree. */
 void sf_cgroup_all_threads(const char *dir, struct sf_pids *tids);
 void sf_cgroup_all_processes(const char *dir, struct sf_pids *pids);

@@ -15,7 +15,7 @@ bool sf_vfs_is_super(struct sf_kcore *kcore, uint64_t address)
 	return root && FIELD(root, dentry.super) == address && FIELD(root, dentry.parent) == root;
 }
 
-bool sf_vfs_is_inode(struct sf_kcore *kcore, uint64_t address)
+static bool is_inode(struct sf_kcore *kcore, uint64_t address)
 {
 	return address && FIELD(address + kcore->at.inode.data, inode.host) == address &&
 	       sf_vfs_is_super(kcore, FIELD(address, inode.super));
@@ -30,7 +30,7 @@ struct sf_vfs_object sf_vfs_of_inode(struct sf_kcore *kcore, uint64_t inode)
 {
 	struct sf_vfs_object object = { 0 };
 
-	if (!sf_vfs_is_inode(kcore, inode))
+	if (!is_inode(kcore, inode))
 		return object;
 	object = (struct sf_vfs_object){ .super = FIELD(inode, inode.super), .inode = inode };
 
@@ -49,7 +49,7 @@ static struct sf_vfs_object of_dentry(struct sf_kcore *kcore, uint64_t dentry)
 {
 	uint64_t super = FIELD(dentry, dentry.super), inode = FIELD(dentry, dentry.inode);
 
-	if (!super || FIELD(FIELD(dentry, dentry.parent), dentry.super) != super || !sf_vfs_is_inode(kcore, inode) ||
+	if (!super || FIELD(FIELD(dentry, dentry.parent), dentry.super) != super || !is_inode(kcore, inode) ||
 	    FIELD(inode, inode.super) != super)
 		return (struct sf_vfs_object){ 0 };
 	return (struct sf_vfs_object){ super, inode, is_held(kcore, dentry) ? dentry : 0, 0 };

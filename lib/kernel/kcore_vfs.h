@@ -13,7 +13,6 @@ struct sf_vfs_object {
 };
 
 bool sf_vfs_is_super(struct sf_kcore *kcore, uint64_t address);
-bool sf_vfs_is_inode(struct sf_kcore *kcore, uint64_t address);
 
 /* These give the dentry only if someone holds it, as a task does with the file that it works on. */
 struct sf_vfs_object sf_vfs_of_inode(struct sf_kcore *kcore, uint64_t inode);

@@ -49,7 +49,6 @@ struct sf_node_memory sf_node_memory(void)
 	return (struct sf_node_memory){
 		.total_kb = sf_field_number(text, "MemTotal:"),
 		.available_kb = sf_field_number(text, "MemAvailable:"),
-		.swap_used_kb = sf_field_number(text, "SwapTotal:") - sf_field_number(text, "SwapFree:"),
 		.oom_kills = sf_field_number(sf_buf_text(&events), "oom_kill "),
 	};
 }

@@ -16,7 +16,7 @@ struct sf_node_load {
 struct sf_node_load sf_node_load(void);
 
 struct sf_node_memory {
-	int64_t total_kb, available_kb, swap_used_kb, oom_kills;
+	int64_t total_kb, available_kb, oom_kills;
 };
 
 struct sf_node_memory sf_node_memory(void);

@@ -136,14 +136,16 @@ void sf_wchans_read(void *tasks, size_t count, size_t size, const char *states, 
 	struct wchan *wchans = sf_shared_new(count * sizeof(*wchans));
 	struct sf_child_reads reads = { 0, sf_now() + seconds, WCHAN_PATIENCE, read_wchan, NULL, wchans };
 
-	for (size_t i = 0; wchans && i < count; i++) {
+	if (!wchans)
+		return;
+	for (size_t i = 0; i < count; i++) {
 		struct sf_task *task = (struct sf_task *)((char *)tasks + i * size);
 
 		if (!task->wchan[0] && strchr(states, task->state))
 			wchans[reads.count++].task = task;
 	}
 	sf_child_read_each(SF_POOL_WCHAN, &reads);
-	for (size_t i = 0; i < reads.count; i++)
+	for (size_t i = 0; i < reads.count && wchans[i].task; i++)
 		SF_SET(wchans[i].task->wchan, "%.*s", (int)strcspn(sf_plain(wchans[i].text), "."), wchans[i].text);
 	sf_shared_free(wchans, count * sizeof(*wchans));
 }

@@ -41,7 +41,7 @@ int sf_slurm_visit_nodes(sf_slurm_visitor *visit, void *data, struct sf_err *err
 	return 0;
 }
 
-bool sf_slurm_has_database(void)
+static bool has_database(void)
 {
 	return strstr(or_empty(LIBSLURM(slurm_conf).accounting_storage_type), "slurmdbd");
 }
@@ -75,7 +75,7 @@ int sf_slurm_visit_past(int64_t since, sf_slurm_visitor *visit, void *data, stru
 					.event_type = SLURMDB_EVENT_NODE,
 					.period_start = SF_MAX(since, 1) };
 
-	if (!sf_slurm_has_database())
+	if (!has_database())
 		return sf_fail(err, "this cluster has no slurmdbd, so its past is not known");
 	if (!database())
 		return sf_libslurm_refused("reach slurmdbd", err);
@@ -131,8 +131,7 @@ void sf_slurm_find_runs(uint32_t id, int64_t task, struct sf_slurm_runs *runs)
 
 	find_recent_runs(id, task, runs);
 
-	list_handle jobs =
-		sf_slurm_has_database() && database() ? LIBSLURM(slurmdb_jobs_get)(database(), &wanted) : NULL;
+	list_handle jobs = has_database() && database() ? LIBSLURM(slurmdb_jobs_get)(database(), &wanted) : NULL;
 
 	for (const slurmdb_job_rec_t *job; jobs && (job = LIBSLURM(slurm_list_pop)(jobs));)
 		add_run(runs, (struct sf_slurm_run){ job->jobid, job->start ? or_empty(job->nodes) : "", job->start,

@@ -28,7 +28,6 @@ typedef void sf_slurm_visitor(const struct sf_slurm_record *record, void *data);
 /* One call to slurmctld. began is when the reason was set. */
 int sf_slurm_visit_nodes(sf_slurm_visitor *visit, void *data, struct sf_err *err);
 
-bool sf_slurm_has_database(void);
 /* slurmdbd has a record of a node only for the time in which it was down, or was drained and had no job left. */
 int sf_slurm_visit_past(int64_t since, sf_slurm_visitor *visit, void *data, struct sf_err *err);
 

@@ -31,10 +31,11 @@ NEWER=$BATS_TEST_DIRNAME/../fixtures/0.3.0
 @test "the configurations that 0.2.0 and 0.3.0 printed are read with every value" {
     for folder in "$OLD" "$NEWER"; do
         stepfence config "$folder/stepfence.conf" | sed 's/ *#.*//' >now
-        prints_nothing grep -vxFf now "$folder/stepfence.conf"
+        run -1 grep -vxFf now "$folder/stepfence.conf"
     done
 }
 
 @test "the sweep of 0.3.0 is read whole" {
-    equals "$(stepfence-jobacct show --json "$NEWER/sweep.json" | jq -S .)" "$(jq -S . "$NEWER/sweep.json")"
+    run -0 --separate-stderr stepfence-jobacct show --json "$NEWER/sweep.json"
+    equals "$(jq -S . <<<"$output")" "$(jq -S . "$NEWER/sweep.json")"
 }

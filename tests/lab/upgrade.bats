@@ -85,3 +85,26 @@ start_on_release() {
     incidents_are 1
     wait_for 60 nothing_left
 }
+
+# bats test_tags=full:trixie-v2,full:bookworm-v1
+@test "a cap that a job has raised outlasts the upgrade, and a step that starts before slurmd is restarted does not take it away" {
+    start_on_release a23f169
+    configure PidsBase=60 PidsPerCPU=0 PidsUserMax=200
+    after() { echo "LOAD_AFTER=/work/$1 LOAD_EXIT=1 lab-load forks 1"; }
+    raised=$(submit "$(after upgraded); srun true; sleep 5; lab-load threads 300" --max-pids=150)
+    early=$(submit "$(after installed); srun true; echo stepped; LOAD_AFTER=/work/upgraded lab-load threads 300")
+    both_run() { equals "$(g pgrep -cx lab-load)" 2; }
+    wait_for 60 both_run
+
+    install_tree <"$LAB_WORK/$CELL.tar"
+    g touch /work/installed
+    wait_for 60 output_has "$early" stepped
+    g systemctl restart slurmd
+    has_cap() { between "$(status_of "$1" .pids_max)" "$2" "$3"; }
+    wait_for 90 has_cap "$raised" 145 155
+    wait_for 30 has_cap "$early" 55 65
+    g touch /work/upgraded
+    wait_for 90 output_has "$raised" 'threads got'
+    between "$(got "$raised" threads)" 135 155
+    between "$(got "$early" threads)" 45 65
+}

@@ -87,3 +87,15 @@ while True: s.sendto(b\"<15>filler\", \"/dev/log\")" 2>/dev/null || true'
     wait_for 240 reason_is '^Kill task failed:OK '
     syslog_has 'the watcher starts another stepfence-fence'
 }
+
+@test "with a full run folder, a hung mount is still announced, and only once" {
+    g lab nfs_many
+    watch_closely
+    job=$(submit 'echo started; LOAD_AFTER=/work/go LOAD_EXIT=1 lab-load forks 1; ls /mnt/a/new')
+    wait_for 60 output_has "$job" started
+    g 'lab nfs_drop_one; cat /dev/zero >/run/filler 2>/dev/null; touch /work/go'
+    wait_for 120 syslog_has "node lab: hung: job $job hung in NFS"
+    g rm /run/filler
+    wait_for 60 has_finding "$job" hung
+    equals "$(syslog | grep -c 'hung: job')" 1
+}

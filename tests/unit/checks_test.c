@@ -1,6 +1,7 @@
 /* Each check, on readings that are made up. The checks of the node are in reserve_test.c and findings_test.c. */
 #include "tests/unit/support.h"
 
+#include "lib/evidence/hung_mount.h"
 #include "watch/job_memory.h"
 
 static struct sf_config config;
@@ -170,6 +171,14 @@ Test(checks, a_pool_that_rests_for_idle_hold_is_idle_until_it_works)
 	config.idle_hold = 1;
 	cr_assert_eq(ask_until_sure(&sf_check_idle, SF_YES), SF_YES);
 	assert_has(result.text.evidence, "2 python3; the workers wait: 2 in futex_wait");
+
+	struct sf_hung_mount mount = { 0 };
+
+	node.hung_mounts = &(struct sf_hung_mounts){ &mount, 1, 1 };
+	cr_assert_neq(ask(&sf_check_idle), SF_NO, "another user's own mount excuses nothing");
+	mount.blocked.where.public = true;
+	cr_assert_eq(ask(&sf_check_idle), SF_NO);
+	node.hung_mounts = NULL;
 	reading.cores_used = 1;
 	cr_assert_eq(ask(&sf_check_idle), SF_NO);
 }

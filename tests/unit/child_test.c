@@ -133,7 +133,7 @@ Test(child, a_wchan_that_blocks_is_not_waited_for_and_counts_as_a_wait)
 	put("proc/9/wchan", "do_wait");
 	cr_assert_eq(mkfifo(scratch("proc/8/wchan"), 0600), 0);
 	sf_roots.proc = strdupa(scratch("proc"));
-	cr_assert(sf_job_may_wait_for_filesystem(&job));
+	cr_assert(sf_job_may_wait_for_filesystem(&job, "S"));
 	put("proc/9/wchan", "ptlrpc_set_wait");
 	sf_census_take(&job, "S", &census);
 	cr_assert_eq(census.blocked, 1);

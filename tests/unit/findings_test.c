@@ -144,7 +144,7 @@ Test(findings, a_private_site_gets_no_name_in_syslog_or_the_metrics)
 	cr_assert_eq(logged(CAP_LINE), 0);
 	watcher.audience.names_are_private = SF_YES;
 	run_rounds(2, 3100);
-	events_with("");
+	events_with("finding");
 	cr_assert(logged(CAP_LINE) == 1 && logged("secret") == 0);
 	assert_has(stored_finding(7, SF_FINDING_CAP).text.evidence, "1,600 secret");
 	cr_assert(strstr(content("metrics"), "kind=\"cap\"") && !strstr(content("metrics"), "secret"));
@@ -181,7 +181,7 @@ Test(findings, a_hung_finding_that_misses_its_lock_closes_in_the_next_round)
 	put_job(7, 1);
 	put_hung_server(true);
 	run_rounds(1, 100);
-	cr_assert_not(sf_findings_may_tell(&(struct sf_job){ .id = 9 }, &findings),
+	cr_assert_not(sf_findings_may_tell(&(struct sf_job){ .id = 9 }, &findings, "S"),
 		      "a mount of the site's silences every job");
 	put_hung_server(false);
 
@@ -192,7 +192,7 @@ Test(findings, a_hung_finding_that_misses_its_lock_closes_in_the_next_round)
 	sf_unlock(&lock);
 	run_rounds(1, 100);
 	sf_findings_load(&job, &findings);
-	cr_assert(!findings.at->open && sf_findings_may_tell(&job, &findings));
+	cr_assert(!findings.at->open && sf_findings_may_tell(&job, &findings, "S"));
 	cr_assert_eq(logged("node lab: hung has ended: the wait in NFS"), 1);
 }
 

@@ -132,7 +132,7 @@ static struct sf_reason_parts parts_of_incident(const char *earlier)
 Test(outage, a_reason_gives_back_what_went_into_it)
 {
 	incident.evidence.where = (struct sf_where){ .mount = "/my home", .server = "nfs3", .public = true };
-	for (const struct sf_cause *cause = &sf_cause_other; cause->name; cause++) {
+	SF_EACH_CAUSE(cause) {
 		incident.evidence.diagnosis.cause = cause;
 		cr_assert_str_eq(parts_of_incident("").cause, cause->name);
 	}
@@ -248,7 +248,7 @@ Test(reboot, every_cause_that_can_down_a_node_can_be_listed)
 	struct sf_err err;
 
 	sf_config_defaults(&config);
-	for (const struct sf_cause *cause = &sf_cause_other; cause->name; cause++) {
+	SF_EACH_CAUSE(cause) {
 		cr_assert_not(sf_config_reboots_for(&config, cause->name));
 		cr_assert_eq(sf_config_set(&config, "RebootCauses", cause->name, SF_FROM_FILE, NULL) < 0,
 			     cause->never_down != NULL);

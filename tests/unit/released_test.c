@@ -3,6 +3,7 @@
 
 #include "lib/base/file.h"
 #include "lib/fence/node_machine.h"
+#include "lib/evidence/evidence_json.h"
 #include "lib/incident/archive.h"
 #include "lib/incident/incident_json.h"
 #include "lib/incident/store.h"
@@ -84,7 +85,32 @@ Test(released, an_incident_goes_on_in_its_folder_of_0_2_0)
 	restore("reports/" ID "/incident.json", "reports/" ID "/incident.json");
 	cr_assert_eq(symlink("lab", scratch("reports/" ID "/node")), 0);
 	cr_assert_eq(sf_store_load_incident(&(struct sf_store_entry){ .name = ID ".lab" }, &incident), SF_YES);
+	SF_SET(incident.node, "n2");
+	cr_assert_eq(sf_archive_publish(&incident, &config, 60), 0);
+	cr_assert(sf_file_exists(scratch("reports/" ID ".n2"), "incident.json"), "another node keeps out");
+	cr_assert_not(sf_file_exists(scratch("reports/" ID), "report.txt"));
+
+	SF_SET(incident.node, "lab");
 	cr_assert_eq(sf_archive_publish(&incident, &config, 60), 0);
 	cr_assert(sf_file_exists(scratch("reports/" ID), "report.txt"));
+	cr_assert(sf_file_exists(scratch("reports/" ID), "node"), "the link has become a file");
 	cr_assert_not(sf_file_exists(scratch("reports/" ID ".lab"), NULL));
+}
+
+Test(released, what_0_3_0_remembered_of_an_outage_is_kept)
+{
+	static const int64_t values[] = { -1, 0, 1, 32 };
+
+	for (size_t i = 0; i < SF_LEN(values); i++) {
+		SF_JSON old = json_tokener_parse("{\"cause\": \"nfs\", \"server\": {\"name\": \"nfs3\"}}");
+		SF_JSON again = json_object_new_object();
+		struct sf_blocked_place place = { 0 };
+
+		sf_json_add_int(sf_json_get(old, "server"), "left_waiting", values[i]);
+		sf_blocked_place_from_json(old, &place);
+		cr_assert_eq(place.server.ping_failed, values[i] < 0);
+		cr_assert_eq(place.server.requests_lost, SF_MAX(values[i] - 1, 0));
+		sf_blocked_place_to_json(&place, again);
+		cr_assert_eq(sf_json_int(sf_json_get(again, "server"), "left_waiting"), values[i]);
+	}
 }

@@ -101,15 +101,25 @@ static void take_in(const struct pool_reading *now, struct history *history)
 	history->last = *now;
 }
 
+/* The pool may be waiting for another job that waits for a mount of the site's. */
+static bool may_wait_for_mount(const struct sf_job_reading *reading)
+{
+	if (reading->node->hung_mounts)
+		SF_EACH(mount, *reading->node->hung_mounts)
+			if (mount->blocked.where.public ||
+			    sf_hung_mount_job(mount, reading->job->id, reading->job->node))
+				return true;
+	return false;
+}
+
 static enum sf_tristate check(const struct sf_job_reading *reading, struct sf_check_memory *memory,
 			      struct sf_check_result *result)
 {
 	struct history *history = memory->own;
 	struct pool_reading now = { .job = reading->job };
 	double pause = (double)reading->config->idle_hold / READINGS_PER_HOLD;
-	/* The pool may be waiting for another job that waits for a hung mount. */
-	bool excused = reading->cores_used > BUSY_CORES || reading->job->holds < LEAST_WORKERS ||
-		       (reading->node->hung_mounts && reading->node->hung_mounts->n);
+	bool excused =
+		reading->cores_used > BUSY_CORES || reading->job->holds < LEAST_WORKERS || may_wait_for_mount(reading);
 
 	if (excused || history->due == 0) {
 		sf_child_abandon(&memory->child);
