@@ -8,6 +8,7 @@
 #include "lib/incident/report.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 
 /* For each incident in ReportDir. */
@@ -177,9 +178,15 @@ static int ask_child(struct request *request, struct sf_err *err)
 	int real[2], memory[2];
 
 	for (int i = 0; i < 2; i++) {
-		real[i] = dup(fileno(streams[i]));
-		memory[i] = memfd_create("report", 0);
-		dup2(memory[i], fileno(streams[i]));
+		SF_CLOSE int file = memfd_create("report", 0);
+
+		memory[i] = fcntl(file, F_DUPFD, STDERR_FILENO + 1);
+	}
+	for (int i = 0; i < 2; i++) {
+		/* A stream that is closed stays so. */
+		real[i] = fcntl(fileno(streams[i]), F_DUPFD, STDERR_FILENO + 1);
+		if (real[i] >= 0)
+			dup2(memory[i], fileno(streams[i]));
 	}
 
 	int status = sf_child_run(SF_POOL_REPORT, PATIENCE, answer_in_child, request, sizeof(*request), err);

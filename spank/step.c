@@ -3,6 +3,7 @@
 
 #include "lib/base/lock.h"
 #include "lib/base/log.h"
+#include "lib/causes/cause.h"
 #include "lib/findings/store.h"
 #include "lib/jobs/pids.h"
 #include "lib/jobs/identity.h"
@@ -246,16 +247,23 @@ static int note_end_of_tasks(struct sf_job *job, void *data, struct sf_err *err)
 	return status;
 }
 
-/*
- * The watcher cannot reach a job that has ended, so what it has not said yet is said here, unless the next step could
- * not learn that it has been said. No wchan is read, because slurmstepd can start no child for that.
- */
+/* slurmstepd can start no child to read a wchan, so any sleeping task of another step may wait for a filesystem. */
+static bool others_may_wait(const struct sf_job *job)
+{
+	SF_EACH(step, job->steps)
+		if (step->id != self.id && step->id != SF_STEP_EXTERN && step->holds)
+			return sf_node_may_have_sleepers(false);
+	return false;
+}
+
+/* The watcher cannot reach a job that has ended, so what it has not said yet is said here. */
 static void take_messages(const struct sf_job *job, struct sf_findings *findings, void *messages)
 {
 	SF_EACH(finding, *findings) {
-		if (finding->message != SF_MESSAGE_DUE || findings->unsaved)
+		if (finding->message != SF_MESSAGE_DUE)
 			continue;
-		if (!((struct sf_buf *)messages)->length && !sf_findings_may_tell(job, findings, ""))
+		if (!((struct sf_buf *)messages)->length &&
+		    (others_may_wait(job) || !sf_findings_may_tell(job, findings, "")))
 			return;
 		sf_buf_printf(messages, "stepfence: %s\n", finding->text.message);
 		finding->message = SF_MESSAGE_DONE;
@@ -278,7 +286,8 @@ void sf_step_task_ended(void)
 	}
 	if (findings.n || results.holding.n)
 		sf_findings_hand_over(&ending.job, &results, take_messages, &messages, &findings);
-	if (messages.length)
+	/* Otherwise every later step would say it again. */
+	if (messages.length && !findings.unsaved)
 		slurm_spank_log("%.*s", (int)messages.length - 1, messages.data);
 	sf_job_free(&ending.job);
 }

@@ -73,6 +73,18 @@ static void open_incidents(struct sf_hung_mount *mount, const struct sf_config *
 			SF_SET(SF_LAST(mount->drained).text, "%s", job->node);
 }
 
+/* The register can lack a job for a while, as after an upgrade while slurmctld is down. */
+static bool has_unlisted_waiter(const struct sf_hung_mount *mount)
+{
+	struct sf_task task;
+
+	SF_EACH(pid, mount->processes)
+		if (sf_task_status(*pid, &task) && sf_task_is_blocked(&task) && sf_job_of(*pid) < 0 &&
+		    !sf_task_is_daemon(&task, "slurmstepd"))
+			return true;
+	return false;
+}
+
 /* Returns whether to keep it. */
 static bool judge(struct sf_hung_mount *mount, const struct sf_waiters *waiters, const struct sf_config *config)
 {
@@ -89,6 +101,7 @@ static bool judge(struct sf_hung_mount *mount, const struct sf_waiters *waiters,
 	}
 	reading.server = asked.server;
 	sf_waiters_sum_up(waiters, mount, &reading);
+	reading.unsure |= !reading.threads && has_unlisted_waiter(mount);
 	if (mount->proven && !reading.threads && cause->ping)
 		reading.reachable = cause->ping(&mount->blocked.where, PING_SECONDS);
 

@@ -69,8 +69,8 @@ static int describe(struct sf_job *job, const struct sf_config *node_config, str
 	job->uid = owner.uid;
 	job->started = owner.start_date;
 	job->node_count = SF_MAX(owner.node_count, 1);
-	/* It is not known, and this one keeps the nodes of a large job from all sending the same message. */
-	job->node_index = 1;
+	/* It is not known. Of a large job's nodes, only the batch step's then sends messages. */
+	job->node_index = !sf_job_step(job, SF_STEP_BATCH);
 	job->step_cpus = (owner.cpus + job->node_count - 1) / job->node_count;
 	SF_SET(job->partition, "%s", owner.partition);
 	return 0;
@@ -79,7 +79,8 @@ static int describe(struct sf_job *job, const struct sf_config *node_config, str
 static int add_to_register(struct sf_job *job, void *data, struct sf_err *err)
 {
 	const struct sf_job *found = data;
-	bool is_new = !job->id;
+	const bool is_new = !job->id;
+	const size_t listed = job->steps.n;
 	struct sf_host host;
 
 	if (is_new && found->started)
@@ -94,14 +95,14 @@ static int add_to_register(struct sf_job *job, void *data, struct sf_err *err)
 	sf_host_read(&host);
 	if (is_new && cap == SF_UNSET && job->limits.mode == SF_CAP_ENFORCE)
 		job->limits.mode = SF_CAP_OBSERVE;
-	if (cap == SF_UNSET)
+	if (cap == SF_UNSET || job->steps.n == listed)
 		return 0;
 
 	bool raised = cap > sf_cap_for(&job->limits, SF_MAX(job->cpus, job->step_cpus), 0, host.ceiling);
 	/* A low figure may be the job's share of a node that is short of PIDs, or lack a step that has ended since. */
 	bool sure = raised || (sf_node_allowance(&host, 0) > cap && sf_now() < missed_at + ASK_SECONDS);
 
-	job->found_cap = raised ? cap : job->found_cap;
+	job->found_cap = SF_MAX(cap, job->found_cap);
 	if (is_new && sure) {
 		job->limits.mode = SF_CAP_ENFORCE;
 		job->limits.base = cap;

@@ -79,7 +79,7 @@ static int run(const struct launch *launch, struct printed *printed, struct sf_e
 	    lseek(input, 0, SEEK_SET) < 0)
 		return sf_fail(err, "cannot run %s: %m", launch->path);
 
-	const double deadline = sf_now() + launch->seconds;
+	double deadline = sf_now() + launch->seconds;
 	pid_t pid;
 
 	/* The node may be short of PIDs for a moment. */
@@ -89,7 +89,8 @@ static int run(const struct launch *launch, struct printed *printed, struct sf_e
 		become(launch->path, input, printed->ends[1]);
 	if (pid < 0)
 		return sf_fail(err, "cannot run %s: %m", launch->path);
-	for (; waitpid(pid, &status, WNOHANG) == 0; sf_sleep(0.05)) {
+	sf_child_allow(launch->seconds + 2);
+	for (deadline = sf_now() + launch->seconds; waitpid(pid, &status, WNOHANG) == 0; sf_sleep(0.05)) {
 		read_printed(printed);
 		if (sf_now() < deadline)
 			continue;

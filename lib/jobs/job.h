@@ -39,7 +39,7 @@ struct sf_job {
 	char pids_dir[SF_PATH], memory_dir[SF_PATH], cpu_dir[SF_PATH]; /* on v1; empty where there is none */
 	struct sf_limits limits;
 	int64_t cores, step_cpus, cpus, cap;
-	int64_t found_cap; /* in its cgroups, if the register had lost it and it is above the site's; or 0 */
+	int64_t found_cap; /* in its cgroups, if the register had lost the job; or 0. It only ever raises the cap. */
 	int64_t started, holds, peak;
 	int64_t checked_peak;  /* the peak when the limits that are not ours were last checked */
 	int64_t process_limit; /* ulimit -u, as last seen; or 0 */

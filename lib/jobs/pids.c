@@ -15,6 +15,19 @@ struct sf_pids_tree sf_pids_tree_of(const struct sf_job *job)
 	return tree;
 }
 
+/* The register can lack steps for a while, as during an upgrade. */
+static bool tree_has_steps(const struct sf_job *job)
+{
+	SF_FREE struct sf_paths steps = { 0 };
+
+	if (job->pids_dir[0])
+		sf_dir_folders(sf_path_join(job->pids_dir, ""), &steps);
+	SF_EACH(step, steps)
+		if (sf_cgroup_any_thread(step->text))
+			return true;
+	return false;
+}
+
 int sf_pids_prepare(struct sf_job *job, struct sf_step *step, struct sf_err *err)
 {
 	struct sf_pids_tree tree = sf_pids_tree_of(job);
@@ -25,6 +38,8 @@ int sf_pids_prepare(struct sf_job *job, struct sf_step *step, struct sf_err *err
 
 	int status = sf_pids_tree_add(&tree, step->id, further, job->pids_dir, err);
 
+	if (!further && tree_has_steps(job))
+		job->found_cap = SF_MAX(sf_file_number(job->pids_dir, "pids.max"), 0);
 	step->counted = status == 0;
 	/* A requeued job can be given the cgroup that it left behind. */
 	step->limit = -2;
@@ -171,7 +186,7 @@ static int set_limit(const char *dir, int64_t limit, struct sf_err *err)
 /* The --max-pids of the newest step that has one, or 0. */
 static int64_t asked_for(const struct sf_job *job)
 {
-	int64_t asked = job->found_cap;
+	int64_t asked = job->found_cap > sf_cap_for(&job->limits, job->cpus, 0, SF_PIDS_LIMIT) ? job->found_cap : 0;
 
 	SF_EACH(step, job->steps)
 		if (step->asked && (!step->ended || step->holds))
@@ -273,19 +288,6 @@ bool sf_pids_take_new_peak(struct sf_job *job)
 	job->checked_peak = job->peak;
 	read_process_limit(job);
 	return true;
-}
-
-/* The register can lack steps for a while, as during an upgrade. */
-static bool tree_has_steps(const struct sf_job *job)
-{
-	SF_FREE struct sf_paths steps = { 0 };
-
-	if (job->pids_dir[0])
-		sf_dir_folders(sf_path_join(job->pids_dir, ""), &steps);
-	SF_EACH(step, steps)
-		if (sf_cgroup_any_thread(step->text))
-			return true;
-	return false;
 }
 
 void sf_pids_retire(struct sf_job *job)

@@ -20,3 +20,11 @@ last_job() { stepfence report --json --dir reports last | jq .job_id; }
     incident 4 1500000000 "$(</proc/sys/kernel/random/boot_id)" 60
     equals "$(last_job)" 4
 }
+
+@test "report prints through a pipe that closes early, and with a stream closed" {
+    incident 1 1800000000 earlier-boot 100
+    equals "$(stepfence report --json --dir reports last 2>&- | jq .job_id)" 1
+    equals "$(stepfence report --json --dir reports last 2>errors | head -c 1)" '{'
+    prints_nothing cat errors
+    run -1 bash -c 'stepfence report --json --dir reports last >&-'
+}

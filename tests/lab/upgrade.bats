@@ -92,7 +92,7 @@ start_on_release() {
     configure PidsBase=60 PidsPerCPU=0 PidsUserMax=200
     after() { echo "LOAD_AFTER=/work/$1 LOAD_EXIT=1 lab-load forks 1"; }
     raised=$(submit "$(after upgraded); srun true; sleep 5; lab-load threads 300" --max-pids=150)
-    early=$(submit "$(after installed); srun true; echo stepped; LOAD_AFTER=/work/upgraded lab-load threads 300")
+    early=$(submit "$(after installed); srun true; echo stepped; LOAD_AFTER=/work/upgraded lab-load threads 300" --max-pids=120)
     both_run() { equals "$(g pgrep -cx lab-load)" 2; }
     wait_for 60 both_run
 
@@ -102,9 +102,9 @@ start_on_release() {
     g systemctl restart slurmd
     has_cap() { between "$(status_of "$1" .pids_max)" "$2" "$3"; }
     wait_for 90 has_cap "$raised" 145 155
-    wait_for 30 has_cap "$early" 55 65
+    wait_for 30 has_cap "$early" 115 125
     g touch /work/upgraded
     wait_for 90 output_has "$raised" 'threads got'
     between "$(got "$raised" threads)" 135 155
-    between "$(got "$early" threads)" 45 65
+    between "$(got "$early" threads)" 105 125
 }
