@@ -210,6 +210,8 @@ static int run(const struct sf_call *call)
 	struct sf_config config = { 0 };
 	struct sf_err err;
 
+	if (fcntl(STDOUT_FILENO, F_GETFD) < 0)
+		return sf_call_fail("cannot write the output: %m");
 	sf_lock_create_nothing();
 	sf_config_load_with_deadline(&config, false);
 	if (request.wanted && sf_starts(request.wanted, "report="))
