@@ -6,6 +6,7 @@
 #include "lib/evidence/hung_mount.h"
 #include "lib/incident/archive.h"
 #include "lib/incident/store.h"
+#include "lib/jobs/pids.h"
 #include "lib/jobs/spawn.h"
 #include "lib/jobs/identity.h"
 #include "lib/kernel/detach.h"
@@ -142,6 +143,7 @@ int sf_work(void *data, struct sf_err *err)
 	static struct sf_watcher watcher = { .audience = { &watcher.config, SF_UNKNOWN },
 					     .node.config = &watcher.config };
 	double config_due = sf_now() + CONFIG_SECONDS, round_due = 0, sweep_due = 0;
+	bool had_incidents = false;
 
 	prctl(PR_SET_NAME, "stepfence-watch");
 	sf_watch_topology(sf_slurmd_pid());
@@ -151,6 +153,7 @@ int sf_work(void *data, struct sf_err *err)
 	for (struct sf_pace pace = { 0, 0 }; await_pass(pace, watcher.node.host.in_use);) {
 		if (is_due(&sweep_due, SWEEP_SECONDS)) {
 			sf_job_sweep();
+			sf_pids_sweep();
 			sf_identity_sweep();
 			sf_findings_sweep();
 		}
@@ -181,6 +184,8 @@ int sf_work(void *data, struct sf_err *err)
 
 		bool incidents = sf_watch_incidents(&watcher.config);
 
+		sweep_due = had_incidents && !incidents ? 0 : sweep_due;
+		had_incidents = incidents;
 		if (detached && !is_needed(&watcher, watcher.node.holdings.n || incidents || no_room)) {
 			/* These came from a plugstack.conf line that may be gone. */
 			sf_file_remove(sf_roots.run, "plugstack");

@@ -1,6 +1,7 @@
 #include "lib/jobs/pids.h"
 
 #include "lib/jobs/cap.h"
+#include "lib/kernel/mounts.h"
 
 #include <inttypes.h>
 
@@ -310,4 +311,30 @@ void sf_pids_retire(struct sf_job *job)
 		sf_pids_tree_remove(&tree);
 		job->pids_dir[0] = '\0';
 	}
+}
+
+static int remove_if_lost(struct sf_job *job, void *dir, struct sf_err *err)
+{
+	struct sf_pids_tree tree = { .own_dir = dir };
+
+	(void)err;
+	SF_SET(tree.name, "%s", basename(dir));
+	if (!job->id && !sf_cgroup_any_thread(dir))
+		sf_pids_tree_remove(&tree);
+	return 0;
+}
+
+void sf_pids_sweep(void)
+{
+	SF_FREE struct sf_buf mounts = { 0 };
+	SF_FREE struct sf_paths dirs = { 0 };
+	struct sf_mount mount;
+
+	sf_mounts_load(0, &mounts);
+	for (const char *at = sf_buf_text(&mounts); sf_mount_next(&at, &mount);)
+		if (strcmp(mount.type, "cgroup") == 0 && sf_list_has(mount.options, ',', "pids"))
+			sf_dir_folders(sf_path_join(mount.point, "stepfence"), &dirs);
+	SF_EACH(dir, dirs)
+		if (sf_starts(basename(dir->text), "job_"))
+			sf_job_update(basename(dir->text) + strlen("job_"), 0, remove_if_lost, dir->text, NULL);
 }

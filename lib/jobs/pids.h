@@ -28,5 +28,7 @@ bool sf_pids_met_cap(const struct sf_job *job);
 bool sf_pids_take_new_peak(struct sf_job *job);
 /* After a balance: forgets the steps that have ended and hold no task, and removes what we made for them. */
 void sf_pids_retire(struct sf_job *job);
+/* On v1, removes the empty cgroups of jobs that the register has lost, such as one that stuck during an upgrade. */
+void sf_pids_sweep(void);
 
 #endif
