@@ -26,6 +26,7 @@ struct search {
 		double uptime; /* 0 if the host has rebooted since it opened */
 		char boot[40];
 		bool own_host;
+		bool second_choice; /* a hung mount's, where a job was asked for */
 	} opened;
 };
 
@@ -46,6 +47,8 @@ static bool is_newer(const struct age *one, const struct age *other)
 	bool this_boot = one->uptime > 0 && strcmp(one->boot, sf_boot_id().text) == 0,
 	     other_this_boot = other->uptime > 0 && strcmp(other->boot, sf_boot_id().text) == 0;
 
+	if (other->date && one->second_choice != other->second_choice)
+		return other->second_choice;
 	if (one->uptime > 0 && other->uptime > 0 && strcmp(one->boot, other->boot) == 0)
 		return one->uptime >= other->uptime;
 	if (one->own_host && other->own_host && this_boot != other_this_boot)
@@ -57,7 +60,8 @@ static void consider(const struct sf_incident *incident, const char *dir, void *
 {
 	struct search *search = data;
 	struct age opened = { incident->state.opened, incident->state.opened_at, "",
-			      !strcmp(incident->host, search->host) };
+			      !strcmp(incident->host, search->host),
+			      incident->state.hung && search->wanted && strcmp(search->wanted, "last") != 0 };
 
 	SF_SET(opened.boot, "%s", incident->boot);
 	if (search->in_child)

@@ -9,12 +9,12 @@
 #include <math.h>
 
 #define SERVER_SECONDS 4
-#define PING_SECONDS 2
 #define LOAD_SAMPLE_SECONDS 4.9
 #define LOAD_DECAY_SECONDS 60.0
 #define LOAD_SAMPLES 3
-/* Scans take at most one part in this many of a core. */
+/* Scans take at most one part in this many of a core, and less while no thread waits. */
 #define SCAN_SHARE 200
+#define QUIET_SCAN_SHARE 500
 
 static double scan_interval(const struct sf_config *config)
 {
@@ -79,8 +79,7 @@ static bool has_unlisted_waiter(const struct sf_hung_mount *mount)
 	struct sf_task task;
 
 	SF_EACH(pid, mount->processes)
-		if (sf_task_status(*pid, &task) && sf_task_is_blocked(&task) && sf_job_of(*pid) < 0 &&
-		    !sf_task_is_daemon(&task, "slurmstepd"))
+		if (sf_task_status(*pid, &task) && sf_task_is_blocked(&task) && sf_job_of(*pid) < 0)
 			return true;
 	return false;
 }
@@ -90,9 +89,8 @@ static bool judge(struct sf_hung_mount *mount, const struct sf_waiters *waiters,
 {
 	static double quiet_until;
 	struct sf_err err;
-	const struct sf_cause *cause = sf_cause_of_mount(mount->blocked.where.type);
 	struct sf_blocked_place asked = mount->blocked;
-	struct sf_hung_reading reading = { .reachable = SF_UNKNOWN };
+	struct sf_hung_reading reading = { 0 };
 
 	if (sf_blocked_places_ask_servers(&(struct sf_blocked_places){ &asked, 1, 1 }, SF_POOL_HUNG, "", SERVER_SECONDS,
 					  &err) < 0) {
@@ -102,8 +100,6 @@ static bool judge(struct sf_hung_mount *mount, const struct sf_waiters *waiters,
 	reading.server = asked.server;
 	sf_waiters_sum_up(waiters, mount, &reading);
 	reading.unsure |= !reading.threads && has_unlisted_waiter(mount);
-	if (mount->proven && !reading.threads && cause->ping)
-		reading.reachable = cause->ping(&mount->blocked.where, PING_SECONDS);
 
 	enum sf_hung_change change = sf_hung_mount_judge(mount, &reading, sf_now(), (double)config->finding_hold);
 
@@ -158,7 +154,8 @@ static double scan(const struct sf_config *config)
 
 	sf_waiters_scan(&waiters);
 
-	double pause = SF_MAX(scan_interval(config), (sf_own_cpu() - start) * SCAN_SHARE);
+	double pause =
+		SF_MAX(scan_interval(config), (sf_own_cpu() - start) * (waiters.n ? SCAN_SHARE : QUIET_SCAN_SHARE));
 
 	sf_waiters_place(&waiters, sf_hung_mounts_exist(), config, &mounts);
 	judge_all(&mounts, &waiters, config);

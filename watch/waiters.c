@@ -38,6 +38,20 @@ static void take_up(struct sf_waiter *waiter, const struct sf_waiter *before)
 	waiter->placed = before->placed && !wakeups;
 }
 
+/* slurmstepd opens a job's output before the job has a task, and closes it afterwards. */
+static void add_daemon(pid_t stepd, struct sf_tasks *threads)
+{
+	SF_FREE struct sf_pids tids = { 0 };
+	struct sf_task task;
+
+	if (stepd <= 0 || !sf_task_status(stepd, &task) || !sf_starts(task.name, "slurmstepd"))
+		return;
+	sf_proc_threads(stepd, &tids);
+	SF_EACH(tid, tids)
+		if (SF_GROW(*threads) && !sf_task_status(*tid, &SF_LAST(*threads)))
+			threads->n--;
+}
+
 static void scan_job(const struct sf_job *job, const char *wchan_states, const struct sf_waiters *before,
 		     struct sf_waiters *now)
 {
@@ -45,6 +59,8 @@ static void scan_job(const struct sf_job *job, const char *wchan_states, const s
 	bool suspended = sf_job_is_suspended(job);
 
 	sf_job_threads(job, &threads);
+	SF_EACH(step, job->steps)
+		add_daemon(step->stepd, &threads);
 	SF_READ_WCHANS(threads, wchan_states);
 	SF_EACH(thread, threads) {
 		const struct sf_waiter *known = SF_FIND(*before, &thread->tid, sf_pid_order);
@@ -55,7 +71,8 @@ static void scan_job(const struct sf_job *job, const char *wchan_states, const s
 
 		if (!waiter)
 			continue;
-		*waiter = (struct sf_waiter){ thread->tid, thread->pid, job->id, .switches = thread->switches };
+		*waiter =
+			(struct sf_waiter){ thread->tid, thread->pid, job->id, job->uid, .switches = thread->switches };
 		waiter->seen_at = waiter->waiting_at = sf_now();
 		SF_SET(waiter->node, "%s", job->node);
 		if (known)
@@ -85,8 +102,11 @@ static void add_suspect(const struct sf_blocked_place *blocked, uint64_t key, st
 	size_t alike = 0;
 
 	SF_EACH(known, *mounts) {
-		if (sf_blocked_place_key(&known->blocked) == key)
+		if (sf_blocked_place_key(&known->blocked) == key) {
+			known->blocked.diagnosis =
+				known->blocked.diagnosis.excuse ? blocked->diagnosis : known->blocked.diagnosis;
 			return;
+		}
 		alike += known->blocked.where.public == blocked->where.public;
 	}
 	if (alike < (blocked->where.public ? SF_MOST_BLOCKED_PLACES : MOST_OF_USERS) && SF_GROW(*mounts))
@@ -126,7 +146,8 @@ static void place(struct sf_waiter *waiter, const struct sf_thread *thread, stru
 	waiter->key = sf_blocked_place_key(&blocked);
 	/* A user can keep a lock of the kernel's held, by faulting on memory of their own FUSE mount. */
 	waiter->direct = blocked.diagnosis.activity == SF_ACTIVITY_FREEZE ||
-			 !sf_mentions(thread->stack, "rwsem_down_|mutex_lock|down_read|down_write");
+			 (!blocked.diagnosis.excuse &&
+			  !sf_mentions(thread->stack, "rwsem_down_|mutex_lock|down_read|down_write"));
 	add_suspect(&blocked, waiter->key, mounts);
 	if (!sf_wait_stays_in_job(thread->wait, waiter->job))
 		blocked.where = thread->wait->where;
@@ -158,11 +179,33 @@ void sf_waiters_place(struct sf_waiters *waiters, bool all, const struct sf_conf
 	}
 }
 
+/* NULL if there is none. */
+static const struct sf_waiter *oldest_but_for(const struct sf_waiters *waiters, uint64_t key,
+					      const struct sf_waiter *other)
+{
+	const struct sf_waiter *oldest = NULL;
+
+	SF_EACH(waiter, *waiters)
+		if (waiter->key == key && waiter->direct && (!other || waiter->owner != other->owner) &&
+		    (!oldest || waiter->waiting_at < oldest->waiting_at))
+			oldest = waiter;
+	return oldest;
+}
+
+static double second_user_at(const struct sf_waiters *waiters, uint64_t key)
+{
+	const struct sf_waiter *first = oldest_but_for(waiters, key, NULL),
+			       *second = first ? oldest_but_for(waiters, key, first) : NULL;
+
+	return second ? second->waiting_at : 0;
+}
+
 void sf_waiters_sum_up(const struct sf_waiters *waiters, const struct sf_hung_mount *mount,
 		       struct sf_hung_reading *reading)
 {
 	uint64_t key = sf_blocked_place_key(&mount->blocked);
 
+	reading->second_user_at = second_user_at(waiters, key);
 	SF_EACH(waiter, *waiters) {
 		reading->unsure |= !waiter->placed && waiter->failures < MOST_FAILURES &&
 				   SF_FIND(mount->processes, &waiter->pid, sf_pid_order);

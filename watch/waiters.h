@@ -8,6 +8,7 @@
 struct sf_waiter {
 	pid_t tid, pid;
 	uint32_t job;
+	uid_t owner; /* of the job */
 	char node[SF_NAME];
 	int64_t switches;
 	double seen_at, waiting_at, moved_at; /* as in sf_hung_reading */

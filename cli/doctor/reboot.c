@@ -11,7 +11,8 @@
 static const char *blind_cause(const struct sf_config *config)
 {
 	SF_EACH_CAUSE(cause)
-		if (sf_config_reboots_for(config, cause->name) && sf_cause_is_remote(cause) && !cause->read_server)
+		if (sf_config_reboots_for(config, cause->name) && sf_cause_is_remote(cause) &&
+		    (!cause->read_targets || cause->hides_requests))
 			return cause->name;
 	return NULL;
 }

@@ -9,7 +9,7 @@ static bool is_from_any_host(const struct sf_mount *mount, const char *mounts)
 
 	while (sf_mount_next(&mounts, &map))
 		if (strcmp(map.type, "autofs") == 0 && strcmp(map.source, "-hosts") == 0 &&
-		    sf_starts(point, map.point) && point[strlen(map.point)] == '/')
+		    sf_starts(point, map.point) && strchr("/", point[strlen(map.point)]))
 			return true;
 	return sf_starts(point, "/net/");
 }
@@ -22,6 +22,8 @@ const struct sf_cause sf_cause_autofs = {
 	.advice = "Check the automounter, and the server that it is trying to mount.",
 	.modules = "autofs autofs4",
 	.symbols = "autofs*",
+	.filesystems = "autofs",
+	.any_lookup = true,
 	.log_words = "autofs|nfs: server",
 	.fault = SF_FAULT_SERVER,
 	.sleeps = "autofs*",

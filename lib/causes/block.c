@@ -47,33 +47,44 @@ void sf_block_names(const char *number, struct sf_buf *names)
 }
 
 /* The fields are those of Documentation/block/stat.rst. On some kernels, reading "inflight" can hide a failed flush. */
-static bool read_device(const struct sf_where *where, const char *log, bool first_of_series, struct sf_server *server)
+static void read_device(const struct sf_where *where, const char *log, struct sf_targets *targets)
 {
 	enum { READS, WRITES = 4, IN_FLIGHT = 8, DISCARDS = 11, FLUSHES = 15 };
 	int64_t counts[FLUSHES + 1] = { 0 };
 	char dir[SF_PATH], text[512];
 
 	(void)log;
-	if (!where->device[0])
-		return true;
-	SF_SET(server->name, "%s", where->device);
 	SF_SET(dir, "%s/dev/block/%s", sf_roots.sys, where->number);
-	if (where->suspended && sf_file_number(dir, "dm/suspended") != 0)
-		return sf_server_decide(server, SF_SERVER_SILENT, "is suspended, and accepts no requests");
 	sf_file_read(dir, "stat", text, sizeof(text));
-	if (sf_read_numbers(text, counts, SF_LEN(counts)) <= IN_FLIGHT)
-		return true;
+	if (!where->device[0] || (sf_read_numbers(text, counts, SF_LEN(counts)) <= IN_FLIGHT && !where->suspended))
+		return;
 
-	double quiet = sf_server_count(server, counts[READS] + counts[WRITES] + counts[DISCARDS] + counts[FLUSHES],
-				       counts[IN_FLIGHT], first_of_series);
-
-	if (quiet < 0)
-		return sf_server_decide(server, SF_SERVER_ANSWERS, "completes requests");
-	if (quiet < SF_QUIET_SECONDS)
-		return false;
 	/* A queue that has been stopped holds its requests back uncounted, so none in flight proves nothing. */
-	server->state = SF_SERVER_UNKNOWN;
-	return !server->waiting || sf_server_decide_silent(server, "completed", quiet);
+	struct sf_target *device = sf_target_named(targets, where->device, 0);
+
+	device->work = counts[READS] + counts[WRITES] + counts[DISCARDS] + counts[FLUSHES];
+	device->waiting = counts[IN_FLIGHT];
+	if (where->suspended && sf_file_number(dir, "dm/suspended") != 0)
+		sf_target_says(device, SF_SERVER_SILENT, "is suspended, and accepts no requests");
+}
+
+/* After "umount -l", a filesystem still has its folder here, under its device's name. */
+static bool has_detached_filesystem(const char *mounts)
+{
+	char path[2 * SF_PATH], number[24];
+	bool found = false;
+	glob_t folders;
+
+	SF_SET(path, "%s/fs/{ext4,xfs,f2fs}/*", sf_roots.sys);
+	if (glob(path, GLOB_BRACE, NULL, &folders) != 0)
+		return false;
+	for (size_t i = 0; i < folders.gl_pathc && !found; i++) {
+		SF_SET(path, "%s/class/block/%s", sf_roots.sys, basename(folders.gl_pathv[i]));
+		found = sf_file_read(path, "dev", number, sizeof(number)) > 0 &&
+			!sf_mounts_have(mounts, strtok(number, "\n"));
+	}
+	globfree(&folders);
+	return found;
 }
 
 const struct sf_cause sf_cause_localfs = {
@@ -94,8 +105,9 @@ const struct sf_cause sf_cause_localfs = {
 	.fault = SF_FAULT_DISK,
 	.blame = IF_JOB_MOUNTED,
 	.at_rest = "kjournald kjournald2 xfsaild",
+	.may_be_unlisted = has_detached_filesystem,
 	.on_block_device = true,
-	.read_server = read_device,
+	.read_targets = read_device,
 	.logs_any_disk = true,
 	.log_patterns = SF_LOG_PATTERNS({ "EXT4-fs error", NULL, NULL }, { "XFS (", "rror|orruption|deadlock", NULL },
 					{ "BTRFS ", "error|critical", NULL }),
@@ -122,7 +134,7 @@ const struct sf_cause sf_cause_block = {
 	.blame = IF_JOB_MOUNTED,
 	.at_rest = "scsi_error_handler md_thread loop_thread",
 	.on_block_device = true,
-	.read_server = read_device,
+	.read_targets = read_device,
 	.logs_any_disk = true,
 	.log_patterns = SF_LOG_PATTERNS({ "error, dev ", "sd|nvme|vd|dm-|md|nbd|rbd|loop", sf_clue_is_grave },
 					{ "nvme nvme", "timeout|controller is down", sf_clue_is_grave },
@@ -146,6 +158,6 @@ const struct sf_cause sf_cause_pagecache = {
 	.fault = SF_FAULT_DISK,
 	.vague = true,
 	.any_filesystem = true,
-	.read_server = read_device,
+	.read_targets = read_device,
 	.logs_any_disk = true,
 };

@@ -44,26 +44,30 @@ struct sf_cause {
 	bool any_lookup;     /* or for a path on any mount */
 	bool reclaims;       /* its threads wait on other files than that of their system call */
 
-	const char *sleeps;  /* wchans at which a thread waits for it in state S, which otherwise means rest */
-	bool sleeps_blocked; /* such a thread counts as blocked */
-	bool (*may_have_sleepers)(void); /* on this node now. The load does not count them. */
-	const char *polls;               /* modules whose threads wake on a timer, which is no progress */
+	const char *sleeps; /* wchans at which a thread waits for it in state S, which otherwise means rest */
+	const char *sign;   /* a path under /sys that exists while it is loaded. Those threads then count as blocked. */
+	bool (*may_have_sleepers)(
+		void);     /* on this node now, if they do not count as blocked. The load shows neither. */
+	const char *polls; /* modules whose threads wake on a timer, which is no progress */
 
 	const char *filesystems;  /* types in mountinfo */
 	const char *holds_up;     /* for a layer below filesystems, their types */
 	const char *device_files; /* the start of their paths */
 	bool on_block_device;
-	bool users_mount;                  /* ordinary users can make its mounts */
-	bool source_has_host, has_targets; /* "host:/path"; and servers that only read_server can name */
+	bool users_mount;     /* ordinary users can make its mounts */
+	bool source_has_host; /* "host:/path" */
 	/* Whether a user has chosen this mount, of any type, through this cause. */
 	bool (*is_users)(const struct sf_mount *mount, const char *mounts);
 	/* Whether a thread may wait for a mount that the table no longer lists. */
 	bool (*may_be_unlisted)(const char *mounts);
 	/* Whether the mount shows trouble itself. log is the kernel's. */
 	bool (*is_suspect)(const struct sf_mount *mount, const char *server, const char *log);
-	sf_server_reader *read_server;
-	/* Asks the mount's server whether it is there, without touching the mount. SF_UNKNOWN if the mount has gone. */
-	enum sf_tristate (*ping)(const struct sf_where *where, double seconds);
+	sf_targets_reader *read_targets;
+	bool hides_requests; /* so those never show that the client is at fault */
+	/* Calls the mount's server, without touching the mount. SF_NO if it takes no connection, SF_YES if it answers.
+	 */
+	enum sf_tristate (*ping)(const struct sf_where *where);
+	const struct sf_excuse *excuses;
 	/* Appends advice for that place, if it has any better than the general one. */
 	void (*advise)(const struct sf_where *where, struct sf_buf *text);
 

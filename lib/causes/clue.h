@@ -19,6 +19,9 @@ struct sf_clue {
 	char step[32]; /* that Slurm has last given up on, and when */
 	int64_t given_up;
 	struct sf_line note, advice;
+	/* Times are in seconds, on whichever clock the log has; 0 if it has none. */
+	double now; /* of the line that is being read */
+	double noted_at, timed_out_at;
 };
 
 /* rest follows the pattern's source. */
@@ -35,10 +38,12 @@ struct sf_log_pattern {
 /* For a line of any log, under any prefix. Returns whether a pattern fits. */
 bool sf_clue_read_line(const struct sf_log_pattern *patterns, const char *line, struct sf_clue *clue);
 /* For this node's own log. Only the start of a message counts, because further on the kernel quotes users' names. */
-void sf_clue_read_kernel_log(const struct sf_log_pattern *patterns, const char *log, struct sf_clue *clue);
+void sf_clue_read_kernel_log(const struct sf_log_pattern *patterns, const char *log, double since,
+			     struct sf_clue *clue);
 
-/* For the patterns. A server's name may go on after a space, with an address. */
+/* For the patterns. A server's name may go on after a space, with an address. SF_SERVER_UNKNOWN says that it is back.
+ */
 sf_clue_reader sf_clue_is_grave;
-void sf_clue_note_server(struct sf_clue *clue, const char *name, bool silent);
+void sf_clue_note_server(struct sf_clue *clue, const char *name, enum sf_server_answer answer);
 
 #endif

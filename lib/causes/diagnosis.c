@@ -10,8 +10,9 @@
 
 extern const struct sf_cause sf_cause_cgroup, sf_cause_mmlock, sf_cause_coredump;
 
-static const char scheduler[] = "switch_to* schedule schedule_timeout* schedule_preempt_disabled schedule_hrtimeout* "
-				"context_switch io_schedule* preempt_schedule* cond_resched finish_task_switch";
+static const char scheduler[] =
+	"switch_to* wait_woken schedule schedule_timeout* schedule_preempt_disabled schedule_hrtimeout* "
+	"context_switch io_schedule* preempt_schedule* cond_resched finish_task_switch";
 static const char rwsem_waits[] = "rwsem_* call_rwsem_* down_read* down_write* rwbase_*";
 static const char other_waits[] = "mutex_lock* wait_for_common* wait_for_completion* wait_on_bit* bit_wait* "
 				  "out_of_line_wait_on_bit* down down_* msleep* percpu_*";
@@ -150,6 +151,9 @@ static bool read_reliable(const struct sf_stack *stack, struct sf_diagnosis *dia
 		const struct sf_cause *owner = owner_of(frame);
 
 		read_owner(frame, owner, final, diagnosis);
+		for (const struct sf_excuse *one = owner ? owner->excuses : NULL; one && one->name; one++)
+			if (!diagnosis->excuse && owner == diagnosis->cause && sf_matches(one->frames, symbol))
+				diagnosis->excuse = one;
 		/* Whoever touched the page is not what is waited for. */
 		final = final ||
 			(diagnosis->weight == SF_WEIGHT_HINT && sf_matches("do_fault handle_mm_fault", symbol));

@@ -18,8 +18,9 @@ struct sf_diagnosis {
 	const struct sf_cause *outer; /* another subsystem that called into it, or NULL */
 	enum sf_weight weight;
 	enum sf_activity activity;
-	char frame[64];  /* that decided it */
-	char module[32]; /* one that no rule knows */
+	const struct sf_excuse *excuse; /* or NULL */
+	char frame[64];                 /* that decided it */
+	char module[32];                /* one that no rule knows */
 };
 
 /* wchan serves when the stack is empty. */

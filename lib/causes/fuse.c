@@ -1,6 +1,9 @@
 #include "lib/causes/fuse.h"
 
+#include <netdb.h>
 #include <sys/stat.h>
+
+#define SSH_PORT 22
 
 static void list_connections(struct sf_paths *connections)
 {
@@ -48,14 +51,57 @@ static bool always(const char *mounts)
 	return true;
 }
 
-static bool has_request(const struct sf_mount *mount, const char *server, const char *log)
+static int64_t requests_of(const char *type, const char *device)
 {
 	char connection[SF_PATH];
 
+	SF_SET(connection, "%s/fs/fuse/connections/%s", sf_roots.sys, device + strlen("0:"));
+	return sf_starts(type, "fuse") && sf_starts(device, "0:") ? sf_file_number(connection, "waiting") : -1;
+}
+
+static bool has_request(const struct sf_mount *mount, const char *server, const char *log)
+{
 	(void)server, (void)log;
-	return sf_starts(mount->type, "fuse") && sf_starts(mount->device, "0:") &&
-	       SF_SET(connection, "%s/fs/fuse/connections/%s", sf_roots.sys, mount->device + 2) &&
-	       sf_file_number(connection, "waiting") > 0;
+	return requests_of(mount->type, mount->device) > 0;
+}
+
+/* The kernel only counts the requests that wait. Of the site's sshfs, whose source is USER@HOST:PATH, TCP says more. */
+static void read_targets(const struct sf_where *where, const char *log, struct sf_targets *targets)
+{
+	const int64_t waiting = requests_of(where->type, where->number);
+	struct addrinfo *found;
+	char host[SF_NAME];
+
+	(void)log;
+	if (waiting < 0 || !where->public || strcmp(where->type, "fuse.sshfs") != 0)
+		return;
+	SF_COPY_AFTER(host, where->source, strchr(where->source, '@') ? "@" : "", ":");
+
+	struct sf_target *server = sf_target_named(targets, host, 0);
+
+	server->waiting = waiting;
+	server->counts_none = true;
+	if (getaddrinfo(host, NULL, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &found) != 0)
+		return;
+	if (getnameinfo(found->ai_addr, found->ai_addrlen, server->peer.address, sizeof(server->peer.address), NULL, 0,
+			NI_NUMERICHOST) == 0)
+		server->peer.first_port = server->peer.last_port = SSH_PORT;
+	freeaddrinfo(found);
+}
+
+/* "cvmfs2[PID]: (REPOSITORY) text" */
+static void read_cvmfs_line(const char *line, const char *rest, struct sf_clue *clue)
+{
+	char repository[SF_NAME];
+
+	(void)line;
+	SF_COPY_AFTER(repository, rest, ": (", ") ");
+	clue->grave = true;
+	SF_SET(clue->note.text, "CVMFS has trouble with %s.", repository[0] ? repository : "a repository");
+	SF_SET(clue->advice.text, "%s",
+	       sf_mentions(rest, "cache|crash") && !strstr(rest, "switching") ?
+		       "Check CVMFS's cache here, and its daemon (cvmfs_config probe)." :
+		       "Check CVMFS's proxies and Stratum 1 servers (cvmfs_config stat -v). A reboot will not help while they fail.");
 }
 
 /* The connection's folder is named after the device's number in the kernel's own form. */
@@ -91,11 +137,15 @@ const struct sf_cause sf_cause_fuse = {
 		"A FUSE mount, such as sshfs or a container's image, stopped answering. If your job made that mount, the fault "
 		"is in the job or in the server that it mounted.",
 	.at_rest = "fuse_dev_do_read",
-	.sleeps = "!fuse_dev_* request_wait_answer fuse_* __fuse_*",
+	.sleeps = "!fuse_dev_* request_wait_answer fuse_*",
 	.may_have_sleepers = has_requests,
 	.users_mount = true,
 	.is_users = is_users,
 	.may_be_unlisted = always,
 	.is_suspect = has_request,
+	.read_targets = read_targets,
 	.advise = advise_abort,
+	.log_patterns = SF_LOG_PATTERNS(
+		{ "cvmfs2", "switching host|switching proxy|ailed|imeout|imed out|crash|rror|unable", read_cvmfs_line },
+		{ "Transport endpoint is not connected", NULL, NULL }),
 };

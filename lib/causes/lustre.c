@@ -1,90 +1,201 @@
-/* Lustre. Its servers are judged by the state of this client's imports, or else by the kernel's log. */
+/* Lustre. Its targets are judged by this client's import of each, or else by the kernel's log. */
 #include "lib/causes/cause.h"
 
-#include <glob.h>
+#include <ctype.h>
 
-struct targets {
-	int64_t count, lost, in_flight;
-	char name[SF_NAME], address[SF_NAME], state[16]; /* of the first that is lost */
-};
+#define LNET_PORT 988
+/* A healthy target is CONNECTING for a moment whenever its idle connection is opened again. */
+#define MOMENT_SECONDS 5
+#define RECENT_SECONDS 600
+#define FILE_BYTES 8192
 
 extern const struct sf_cause sf_cause_lustre;
 
-static bool is_loaded(void)
+/* A target's files are under /proc up to 2.16, but for some that are in debugfs. From 2.17 all are. */
+struct folder {
+	struct sf_path in_proc, in_debugfs;
+};
+
+static bool read_file(const struct folder *folder, const char *name, char text[FILE_BYTES])
 {
-	return sf_file_exists(sf_roots.sys, "fs/lustre");
+	return sf_file_read(folder->in_proc.text, name, text, FILE_BYTES) > 0 ||
+	       sf_file_read(folder->in_debugfs.text, name, text, FILE_BYTES) > 0;
 }
 
-static void copy_value(const char *import, const char *key, char *value, size_t size)
+/* -1 if the key is not there. */
+static int64_t number_after(const char *text, const char *key)
 {
-	const char *at = strstr(import, key);
+	const char *at = strstr(text, key);
 
-	at = at ? at + strlen(key) : "";
-	at += strspn(at, " \"");
-	sf_format(value, size, "%.*s", (int)strcspn(at, "\"\n"), at);
+	return at ? strtoll(at + strlen(key), NULL, 10) : -1;
 }
 
-static void add_import(const char *path, const char *filesystem, struct targets *targets)
-{
-	char import[8192], name[SF_NAME], state[sizeof(targets->state)], number[10];
+struct history {
+	int64_t lost_seconds; /* since it was last connected */
+	int reconnections;    /* lately, and each soon after the connection was lost */
+};
 
-	sf_file_read(path, NULL, import, sizeof(import));
-	copy_value(import, " target:", name, sizeof(name));
-	copy_value(import, " state:", state, sizeof(state));
-	if (!sf_starts(name, filesystem) || name[strlen(filesystem)] != '-')
-		return;
-	targets->count++;
-	copy_value(import, " inflight:", number, sizeof(number));
-	targets->in_flight += strtol(number, NULL, 10);
+/* The lines of "state" are " - [ DATE, STATE ]", oldest first. */
+static struct history read_history(const char *text)
+{
+	struct history history = { 0 };
+	int64_t lost = 0;
+	bool timed_out = false;
+
+	for (const char *at = text; (at = strstr(at, "- [ ")); at++) {
+		char *state;
+		const int64_t date = strtoll(at + strlen("- [ "), &state, 10);
+		const bool connected = sf_starts(state, ", FULL") || sf_starts(state, ", IDLE");
+
+		history.reconnections +=
+			connected && timed_out && date - lost <= MOMENT_SECONDS && sf_date() - date <= RECENT_SECONDS;
+		timed_out = !connected && (timed_out || sf_starts(state, ", DISCONN"));
+		lost = connected ? 0 : lost ? lost : date;
+	}
+	history.lost_seconds = lost ? llabs(sf_date() - lost) : -1;
+	return history;
+}
+
+/* "stats" counts the replies to each kind of request. An OST can answer all others while its I/O hangs. */
+static bool read_work(const struct folder *folder, struct sf_target *target)
+{
+	char text[FILE_BYTES], name[32];
+	const bool does_io =
+		read_file(folder, "rpc_stats", text) &&
+		number_after(text, "read RPCs in flight:") + number_after(text, "write RPCs in flight:") > 0;
+	const char *counted =
+		does_io ?
+			"ost_read ost_write" :
+			"!ost_connect !ost_disconnect !ost_statfs !mds_connect !mds_disconnect !mds_statfs ost_* mds_* ldlm_*";
+
+	if (!read_file(folder, "stats", text))
+		return false;
+	for (const char *line = text; *line; line = strchrnul(line, '\n'), line += *line == '\n') {
+		SF_SET(name, "%.*s", (int)strcspn(line, " \n"), line);
+		if (sf_matches(counted, name))
+			target->work += strtoll(line + strlen(name), NULL, 10);
+	}
+	return true;
+}
+
+static void judge_state(const char *state, struct history history, struct sf_target *target)
+{
+	if (sf_matches("FULL IDLE", state)) {
+		if (history.reconnections >= 2 && (target->waiting || target->counts_none))
+			sf_target_says(target, SF_SERVER_ANSWERING,
+				       "connects, but has let this node's requests time out %d times within %s",
+				       history.reconnections, sf_span(RECENT_SECONDS).text);
+	} else if (strcmp(state, "EVICTED") == 0) {
+		sf_target_says(target, SF_SERVER_CLIENT_AT_FAULT,
+			       "has evicted this client, which has not connected again");
+	} else if (sf_matches("REPLAY* RECOVER", state)) {
+		sf_target_says(target, SF_SERVER_RECOVERING, "is back, and is recovering (%s)", state);
+	} else if (history.lost_seconds < MOMENT_SECONDS) {
+		sf_target_says(target, SF_SERVER_UNKNOWN, "is in state %s, perhaps only for a moment", state);
+	} else {
+		sf_target_says(target, SF_SERVER_SILENT, "has not answered this node for %s (%s)",
+			       sf_span((double)history.lost_seconds).text, state);
+	}
+}
+
+/* A client can have thousands of targets, so one that is connected and has no request costs one read. */
+static void add_target(const struct folder *folder, const char *name, uint32_t mount, struct sf_targets *targets)
+{
+	char import[FILE_BYTES], states[FILE_BYTES] = "", state[16], address[SF_NAME], label[2 * SF_NAME];
+	const bool has_import = read_file(folder, "import", import), is_mdt = strstr(name, "-MDT");
+
+	SF_COPY_AFTER(state, import, " state: ", "\n");
+
+	const int64_t waiting = SF_MAX(number_after(import, " inflight:"), 0), idle = number_after(import, " idle:");
+	const char *averages = strstr(import, "_data_averages:");
+
 	/* A target that the site has retired stays in the list. */
-	if (sf_matches("FULL IDLE", state) || strstr(import, " deactive") || targets->lost++)
+	if (sf_mentions(import, " deactive| IMPF_DEACTIVE"))
 		return;
-	SF_SET(targets->name, "%.*s", (int)(strstr(name, "_UUID") ? strlen(name) - strlen("_UUID") : strlen(name)),
-	       name);
-	SF_SET(targets->state, "%s", state);
-	copy_value(import, " current_connection:", targets->address, sizeof(targets->address));
+	targets->at->work += averages ? (int64_t)(sf_hash(averages, strlen(averages)) >> 24) : 0;
+	if (!waiting && !is_mdt && sf_matches("FULL IDLE", state))
+		return;
+	/* With lockdown, import cannot be opened. */
+	if (!read_file(folder, "state", states) && !has_import)
+		return;
+	if (!has_import)
+		SF_COPY_AFTER(state, states, "current_state: ", "\n");
+	SF_COPY_AFTER(address, import, " current_connection: ", "\n");
+
+	const char *nid = address + (address[0] == '"');
+
+	SF_SET(label, "%s%s%.*s", name, *nid ? " at " : "", (int)strcspn(nid, "\""), nid);
+
+	/* The address alternates between a target's servers, so it is no part of the id. */
+	struct sf_target *target = sf_target_named(targets, name, mount);
+
+	SF_SET(target->name, "%s", label);
+	target->waiting = waiting;
+	target->heard_at = idle < 0 ? 0 : SF_MAX(sf_now() - (double)idle, 0.1);
+	target->counts_none = !has_import;
+	/* Without the counts, a request that stands still cannot be told from the next. */
+	target->doubtful = !read_work(folder, target) && sf_matches("FULL IDLE", state);
+	if (strstr(nid, "@tcp")) {
+		target->peer = (struct sf_tcp_peer){ "", LNET_PORT, LNET_PORT };
+		SF_SET(target->peer.address, "%.*s", (int)strcspn(nid, "@"), nid);
+	}
+	judge_state(state, read_history(states), target);
+	target->doubtful &= !target->remark[0];
+	targets->at->work += is_mdt ? target->work : 0;
+	targets->at->shows_all &= has_import;
 }
 
-/* A read takes a lock in Lustre, and so can block. */
-static void read_targets(const char *filesystem, struct targets *targets)
+/* A client's folder is FILESYSTEM-OST0003-osc-HEX. A server's own ends in the name of its MDT. */
+static bool is_clients(const char *folder, const char *filesystem)
 {
-	char pattern[2 * SF_PATH];
-	glob_t imports;
+	const char *rest = folder + strlen(filesystem);
 
-	SF_SET(pattern, "{%s/fs,%s/kernel/debug}/lustre/{mdc,osc}/*/import", sf_roots.proc, sf_roots.sys);
-	if (glob(pattern, GLOB_BRACE, NULL, &imports) != 0)
-		return;
-	for (size_t i = 0; i < imports.gl_pathc; i++)
-		add_import(imports.gl_pathv[i], filesystem, targets);
-	globfree(&imports);
+	return sf_starts(folder, filesystem) && (sf_starts(rest, "-OST") || sf_starts(rest, "-MDT")) &&
+	       strlen(rest) > strlen("-OST0003-osc-") && isxdigit((unsigned char)rest[strlen("-OST0003-osc-")]);
 }
 
-static bool read_server(const struct sf_where *where, const char *log, bool first_of_series, struct sf_server *server)
+/* Returns how many there are. */
+static int add_targets(const char *kind, const char *filesystem, struct sf_targets *targets)
 {
-	const char *slash = strstr(where->source, ":/");
-	struct targets targets = { 0 };
+	SF_FREE struct sf_names names = { 0 };
+	struct folder kinds;
+	char name[SF_NAME];
+	int count = 0;
+
+	SF_SET(kinds.in_proc.text, "%s/fs/lustre/%s", sf_roots.proc, kind);
+	SF_SET(kinds.in_debugfs.text, "%s/kernel/debug/lustre/%s", sf_roots.sys, kind);
+	sf_dir_list(kinds.in_debugfs.text, SF_FOLDERS, &names);
+	if (!names.n)
+		sf_dir_list(kinds.in_proc.text, SF_FOLDERS, &names);
+	SF_EACH(folder, names) {
+		if (!is_clients(folder->text, filesystem))
+			continue;
+		SF_SET(name, "%.*s", (int)(strlen(filesystem) + strlen("-OST0003")), folder->text);
+		add_target(&(struct folder){ sf_path_join(kinds.in_proc.text, folder->text),
+					     sf_path_join(kinds.in_debugfs.text, folder->text) },
+			   name, (uint32_t)sf_hash(folder->text, strlen(folder->text)), targets);
+		count++;
+	}
+	return count;
+}
+
+static void read_targets(const struct sf_where *where, const char *log, struct sf_targets *targets)
+{
 	struct sf_clue clue = { 0 };
-	char filesystem[SF_NAME], predicate[128];
+	char filesystem[SF_NAME], name[2 * SF_NAME];
 
-	(void)first_of_series;
-	SF_SET(filesystem, "%.*s", slash ? (int)strcspn(slash + 2, "/") : 0, slash ? slash + 2 : "");
-	read_targets(filesystem, &targets);
-	if (!targets.count) {
-		sf_clue_read_kernel_log(sf_cause_lustre.log_patterns, log, &clue);
-		if (clue.lines && sf_starts(clue.server.name, filesystem))
-			*server = clue.server;
-		return true;
-	}
-	server->waiting = targets.in_flight;
-	if (!targets.lost) {
-		SF_SET(server->name, "Lustre %s", filesystem);
-		SF_SET(predicate, "is connected to all of its %s", sf_counted(targets.count, "target").text);
-		return sf_server_decide(server, SF_SERVER_ANSWERS, predicate);
-	}
-	SF_SET(server->name, "%s at %s", targets.name, targets.address);
-	SF_SET(predicate, "is in state %s; %s of %s not connected", targets.state, sf_count(targets.lost).text,
-	       sf_counted(targets.count, "target").text);
-	return sf_server_decide(server, SF_SERVER_SILENT, predicate);
+	SF_COPY_AFTER(filesystem, where->source, ":/", "/");
+	SF_SET(name, "Lustre %s", filesystem);
+	sf_target_named(targets, name, 0)->shows_all = true;
+	if (!targets->n || add_targets("mdc", filesystem, targets) + add_targets("osc", filesystem, targets))
+		return;
+	targets->n = 0;
+	sf_clue_read_kernel_log(sf_cause_lustre.log_patterns, log, 0, &clue);
+	if (clue.silent[0][0] && sf_starts(clue.server.name, filesystem) && clue.server.name[strlen(filesystem)] == '-')
+		sf_target_says(sf_target_named(targets, clue.server.name, 0), clue.server.answer,
+			       "%s, according to the log",
+			       clue.server.answer == SF_SERVER_SILENT ? "does not answer this node" :
+									"lets requests time out");
 }
 
 /* Copies the word that holds mark, with the bytes after the mark that are in tail. */
@@ -114,8 +225,16 @@ static void read_log_line(const char *line, const char *rest, struct sf_clue *cl
 	     evicted = strstr(rest, "evicted");
 
 	SF_SET(name, "%s%s%s", target, target[0] && address[0] ? " at " : "", address);
+	if (strstr(rest, "imed out for slow reply"))
+		clue->timed_out_at = clue->now;
+	/* A target that takes a new connection as soon as a request has timed out was never away. */
+	if (target[0] && strstr(rest, "Connection restored") && clue->timed_out_at > 0 && clue->silent[0][0] &&
+	    clue->now >= clue->timed_out_at && clue->now - clue->timed_out_at <= MOMENT_SECONDS) {
+		sf_clue_note_server(clue, name, SF_SERVER_ANSWERING);
+		return;
+	}
 	if (target[0] && !evicted && (lost || strstr(rest, "Connection restored"))) {
-		sf_clue_note_server(clue, name, lost);
+		sf_clue_note_server(clue, name, lost ? SF_SERVER_SILENT : SF_SERVER_UNKNOWN);
 		return;
 	}
 	clue->grave |= lost || evicted;
@@ -123,7 +242,7 @@ static void read_log_line(const char *line, const char *rest, struct sf_clue *cl
 	/* A target that is lost says more than any other line. */
 	if (!name[0] || clue->silent[0][0] || (server->name[0] && !lost && !evicted))
 		return;
-	server->state = lost && !evicted ? SF_SERVER_SILENT : SF_SERVER_UNKNOWN;
+	server->answer = lost && !evicted ? SF_SERVER_SILENT : SF_SERVER_UNKNOWN;
 	SF_SET(server->name, "%s", name);
 	SF_SET(server->text, "%s %s, according to the log.", name,
 	       evicted ? "has evicted this client" :
@@ -148,12 +267,14 @@ const struct sf_cause sf_cause_lustre = {
 	.fault = SF_FAULT_SERVER,
 	.at_rest = "ldlm_flock_completion_ast ptlrpcd ptlrpc_main ptlrpc_wait_event ldlm_bl_thread_main",
 	/* A lock that the program has asked for with flock is no wait for the filesystem. */
-	.sleeps = "!ldlm_flock_* ptlrpc_* ldlm_* obd_* osc_* mdc_* cl_* ll_*",
-	.sleeps_blocked = true,
-	.may_have_sleepers = is_loaded,
+	.sleeps = "!ldlm_flock_* ptlrpc_* ldlm_* obd_* osc_* mdc_* lov_* lmv_* cl_* ll_* vvp_*",
+	.sign = "fs/lustre",
 	.polls = "ptlrpc* osc mdc lustre obdclass",
-	.has_targets = true,
-	.read_server = read_server,
+	.read_targets = read_targets,
+	.excuses = SF_EXCUSES(
+		{ "lock", "ldlm_completion_ast ldlm_flock_completion_ast", SF_SERVER_ANSWERING,
+		  "has not granted a lock that another client holds",
+		  "This node is not at fault. Look for the client that holds the lock, which the server's log names when it evicts one." }),
 	.log_patterns = SF_LOG_PATTERNS(
 		{ "LustreError: ", NULL, read_log_line }, { "LNetError: ", NULL, read_log_line },
 		{ "Lustre: ", "was lost|evicted|imed out|network error|Connection restored", read_log_line },

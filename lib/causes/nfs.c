@@ -1,6 +1,8 @@
-/* NFS. Its server is judged by the client's counts of requests, and by a ping over a connection of our own. */
+/* NFS. Its server is judged by the client's counts and queues of requests, and by a ping over a connection of our own.
+ */
 #include "lib/causes/cause.h"
 
+#include <glob.h>
 #include <netdb.h>
 #include <sys/socket.h>
 
@@ -8,53 +10,212 @@
 #define PING_SECONDS 0.3
 #define TABLE_BYTES (64 << 20)
 #define TYPES "nfs nfs4"
+#define NFS_PORT 2049
+#define DELAY_EVENT 24
+/* The operations that keep a lease or a session, which a server answers even while its disks hang. */
+#define HOUSEKEEPING \
+	"NULL SEQUENCE RENEW SETCLIENTID* EXCHANGE_ID CREATE_SESSION DESTROY_* BIND_CONN_TO_SESSION RECLAIM_COMPLETE GET_LEASE_TIME"
 
-struct requests {
-	int64_t answered, unanswered;
-	int64_t idle_seconds; /* since a request last ended; 0 also while there is no connection */
+/* The parts of a server. Each connection is one too, under its own port. */
+enum { WHOLE, THIS_MOUNT = 1 << 16, DELAYS };
+
+struct connection {
+	int64_t port, received;
 };
 
-/* "tcp PORT BINDS CONNECTS CONNECT-TIME IDLE SENDS RECEIVES", the same for rdma; "udp PORT BINDS SENDS RECEIVES". */
-static bool add_transport(const char *line, struct requests *requests)
+/* What mountstats says of the mounts of one server. */
+struct counts {
+	bool found, has_others, has_third_party;
+	int64_t work, own_work, delays;
+	int64_t unanswered; /* also those that an outage has lost for good */
+	int64_t idle;       /* seconds since a request last ended; 0 also while there is no connection */
+	struct SF_VEC(struct connection) connections;
+};
+
+/* "tcp PORT BINDS CONNECTS CONNECT-TIME IDLE SENDS RECEIVES BAD-XIDS", the same for rdma; udp lacks three of those. */
+static void add_connection(const char *line, struct counts *counts)
 {
 	size_t sends = sf_starts(line, "udp") ? 2 : 5;
-	int64_t numbers[7];
+	int64_t numbers[8];
 
-	if (sf_read_numbers(line + strcspn(line, " \n"), numbers, sends + 2) < sends + 2)
-		return false;
-	requests->answered += numbers[sends + 1];
-	requests->unanswered += SF_MAX(numbers[sends] - numbers[sends + 1], 0);
-	if (sends == 5 && numbers[4] && (!requests->idle_seconds || numbers[4] < requests->idle_seconds))
-		requests->idle_seconds = numbers[4];
-	return true;
+	if (sf_read_numbers(line + strcspn(line, " \n"), numbers, sends + 3) < sends + 3 ||
+	    !SF_GROW(counts->connections))
+		return;
+	SF_LAST(counts->connections) = (struct connection){ numbers[0], numbers[sends + 1] };
+	/* The reply to a request whose task was killed counts as a bad xid. */
+	counts->unanswered += SF_MAX(numbers[sends] - numbers[sends + 1] - numbers[sends + 2], 0);
+	if (sends == 5 && numbers[4] && (!counts->idle || numbers[4] < counts->idle))
+		counts->idle = numbers[4];
 }
 
-/* Finds the mount in the text of mountstats, and adds up the connections to its server. */
-static bool count_requests(const char *mountstats, const char *mount_point, struct requests *requests)
+/* "READ: OPERATIONS TRANSMISSIONS TIMEOUTS BYTES-SENT BYTES-RECEIVED". A request that is killed receives nothing. */
+static void add_line(const char *line, bool own, struct counts *counts)
 {
-	bool ours = false, found = false;
-	char point[SF_PATH];
+	int64_t numbers[DELAY_EVENT + 1];
+	char key[32];
 
-	for (const char *line = mountstats, *end; *line; line = end + (*end == '\n')) {
-		end = strchrnul(line, '\n');
-		if (sf_starts(line, "device ")) {
-			/* The kernel escapes the spaces in the two names. */
-			const char *rest = sf_mount_field(line + strlen("device "), point, sizeof(point));
+	SF_SET(key, "%.*s", (int)strcspn(line, ":\n"), line);
 
-			if (found)
-				break;
-			ours = sf_starts(rest, "mounted on ") &&
-			       sf_mount_field(rest + strlen("mounted on "), point, sizeof(point)) &&
-			       strcmp(sf_plain(point), mount_point) == 0;
-		} else if (ours && sf_starts(line, "\txprt:\t")) {
-			found |= add_transport(line + strlen("\txprt:\t"), requests);
+	const char *values = line + strcspn(line, ":\n") + (line[strcspn(line, ":\n")] == ':');
+	const size_t count = sf_read_numbers(values, numbers, SF_LEN(numbers));
+
+	if (key[0] >= 'A' && key[0] <= 'Z' && count >= 5 && !sf_matches(HOUSEKEEPING, key)) {
+		counts->work += numbers[4];
+		counts->own_work += own ? numbers[4] : 0;
+	} else if (own && strcmp(key, "xprt") == 0) {
+		add_connection(values + strspn(values, "\t"), counts);
+	} else if (own && strcmp(key, "events") == 0 && count > DELAY_EVENT) {
+		counts->delays = numbers[DELAY_EVENT];
+	} else if (own) {
+		counts->has_third_party |= sf_mentions(line, "pnfs=LAYOUT|sec=krb5");
+	}
+}
+
+static void read_counts(const struct sf_where *where, struct counts *counts)
+{
+	SF_FREE struct sf_buf mountstats = { 0 };
+	char source[SF_PATH], point[SF_PATH], wanted[SF_PATH];
+	bool own = false, same_server = false;
+
+	SF_SET(wanted, "%s", where->mount);
+	sf_file_load(sf_roots.proc, "self/mountstats", TABLE_BYTES, &mountstats, NULL);
+	for (char *rest = mountstats.data, *line; (line = strsep(&rest, "\n"));) {
+		if (!sf_starts(line, "device ")) {
+			if (same_server)
+				add_line(line + strspn(line, " \t"), own, counts);
+			continue;
+		}
+
+		/* The kernel escapes the spaces in the two names. */
+		const char *at = sf_mount_field(line + strlen("device "), source, sizeof(source));
+
+		at = sf_starts(at, "mounted on ") ? sf_mount_field(at + strlen("mounted on "), point, sizeof(point)) :
+						    "";
+		same_server = sf_starts(at, "with fstype nfs") && sf_starts(source, where->server) &&
+			      source[strlen(where->server)] == ':';
+		own = same_server && !counts->found && strcmp(sf_plain(point), sf_plain(wanted)) == 0;
+		counts->found |= own;
+		counts->has_others |= same_server && !own;
+	}
+}
+
+static struct sf_tcp_peer peer_of(const struct sf_where *where)
+{
+	SF_FREE struct sf_buf mounts = { 0 };
+	struct sf_tcp_peer peer = { 0 };
+	struct sf_mount mount;
+	char port[8];
+
+	sf_mounts_load(0, &mounts);
+	for (const char *at = sf_buf_text(&mounts); !peer.last_port && sf_mount_next(&at, &mount);) {
+		if (strcmp(mount.device, where->number) != 0 || !sf_matches(TYPES, mount.type))
+			continue;
+		SF_COPY_AFTER(peer.address, mount.options, ",addr=", ",");
+		SF_COPY_AFTER(port, mount.options, ",port=", ",");
+		peer.first_port = strstr(mount.options, ",proto=tcp") ? (int)strtol(port, NULL, 10) : 0;
+		peer.first_port = peer.last_port = peer.first_port ? peer.first_port : NFS_PORT;
+	}
+	return peer;
+}
+
+/* Linux 5.14 and later show each connection's queue. Returns the requests of all, or -1. */
+static int64_t read_queues(const char *address, const struct counts *counts, const char *server,
+			   struct sf_targets *targets)
+{
+	char pattern[SF_PATH], text[1024], other[64];
+	int64_t all = -1;
+	glob_t folders;
+
+	SF_SET(pattern, "%s/kernel/sunrpc/xprt-switches/*/xprt-*", sf_roots.sys);
+	if (glob(pattern, GLOB_ONLYDIR, NULL, &folders) != 0)
+		return -1;
+	for (size_t i = 0; i < folders.gl_pathc; i++) {
+		sf_file_read(folders.gl_pathv[i], "dstaddr", other, sizeof(other));
+		*strchrnul(other, '\n') = '\0';
+		if (strcmp(other, address) != 0 ||
+		    sf_file_read(folders.gl_pathv[i], "xprt_info", text, sizeof(text)) <= 0)
+			continue;
+
+		const int64_t waiting = sf_field_number(text, "tasks_queuelen="),
+			      port = sf_field_number(text, "src_port=");
+
+		all = waiting < 0 ? all : SF_MAX(all, 0) + waiting;
+		SF_EACH(connection, counts->connections) {
+			if (counts->connections.n == 1 || port <= 0 || connection->port != port)
+				continue;
+
+			struct sf_target *target = sf_target_named(targets, server, (uint32_t)port);
+
+			target->work = connection->received;
+			target->waiting = SF_MAX(waiting, 0);
 		}
 	}
-	return found;
+	globfree(&folders);
+	return all;
 }
 
-/* RFC 5531. A server that does not have this version of NFS says so, and that is an answer too. */
-static bool answers(const struct addrinfo *server, double seconds)
+/* debugfs has a line for each request. Returns -1 where it is not mounted. */
+static int64_t count_tasks(const char *address)
+{
+	SF_FREE struct sf_paths clients = { 0 };
+	char text[256], other[64];
+	int64_t all = -1;
+
+	sf_dir_folders(sf_path_join(sf_roots.sys, "kernel/debug/sunrpc/rpc_clnt"), &clients);
+	SF_EACH(client, clients) {
+		SF_FREE struct sf_buf tasks = { 0 };
+
+		sf_file_read(client->text, "xprt/info", text, sizeof(text));
+		SF_COPY_AFTER(other, text, "addr:  ", "\n");
+		if (!*address || strcmp(other, address) != 0 ||
+		    sf_file_load(client->text, "tasks", TABLE_BYTES, &tasks, NULL) < 0)
+			continue;
+		all = SF_MAX(all, 0);
+		for (const char *at = sf_buf_text(&tasks); (at = strchr(at, '\n')); at++)
+			all++;
+	}
+	return all;
+}
+
+static void read_targets(const struct sf_where *where, const char *log, struct sf_targets *targets)
+{
+	const struct sf_tcp_peer peer = peer_of(where);
+	struct counts counts = { 0 };
+
+	(void)log;
+	read_counts(where, &counts);
+
+	SF_FREE struct connection *connections = counts.connections.at;
+
+	if (!connections)
+		return;
+	sf_target_named(targets, where->server, WHOLE);
+
+	int64_t waiting = read_queues(peer.address, &counts, where->server, targets);
+	struct sf_target *target = sf_target_named(targets, where->server, WHOLE);
+
+	waiting = waiting < 0 ? count_tasks(peer.address) : waiting;
+	target->work = counts.work;
+	target->doubtful = waiting < 0;
+	target->waiting = waiting = waiting < 0 ? counts.unanswered : waiting;
+	target->heard_at = counts.idle ? sf_now() - (double)counts.idle : 0;
+	target->shows_all = !counts.has_third_party;
+	/* One export can hang alone. But the queues do not say which mount a request is for. */
+	if (counts.has_others) {
+		target = sf_target_named(targets, where->server, THIS_MOUNT);
+		target->work = counts.own_work;
+		target->waiting = waiting;
+		target->doubtful = true;
+	}
+	SF_EACH(each, *targets)
+		each->peer = peer;
+	target = sf_target_named(targets, where->server, DELAYS);
+	target->work = counts.delays;
+	target->counts_delay = true;
+}
+
+/* Calls the NULL procedure of RFC 5531. A server that lacks this version of NFS says so, and that is an answer too. */
+static enum sf_tristate call_null(const struct addrinfo *server)
 {
 	enum { LAST_FRAGMENT = 1 << 7, ID = 0x73666e63, CALL = 0, RPC_VERSION = 2, NFS_VERSION = 3, CALL_BYTES = 40 };
 	const uint32_t call[1 + CALL_BYTES / 4] = { htonl((uint32_t)LAST_FRAGMENT << 24 | CALL_BYTES),
@@ -63,93 +224,37 @@ static bool answers(const struct addrinfo *server, double seconds)
 						    htonl(RPC_VERSION),
 						    htonl(NFS_PROGRAM),
 						    htonl(NFS_VERSION) };
-	const struct timeval limit = { (time_t)seconds, (suseconds_t)(seconds * 1e6) % 1000000 };
+	const struct timeval limit = { 0, (suseconds_t)(PING_SECONDS * 1e6) };
 	SF_CLOSE int fd = socket(server->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	uint32_t reply[2];
 
-	return fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit)) == 0 &&
-	       setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit)) == 0 &&
-	       connect(fd, server->ai_addr, server->ai_addrlen) == 0 &&
-	       send(fd, call, sizeof(call), MSG_NOSIGNAL) == sizeof(call) &&
-	       recv(fd, reply, sizeof(reply), MSG_WAITALL) == sizeof(reply) && reply[1] == htonl(ID);
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit)) < 0 ||
+	    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit)) < 0)
+		return SF_UNKNOWN;
+	if (connect(fd, server->ai_addr, server->ai_addrlen) < 0)
+		return SF_NO;
+	return send(fd, call, sizeof(call), MSG_NOSIGNAL) == sizeof(call) &&
+			       recv(fd, reply, sizeof(reply), MSG_WAITALL) == sizeof(reply) && reply[1] == htonl(ID) ?
+		       SF_YES :
+		       SF_UNKNOWN;
 }
 
-static bool ping_address(const char *options, double seconds)
+static enum sf_tristate ping(const struct sf_where *where)
 {
 	const struct addrinfo numbers_only = { .ai_flags = AI_NUMERICHOST | AI_NUMERICSERV,
 					       .ai_socktype = SOCK_STREAM };
+	const struct sf_tcp_peer peer = peer_of(where);
 	struct addrinfo *server;
-	char address[SF_NAME], port[8];
+	char port[8];
 
-	SF_COPY_AFTER(address, options, ",addr=", ",");
-	SF_COPY_AFTER(port, options, ",port=", ",");
-	if (!port[0] || !strcmp(port, "0") || !strstr(options, ",proto=tcp"))
-		SF_SET(port, "2049");
-	if (getaddrinfo(address, port, &numbers_only, &server) != 0)
-		return false;
+	SF_SET(port, "%d", peer.first_port);
+	if (getaddrinfo(peer.address, port, &numbers_only, &server) != 0)
+		return SF_UNKNOWN;
 
-	bool answered = answers(server, seconds);
+	enum sf_tristate answer = call_null(server);
 
 	freeaddrinfo(server);
-	return answered;
-}
-
-/* Calls NFS's NULL procedure over TCP, at the address and port in the mount's options. */
-static enum sf_tristate ping(const struct sf_where *where, double seconds)
-{
-	SF_FREE struct sf_buf mounts = { 0 };
-	struct sf_mount mount;
-
-	if (sf_mounts_load(0, &mounts) < 0)
-		return SF_NO;
-	for (const char *at = sf_buf_text(&mounts); sf_mount_next(&at, &mount);)
-		if (strcmp(mount.device, where->number) == 0 && sf_matches(TYPES, mount.type))
-			return ping_address(mount.options, seconds) ? SF_YES : SF_NO;
-	return SF_UNKNOWN;
-}
-
-static bool read_server(const struct sf_where *where, const char *log, bool first_of_series, struct sf_server *server)
-{
-	SF_FREE struct sf_buf mountstats = { 0 };
-	struct requests requests = { 0 };
-	char point[SF_PATH];
-
-	(void)log;
-	sf_file_load(sf_roots.proc, "self/mountstats", TABLE_BYTES, &mountstats, NULL);
-	SF_SET(point, "%s", where->mount);
-	if (!count_requests(sf_buf_text(&mountstats), sf_plain(point), &requests))
-		return true;
-	SF_SET(server->name, "%s", where->server);
-
-	double quiet = sf_server_count(server, requests.answered, requests.unanswered, first_of_series);
-
-	if (quiet < 0)
-		return sf_server_decide(server, SF_SERVER_ANSWERS, "answers this node's requests");
-	if (quiet < SF_QUIET_SECONDS)
-		return false;
-	/*
-	 * Requests that an outage has lost stay unanswered for good, and a client with nothing to send closes its
-	 * connection. Neither is excused unless a ping has shown the outage: a server that answered pings throughout
-	 * may be sitting on those requests.
-	 */
-	bool excused = requests.unanswered ? !server->ping_failed && requests.unanswered <= server->requests_lost :
-					     !requests.idle_seconds && (server->ping_failed || server->outage_was_seen);
-	bool turns_quiet = (requests.unanswered || !requests.idle_seconds) && !server->ping_failed &&
-			   server->pinged_at < server->answered_at;
-	enum sf_tristate answer = excused || turns_quiet ? ping(where, PING_SECONDS) : SF_UNKNOWN;
-
-	if (excused && answer == SF_YES)
-		return sf_server_decide(server, SF_SERVER_ANSWERS,
-					"answers a ping again, and has left no new request unanswered");
-	if (turns_quiet && !excused)
-		server->pinged_at = sf_now();
-	server->ping_failed |= answer == SF_NO && !excused;
-	if (requests.unanswered)
-		return sf_server_decide_silent(server, "answered", SF_MAX(quiet, (double)requests.idle_seconds));
-	/* Either requests wait unsent, or the client has had none to send and has closed the connection. */
-	if (!requests.idle_seconds)
-		return sf_server_decide(server, SF_SERVER_UNKNOWN, "has no connection with this node");
-	return sf_server_decide(server, SF_SERVER_ANSWERS, "has answered every request that this node has sent");
+	return answer;
 }
 
 /*
@@ -162,7 +267,8 @@ static bool is_silent(const struct sf_mount *mount, const char *server, const ch
 	char phrase[2 * SF_NAME];
 
 	(void)mount;
-	SF_SET(phrase, "] nfs: server %s ", server);
+	/* The log has an IPv6 address without its brackets. */
+	SF_SET(phrase, "] nfs: server %.*s ", (int)strcspn(server + (*server == '['), "]"), server + (*server == '['));
 	for (const char *line = log; *line; line = strchrnul(line, '\n'), line += *line == '\n') {
 		const char *message = line + strcspn(line, "]\n");
 
@@ -170,16 +276,6 @@ static bool is_silent(const struct sf_mount *mount, const char *server, const ch
 			silent = sf_starts(message + strlen(phrase), "not responding");
 	}
 	return silent;
-}
-
-static bool is_mounted(const char *mounts, const char *device)
-{
-	struct sf_mount mount;
-
-	while (sf_mount_next(&mounts, &mount))
-		if (strcmp(mount.device, device) == 0)
-			return true;
-	return false;
 }
 
 /* After "umount -l", the kernel still lists the volume. */
@@ -191,7 +287,7 @@ static bool has_detached_volume(const char *mounts)
 	sf_file_load(sf_roots.proc, "fs/nfsfs/volumes", TABLE_BYTES, &volumes, NULL);
 	/* NV SERVER PORT DEV FSID FSC */
 	for (char *rest = volumes.data, *line; (line = strsep(&rest, "\n"));)
-		if (sscanf(line, "v%*s %*s %*s %23s", device) == 1 && !is_mounted(mounts, device))
+		if (sscanf(line, "v%*s %*s %*s %23s", device) == 1 && !sf_mounts_have(mounts, device))
 			return true;
 	return false;
 }
@@ -202,7 +298,7 @@ static void read_log_line(const char *line, const char *rest, struct sf_clue *cl
 
 	(void)line;
 	SF_SET(name, "%.*s", (int)strcspn(rest, " "), rest);
-	sf_clue_note_server(clue, name, strstr(rest, "not responding"));
+	sf_clue_note_server(clue, name, strstr(rest, "not responding") ? SF_SERVER_SILENT : SF_SERVER_UNKNOWN);
 }
 
 const struct sf_cause sf_cause_nfs = {
@@ -223,8 +319,20 @@ const struct sf_cause sf_cause_nfs = {
 	.source_has_host = true,
 	.may_be_unlisted = has_detached_volume,
 	.is_suspect = is_silent,
-	.read_server = read_server,
+	.read_targets = read_targets,
 	.ping = ping,
+	.excuses =
+		SF_EXCUSES({ "lock", "nfs4_retry_setlk* nlmclnt_wait nlmclnt_block", SF_SERVER_ANSWERING,
+			     "has not granted a lock that someone else holds",
+			     "Find the process, on any node, that has locked the file." },
+			   { "delay", "nfs4_delay* nfs4_wait_clnt_recover nfs4_client_recover_expired_lease",
+			     SF_SERVER_RECOVERING, "has asked this node to wait, as it does in its grace period",
+			     "Wait for the server. A reboot would lose data." },
+			   { "pnfs", "pnfs_* ff_layout_* filelayout_*", SF_SERVER_ANSWERING,
+			     "has sent this node to a pNFS data server",
+			     "Check the pNFS data servers. A reboot will not help while one of them is silent." },
+			   { "gss", "gss_*", SF_SERVER_ANSWERING, "needs a Kerberos ticket, for which this node waits",
+			     "Check rpc.gssd here, and the Kerberos servers." }),
 	.log_before_server = "nfs: server ",
 	.log_patterns = SF_LOG_PATTERNS(
 		{ "nfs: server ", "not responding| OK", read_log_line },

@@ -1,35 +1,33 @@
 #include "lib/causes/server.h"
 
-double sf_server_count(struct sf_server *server, int64_t answered, int64_t unanswered, bool first_of_series)
-{
-	bool moved = server->answered_at == 0 || server->answered != answered;
+#include <stdarg.h>
 
-	if (moved) {
-		server->requests_lost = server->ping_failed ? unanswered : SF_MIN(server->requests_lost, unanswered);
-		server->outage_was_seen |= server->ping_failed;
-		server->ping_failed = false;
-		server->answered = answered;
-		server->answered_at = sf_now();
-	}
-	server->waiting = unanswered;
-	return moved && !first_of_series ? -1 : sf_now() - server->answered_at;
+struct sf_target *sf_target_named(struct sf_targets *targets, const char *name, uint32_t part)
+{
+	static struct sf_target unlisted;
+	const uint32_t id = (uint32_t)sf_hash(name, strlen(name)) + part;
+
+	SF_EACH(target, *targets)
+		if (target->id == id)
+			return target;
+	if (!SF_GROW(*targets))
+		return &unlisted;
+	SF_LAST(*targets).id = id;
+	SF_SET(SF_LAST(*targets).name, "%s", name);
+	return &SF_LAST(*targets);
 }
 
-bool sf_server_decide(struct sf_server *server, enum sf_server_state state, const char *predicate)
+void sf_target_says(struct sf_target *target, enum sf_server_answer answer, const char *format, ...)
 {
-	server->state = state;
-	SF_SET(server->text, "%s %s.", server->name, predicate);
-	return true;
+	va_list args;
+
+	target->answer = answer;
+	va_start(args, format);
+	vsnprintf(target->remark, sizeof(target->remark), format, args);
+	va_end(args);
 }
 
-bool sf_server_decide_silent(struct sf_server *server, const char *verb, double seconds)
+void sf_target_add_request(struct sf_target *target, int64_t id)
 {
-	char predicate[128];
-
-	if (server->waiting == 1)
-		SF_SET(predicate, "has not %s its one request in %s", verb, sf_span(seconds).text);
-	else
-		SF_SET(predicate, "has %s none of %s requests in %s", verb, sf_count(server->waiting).text,
-		       sf_span(seconds).text);
-	return sf_server_decide(server, SF_SERVER_SILENT, predicate);
+	target->work = target->waiting++ ? SF_MIN(target->work, id) : id;
 }

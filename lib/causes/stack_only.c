@@ -13,7 +13,8 @@ const struct sf_cause sf_cause_gpfs = {
 	.log_words = "GPFS|mmfs",
 	.fault = SF_FAULT_SERVER,
 	.plain_symbols = "cxi*",
-	.sleeps = "cxi*",
+	.sleeps = "!cxi_* !cxiFcntl* cxi*",
+	.sign = "module/mmfslinux",
 	.polls = "mmfs*",
 	.log_patterns = SF_LOG_PATTERNS(
 		{ "GPFS Deadman", NULL, sf_clue_is_grave }, { "GPFS: ", "6027-|rror|unmount|ssert|xpel", NULL },
@@ -25,55 +26,6 @@ const struct sf_cause sf_cause_gpfs = {
 		  "Expelling",
 		  sf_clue_is_grave },
 		{ "aiting ", "on ThCond|on ThMutex", sf_clue_is_grave }),
-};
-
-const struct sf_cause sf_cause_beegfs = {
-	"beegfs",
-	"BEE",
-	SF_WEIGHT_SUBSYSTEM,
-	"BeeGFS",
-	.advice = "Check the BeeGFS servers (beegfs-check-servers) before rebooting.",
-	.modules = "beegfs fhgfs",
-	.symbols = "Fhgfs* beegfs_* MessagingTk_* NodeConnPool_* IBVSocket_*",
-	.filesystems = "beegfs",
-	.log_words = "beegfs",
-	.fault = SF_FAULT_SERVER,
-	.plain_symbols = "Fhgfs*",
-	.log_patterns = SF_LOG_PATTERNS({ "beegfs: ", "onnect failed|ommunication error|imeout", sf_clue_is_grave }),
-};
-
-const struct sf_cause sf_cause_ceph = {
-	"ceph",
-	"CEP",
-	SF_WEIGHT_SUBSYSTEM,
-	"CephFS",
-	.advice = "Check the MDS and the OSDs (ceph health detail) before rebooting.",
-	.modules = "ceph libceph",
-	.symbols = "ceph_*",
-	.filesystems = "ceph",
-	.log_words = "ceph: ",
-	.fault = SF_FAULT_SERVER,
-	.sleeps = "ceph_*",
-	.log_patterns =
-		SF_LOG_PATTERNS({ "ceph: ", " hung|caps stale|went stale|session lost|evicted|klisted|reconnect denied",
-				  sf_clue_is_grave },
-				{ "libceph: ", "socket closed|socket error|connect error", NULL }),
-};
-
-const struct sf_cause sf_cause_cifs = {
-	"cifs",
-	"SMB",
-	SF_WEIGHT_SUBSYSTEM,
-	"SMB",
-	.advice = "Check the SMB server, and the network to it, before rebooting.",
-	.modules = "cifs smb*",
-	.symbols = "cifs* CIFS* smb_* smb2_* smb3_* smb311_* SMB2_* SendReceive* compound_send_recv",
-	.filesystems = "cifs smb3",
-	.log_words = "CIFS",
-	.fault = SF_FAULT_SERVER,
-	.sleeps = "cifs* wait_for_response*",
-	.polls = "cifs",
-	.log_patterns = SF_LOG_PATTERNS({ "CIFS", "has not responded in|stuck for", sf_clue_is_grave }),
 };
 
 const struct sf_cause sf_cause_zfs = {
@@ -92,22 +44,6 @@ const struct sf_cause sf_cause_zfs = {
 	.at_rest = "taskq_thread txg_thread_wait",
 	.logs_any_disk = true,
 	.log_patterns = SF_LOG_PATTERNS({ "WARNING: Pool '", "suspended", sf_clue_is_grave }),
-};
-
-const struct sf_cause sf_cause_amdgpu = {
-	"amdgpu",
-	"GPU",
-	SF_WEIGHT_SUBSYSTEM,
-	"the AMD GPU driver",
-	.advice = "Look for a ring timeout or a failed reset in the kernel log. The node usually needs a reboot.",
-	.modules = "amdgpu amdkfd amdkcl amdttm amd_sched amddrm_* amdxcp",
-	.symbols = "amdgpu_* amdkfd_* amdttm_* amddrm_* kfd_* svm_range_*",
-	.log_words = "amdgpu|kfd|AER: ",
-	.fault = SF_FAULT_DEVICE,
-	.at_rest = "kfd_wait_on_events",
-	.polls = "amdgpu",
-	.log_patterns = SF_LOG_PATTERNS(
-		{ "amdgpu", "timeout,|job_timedout|GPU reset|failed to respond|page fault", sf_clue_is_grave }),
 };
 
 const struct sf_cause sf_cause_intelgpu = {
@@ -142,29 +78,6 @@ const struct sf_cause sf_cause_rdma = {
 		{ "mlx5", "error cqe|error CQE|Completion with error", NULL },
 		{ "mlx4_", "timed out|nternal error|going to be reset", sf_clue_is_grave },
 		{ "hfi1 ", "timeout|timed out|freeze", NULL }),
-};
-
-const struct sf_cause sf_cause_memory = {
-	"memory",
-	"MEM",
-	SF_WEIGHT_KERNEL,
-	"memory management",
-	.advice =
-		"The job or the node is short of memory, or is freeing a lot of memory. Check the job's limit and the node's reserve.",
-	.symbols =
-		"alloc_pages_slowpath alloc_pages_direct_* alloc_pages_may_oom try_to_free_* do_try_to_free_pages "
-		"shrink_node* shrink_zone* shrink_lruvec shrink_slab* shrink_inactive_list "
-		"shrink_active_list shrink_page_list shrink_folio_list do_shrink_slab reclaim_* throttle_direct_reclaim "
-		"too_many_isolated node_reclaim zone_reclaim balance_pgdat compact_* try_to_compact_pages "
-		"isolate_migratepages* migrate_pages* migration_entry_wait* pmd_migration_entry_wait lru_add_drain_all* "
-		"lru_cache_disable mem_cgroup_handle_over_high mem_cgroup_oom* mem_cgroup_out_of_memory try_charge* "
-		"out_of_memory pagefault_out_of_memory oom_* do_swap_page swap_read* swapin_* shmem_swapin* "
-		"read_swap_cache_async try_to_unuse hugetlb_fault hugetlb_no_page alloc_contig_range unmap_vmas "
-		"unmap_page_range zap_pte_range tlb_finish_mmu",
-	.log_words = "Out of memory|oom-kill|page allocation",
-	.blame = "The job or the node was short of memory. Check that your job asks for enough with --mem.",
-	.reclaims = true,
-	.log_patterns = SF_LOG_PATTERNS({ "ut of memory: Kill", NULL, NULL }),
 };
 
 const struct sf_cause sf_cause_mmlock = {

@@ -109,7 +109,7 @@ const char *sf_cause_blame(const struct sf_cause *cause, bool sites_place)
 const struct sf_cause *sf_cause_of_sleep(const char *wchan)
 {
 	SF_EACH_CAUSE(cause)
-		if (sf_matches(cause->sleeps, wchan))
+		if (sf_matches(cause->sleeps, wchan + strspn(wchan, "_")))
 			return cause;
 	return NULL;
 }
@@ -117,7 +117,8 @@ const struct sf_cause *sf_cause_of_sleep(const char *wchan)
 bool sf_node_may_have_sleepers(bool only_blocked)
 {
 	SF_EACH_CAUSE(cause)
-		if (cause->may_have_sleepers && (cause->sleeps_blocked || !only_blocked) && cause->may_have_sleepers())
+		if ((cause->sign && sf_file_exists(sf_roots.sys, cause->sign)) ||
+		    (!only_blocked && cause->may_have_sleepers && cause->may_have_sleepers()))
 			return true;
 	return false;
 }
@@ -130,5 +131,5 @@ bool sf_task_is_blocked(const struct sf_task *task)
 
 	const struct sf_cause *cause = task->state == 'S' && task->wchan[0] ? sf_cause_of_sleep(task->wchan) : NULL;
 
-	return task->state == 'I' || (cause && cause->sleeps_blocked);
+	return task->state == 'I' || (cause && cause->sign);
 }

@@ -1,4 +1,4 @@
-/* Weka. */
+/* Weka. The kernel shows nothing of its servers. */
 #include "lib/causes/cause.h"
 
 /* The client's counters have a line such as "rdma_read:    0    0 (0 IOPS)". */
@@ -25,11 +25,14 @@ const struct sf_cause sf_cause_weka = {
 	"Weka",
 	.advice = "Check the Weka client here (weka local status) and its cluster.",
 	.modules = "weka*",
-	.symbols = "wekafs_*",
+	.symbols = "wekafs_* commit_blocking_request",
 	.filesystems = "wekafs",
 	.log_words = "weka",
 	.fault = SF_FAULT_SERVER,
 	.sleeps = "weka* commit_blocking*",
+	.sign = "module/wekafsio",
 	.polls = "weka*",
+	.log_patterns = SF_LOG_PATTERNS(
+		{ "wekafs", "rror|imeout|imed out|isconnect|hang|stuck|not responding", sf_clue_is_grave }),
 	.note = { "Weka's counters", "wekafs/stat", NULL, 0.5, read_note },
 };

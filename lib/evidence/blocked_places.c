@@ -1,10 +1,13 @@
 #include "lib/evidence/blocked_places.h"
 
 #include "lib/base/lock.h"
+#include "lib/causes/judgement.h"
 
 #include <errno.h>
 
 #define PAUSE 0.25
+/* For a job that is being ended. A hung mount has FindingHold instead. */
+#define PATIENCE 60
 
 static bool differ(const char *one, const char *other)
 {
@@ -73,22 +76,19 @@ struct asking {
 	const struct sf_blocked_places *blocked_places;
 	const char *log;
 	double deadline;
-	bool one_at_a_time;
+	bool watching; /* for a hung mount */
 	struct sf_server servers[SF_MOST_BLOCKED_PLACES];
 };
 
-static bool has_server(const struct sf_blocked_place *blocked)
+/* The mount's type says more than the stack, which may be that of a layer below. NULL if no server can be judged. */
+static const struct sf_cause *cause_with_server(const struct sf_blocked_place *blocked)
 {
-	return blocked->diagnosis.activity != SF_ACTIVITY_FREEZE &&
-	       (blocked->where.mount[0] || blocked->where.device[0]) && blocked->diagnosis.cause->read_server;
-}
+	const struct sf_cause *mounted = sf_cause_of_mount(blocked->where.type), *cause = blocked->diagnosis.cause;
 
-/* The mount's type says more than the stack, which may be that of a layer below. */
-static sf_server_reader *reader_of(const struct sf_blocked_place *blocked)
-{
-	sf_server_reader *of_mount = sf_cause_of_mount(blocked->where.type)->read_server;
-
-	return of_mount ? of_mount : blocked->diagnosis.cause->read_server;
+	if (blocked->diagnosis.activity == SF_ACTIVITY_FREEZE ||
+	    (!blocked->where.mount[0] && !blocked->where.device[0]) || !cause->read_targets)
+		return NULL;
+	return mounted->read_targets ? mounted : cause;
 }
 
 static int ask(void *data, struct sf_err *err)
@@ -96,9 +96,10 @@ static int ask(void *data, struct sf_err *err)
 	struct asking *asking = data;
 	size_t count = SF_MIN(asking->blocked_places->n, SF_MOST_BLOCKED_PLACES), left = count;
 	bool decided[SF_MOST_BLOCKED_PLACES] = { false };
+	struct sf_server_series series[SF_MOST_BLOCKED_PLACES];
 
 	/* A read that never ends then costs one slot of the pool, and the other hangs are still asked about. */
-	if (asking->one_at_a_time &&
+	if (asking->watching &&
 	    sf_lock(SF_LOCK_SERVER, (uint32_t)sf_blocked_place_key(asking->blocked_places->at), 0, NULL) < 0 &&
 	    errno == EAGAIN)
 		return sf_fail(err, "an earlier check has not finished");
@@ -109,8 +110,11 @@ static int ask(void *data, struct sf_err *err)
 
 			if (decided[i])
 				continue;
-			decided[i] = !has_server(blocked) ||
-				     reader_of(blocked)(&blocked->where, asking->log, first, &asking->servers[i]);
+			if (first)
+				series[i] = (struct sf_server_series){ cause_with_server(blocked), &blocked->where,
+								       blocked->diagnosis.excuse, asking->log,
+								       .patience = asking->watching ? 0 : PATIENCE };
+			decided[i] = !series[i].cause || sf_server_judge(&series[i], &asking->servers[i]);
 			left -= decided[i];
 		}
 	}
@@ -123,18 +127,25 @@ int sf_blocked_places_ask_servers(struct sf_blocked_places *blocked_places, enum
 	struct asking asking = { .blocked_places = blocked_places,
 				 .log = log,
 				 .deadline = sf_now() + seconds - 2 * PAUSE,
-				 .one_at_a_time = pool == SF_POOL_HUNG };
+				 .watching = pool == SF_POOL_HUNG };
 	size_t count = SF_MIN(blocked_places->n, SF_MOST_BLOCKED_PLACES);
 	bool any = false;
 
 	for (size_t i = 0; i < count; i++) {
-		asking.servers[i] = blocked_places->at[i].server;
-		any |= has_server(&blocked_places->at[i]);
+		struct sf_server *server = &blocked_places->at[i].server;
+
+		any |= cause_with_server(&blocked_places->at[i]) != NULL;
+		/* If this reading fails, only a fault of the server's still stands. A server that worked gets another.
+		 */
+		if (cause_with_server(&blocked_places->at[i]) &&
+		    (!server->certain || server->answer == SF_SERVER_CLIENT_AT_FAULT)) {
+			server->undecided =
+				server->answer == SF_SERVER_WORKING || (server->read_at == 0 && !server->undecided);
+			server->answer = server->answer == SF_SERVER_SILENT ? SF_SERVER_SILENT : SF_SERVER_UNKNOWN;
+			server->text[0] = '\0';
+		}
+		asking.servers[i] = *server;
 	}
-	/* That a server answered at an earlier reading says nothing if this one fails. */
-	for (size_t i = 0; i < count; i++)
-		if (asking.servers[i].state == SF_SERVER_ANSWERS)
-			asking.servers[i].state = blocked_places->at[i].server.state = SF_SERVER_UNKNOWN;
 	if (any && seconds <= 2 * PAUSE)
 		return sf_fail(err, "no time was left");
 	if (any && sf_child_run(pool, seconds, ask, &asking, sizeof(asking), err) < 0)

@@ -24,7 +24,7 @@ bool sf_blocked_place_holds(const struct sf_blocked_place *blocked, const struct
 uint64_t sf_blocked_place_key(const struct sf_blocked_place *blocked);
 /* Removes what a user has named: the file, and all of a mount that root has not made. */
 void sf_blocked_place_remove_private(struct sf_blocked_place *blocked);
-/* Finds out, in a child and in about a second, whether their servers answer. */
+/* Finds out, in a child and in a second or two, what their servers do for this node. */
 int sf_blocked_places_ask_servers(struct sf_blocked_places *blocked_places, enum sf_pool pool, const char *log,
 				  double seconds, struct sf_err *err);
 

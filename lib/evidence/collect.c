@@ -15,8 +15,9 @@ void sf_sample_job(struct sf_sample *sample, const struct sf_place *place)
 	SF_EACH(dir, dirs)
 		sf_sample_cgroup(sample, dir->text,
 				 sf_cgroup_is_daemons(place, dir->text) ? SF_ROLE_BYSTANDER : SF_ROLE_SUBJECT);
+	sf_sample_read_sleepers(sample);
 	SF_EACH(thread, sample->threads)
-		if (thread->task.state == 'D')
+		if (sf_task_is_blocked(&thread->task))
 			thread->role = SF_ROLE_SUBJECT;
 }
 
@@ -42,7 +43,7 @@ void sf_collect(struct sf_evidence *evidence, struct sf_sample *sample, const st
 	if (blocked && wanted->others)
 		sf_sample_blocked(sample, SF_ROLE_ELSEWHERE);
 	sf_sample_read(sample, wanted->gap > 0);
-	sample->anonymous_bytes = sf_anonymous_bytes(memory_dir);
+	sample->memory = sf_memory_held(memory_dir);
 
 	double taken = sf_now();
 

@@ -41,13 +41,10 @@ static void note_gaps(struct sf_evidence *evidence, const struct sf_sample *samp
 			     geteuid() ? "; they are for root only" : "");
 }
 
-static void list_processes(const struct sf_sample *sample, enum sf_role role, struct sf_pids *pids)
+static void keep_each_once(struct sf_pids *pids)
 {
 	size_t kept = 0;
 
-	SF_EACH(thread, sample->threads)
-		if (thread->role == role)
-			sf_pids_add(pids, thread->task.pid);
 	SF_SORT(*pids, sf_pid_order);
 	SF_EACH(pid, *pids)
 		if (!kept || pids->at[kept - 1] != *pid)
@@ -58,11 +55,17 @@ static void list_processes(const struct sf_sample *sample, enum sf_role role, st
 static void add_counts(struct sf_evidence *evidence, const struct sf_sample *sample)
 {
 	SF_FREE struct sf_pids processes = { 0 };
+	const bool daemon_holds = evidence->held_by == SF_HELD_BY_SLURMSTEPD;
 
 	evidence->threads = 0;
-	SF_EACH(thread, sample->threads)
-		evidence->threads += thread->role == SF_ROLE_SUBJECT;
-	list_processes(sample, SF_ROLE_SUBJECT, &processes);
+	SF_EACH(thread, sample->threads) {
+		if (thread->role != SF_ROLE_SUBJECT &&
+		    !(thread->role == SF_ROLE_DAEMON && (daemon_holds || thread->task.state == 'D')))
+			continue;
+		evidence->threads++;
+		sf_pids_add(&processes, thread->task.pid);
+	}
+	keep_each_once(&processes);
 	evidence->processes = (int64_t)processes.n;
 	note_gaps(evidence, sample);
 }
@@ -162,18 +165,20 @@ static bool needs_server(const struct sf_cause *cause, const struct sf_where *wh
 	return sf_cause_is_remote(cause) || (cause->any_filesystem && !where->device[0]);
 }
 
-enum sf_server_state sf_evidence_servers(const struct sf_evidence *evidence)
+enum sf_server_answer sf_evidence_servers(const struct sf_evidence *evidence)
 {
-	bool unknown = !evidence->blocked_places.n && needs_server(sf_evidence_cause(evidence), &evidence->where);
+	enum sf_server_answer least = SF_SERVER_CLIENT_AT_FAULT;
 
+	if (!evidence->blocked_places.n && needs_server(sf_evidence_cause(evidence), &evidence->where))
+		return SF_SERVER_UNKNOWN;
 	SF_EACH(blocked, evidence->blocked_places) {
 		if (!needs_server(blocked->diagnosis.cause, &blocked->where))
 			continue;
-		if (blocked->server.state == SF_SERVER_SILENT)
+		if (blocked->server.answer == SF_SERVER_SILENT)
 			return SF_SERVER_SILENT;
-		unknown |= blocked->server.state == SF_SERVER_UNKNOWN;
+		least = SF_MIN(least, blocked->server.answer);
 	}
-	return unknown ? SF_SERVER_UNKNOWN : SF_SERVER_ANSWERS;
+	return least;
 }
 
 void sf_evidence_remove_private(struct sf_evidence *evidence)
@@ -219,18 +224,30 @@ void sf_evidence_add_job(struct sf_evidence *evidence, const struct sf_job *job,
 									  sf_workers_shape(&census.largest).text);
 }
 
+static bool is_alone(void)
+{
+	SF_FREE struct sf_names entries = { 0 };
+
+	sf_job_list(&entries);
+	return entries.n <= 1;
+}
+
 enum sf_progress sf_evidence_compare(struct sf_evidence *evidence, const struct sf_sample *first, enum sf_role role,
 				     const char *memory_dir, double taken, double gap)
 {
 	SF_FREE struct sf_pids processes = { 0 };
 	struct sf_sample second = { 0 };
+	struct sf_evidence_progress *known = &evidence->progress;
 	const char *sign;
 
-	list_processes(first, role, &processes);
+	SF_EACH(thread, first->threads)
+		if (thread->role == role)
+			sf_pids_add(&processes, thread->task.pid);
+	keep_each_once(&processes);
 	sf_sleep(taken + gap - sf_now());
 	gap = sf_now() - taken;
 	second.deadline = sf_now() + SECOND_SAMPLE_SECONDS;
-	second.anonymous_bytes = sf_anonymous_bytes(memory_dir);
+	second.memory = sf_memory_held(memory_dir);
 	SF_EACH(pid, processes)
 		sf_sample_process(&second, *pid, role);
 	/* What blocked once would only cost another child. */
@@ -242,10 +259,18 @@ enum sf_progress sf_evidence_compare(struct sf_evidence *evidence, const struct 
 	}
 	sf_sample_read(&second, true);
 
-	enum sf_progress progress = sf_progress_between(first, &second, role, &sign);
+	if (!known->known || second.memory.unwritten < known->unwritten)
+		known->unwritten_at = sf_now();
 
+	/* A job that is alone has a mount's traffic to itself. */
+	const struct sf_progress_context context = { &evidence->blocked_places, known->known ? known->unwritten : -1,
+						     !is_alone() ? sf_now() - known->unwritten_at : 0 };
+
+	known->result = sf_progress_between(first, &second, role, &context, &sign);
+	known->known = true;
+	known->seconds = gap;
+	known->unwritten = second.memory.unwritten;
+	SF_SET(known->sign, "%s", sign ? sign : "");
 	sf_sample_free(&second);
-	evidence->progress = (struct sf_evidence_progress){ .known = true, .result = progress, .seconds = gap };
-	SF_SET(evidence->progress.sign, "%s", sign ? sign : "");
-	return progress;
+	return known->result;
 }

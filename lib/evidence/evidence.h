@@ -28,6 +28,8 @@ struct sf_evidence_progress {
 	enum sf_progress result;
 	char sign[48]; /* what moved */
 	double seconds;
+	int64_t unwritten;   /* bytes of the job's that wait to be written */
+	double unwritten_at; /* since when that figure has not fallen */
 };
 
 struct sf_evidence {
@@ -74,8 +76,9 @@ const struct sf_group *sf_evidence_lock_waiter(const struct sf_evidence *evidenc
 /* All empty if it is not known. */
 const struct sf_server *sf_evidence_server(const struct sf_evidence *evidence);
 
-/* The worst state among the file servers that the threads wait for. SF_SERVER_ANSWERS if there is none. */
-enum sf_server_state sf_evidence_servers(const struct sf_evidence *evidence);
+/* Of the file servers that the threads wait for, the answer that speaks most against a reboot. With none, the node is
+ * at fault. */
+enum sf_server_answer sf_evidence_servers(const struct sf_evidence *evidence);
 /* Removes the names that users choose: those of files, of processes, and of mounts that root has not made. */
 void sf_evidence_remove_private(struct sf_evidence *evidence);
 

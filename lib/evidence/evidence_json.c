@@ -2,7 +2,8 @@
 
 static const char *const activity_names[] = { "", "writeback", "freeze", "fault", "mounting", NULL };
 static const char *const held_by_names[] = { "tasks", "slurmstepd", "epilog", NULL };
-static const char *const server_state_names[] = { "unknown", "answers", "silent", NULL };
+static const char *const answer_names[] = { "unknown", "silent",          "recovering", "answering",
+					    "working", "client_at_fault", NULL };
 static const char *const role_names[] = { "subject", "slurmstepd", "bystander", "elsewhere", NULL };
 
 #define FIELD(key, kind, member) SF_JSON_FIELD(key, kind, struct sf_evidence, member)
@@ -27,6 +28,8 @@ static const struct sf_json_field progress_fields[] = {
 	SF_JSON_ENUM("progress", sf_progress_names, struct sf_evidence, progress.result),
 	FIELD("progress_sign", TEXT, progress.sign),
 	FIELD("sample_seconds", REAL, progress.seconds),
+	FIELD("unwritten_bytes", INT, progress.unwritten),
+	FIELD("unwritten_uptime", REAL, progress.unwritten_at),
 	{ 0 },
 };
 
@@ -93,12 +96,18 @@ static const struct sf_json_field holder_fields[] = {
 };
 
 static const struct sf_json_field server_fields[] = {
-	SF_JSON_ENUM("state", server_state_names, struct sf_server, state),
+	SF_JSON_ENUM("answer", answer_names, struct sf_server, answer),
 	SF_JSON_FIELD("name", TEXT, struct sf_server, name),
 	SF_JSON_FIELD("text", TEXT, struct sf_server, text),
 	SF_JSON_FIELD("waiting", INT, struct sf_server, waiting),
-	SF_JSON_FIELD("answered", INT, struct sf_server, answered),
-	SF_JSON_FIELD("answered_uptime", REAL, struct sf_server, answered_at),
+	SF_JSON_FIELD("advice", TEXT, struct sf_server, advice),
+	SF_JSON_FIELD("certain", BOOL, struct sf_server, certain),
+	SF_JSON_FIELD("undecided", BOOL, struct sf_server, undecided),
+	SF_JSON_FIELD("target", INT, struct sf_server, named.id),
+	SF_JSON_FIELD("answered", INT, struct sf_server, named.work),
+	SF_JSON_FIELD("answered_uptime", REAL, struct sf_server, named.since),
+	SF_JSON_FIELD("worked_uptime", REAL, struct sf_server, named.worked_at),
+	SF_JSON_FIELD("read_uptime", REAL, struct sf_server, read_at),
 	{ 0 },
 };
 
@@ -107,6 +116,8 @@ static void store_diagnosis(const struct sf_diagnosis *diagnosis, json_object *o
 	sf_json_add_text(object, "cause", "%s", diagnosis->cause->name);
 	sf_json_add_text(object, "outer_cause", "%s", diagnosis->outer ? diagnosis->outer->name : "");
 	sf_json_store(object, diagnosis_fields, diagnosis);
+	if (diagnosis->excuse)
+		sf_json_add_text(object, "excuse", "%s", diagnosis->excuse->name);
 }
 
 static void restore_diagnosis(json_object *object, struct sf_diagnosis *diagnosis)
@@ -117,6 +128,9 @@ static void restore_diagnosis(json_object *object, struct sf_diagnosis *diagnosi
 	diagnosis->weight = diagnosis->cause->weight;
 	diagnosis->outer = *outer ? sf_cause_named(outer) : NULL;
 	sf_json_restore(object, diagnosis_fields, diagnosis);
+	diagnosis->excuse = NULL;
+	for (const struct sf_excuse *one = diagnosis->cause->excuses; one && one->name; one++)
+		diagnosis->excuse = sf_json_is(object, "excuse", one->name) ? one : diagnosis->excuse;
 }
 
 static void store_where(const struct sf_where *where, json_object *parent)
@@ -157,24 +171,21 @@ static struct sf_wait *restore_wait(json_object *object)
 	return sf_wait_copy(&wait);
 }
 
-/* left_waiting is -1 after a failed ping, 0 if there was none, and otherwise one more than the requests lost. */
 static void store_server(const struct sf_server *server, json_object *object)
 {
+	sf_json_add_text(object, "state", "%s",
+			 server->answer <= SF_SERVER_SILENT ? answer_names[server->answer] : "answers");
 	sf_json_store(object, server_fields, server);
-	sf_json_add_int(object, "left_waiting",
-			server->ping_failed     ? -1 :
-			server->outage_was_seen ? server->requests_lost + 1 :
-						  0);
 }
 
+/* An incident of 0.3.0 has only the state. */
 static void restore_server(json_object *object, struct sf_server *server)
 {
-	int64_t left_waiting = sf_json_int(object, "left_waiting");
-
 	sf_json_restore(object, server_fields, server);
-	server->ping_failed = left_waiting < 0;
-	server->outage_was_seen = left_waiting > 0;
-	server->requests_lost = SF_MAX(left_waiting, 1) - 1;
+	if (!sf_json_get(object, "answer"))
+		server->answer = sf_json_is(object, "state", "silent")  ? SF_SERVER_SILENT :
+				 sf_json_is(object, "state", "answers") ? SF_SERVER_ANSWERING :
+									  SF_SERVER_UNKNOWN;
 }
 
 void sf_blocked_place_to_json(const struct sf_blocked_place *blocked, json_object *object)

@@ -32,58 +32,53 @@ static bool is_frozen(const struct sf_blocked_place *blocked)
 	return blocked->diagnosis.activity == SF_ACTIVITY_FREEZE;
 }
 
-static bool takes_pings(const struct sf_blocked_place *blocked)
+static bool shows_fault(const struct sf_blocked_place *blocked, const struct sf_hung_reading *reading)
 {
-	return sf_cause_of_mount(blocked->where.type)->ping;
+	return (is_frozen(blocked) && reading->threads) || reading->server.certain;
 }
 
-/* A server that refuses connections has no request to leave unanswered. */
-static bool looks_silent(const struct sf_blocked_place *blocked, const struct sf_hung_reading *reading)
+static bool has_worked(const struct sf_server *before, const struct sf_server *now)
 {
-	return (is_frozen(blocked) && reading->threads) || reading->server.state == SF_SERVER_SILENT ||
-	       (takes_pings(blocked) && reading->server.state == SF_SERVER_UNKNOWN && reading->server.answered_at > 0);
+	return now->answer == SF_SERVER_WORKING || (before->certain && !now->certain && now->answer) ||
+	       (before->named.since > 0 && now->named.id == before->named.id && now->named.since > before->named.since);
 }
 
-/* Once the jobs have been killed, nothing on the node may send the server another request. */
 static bool has_ended(const struct sf_hung_mount *mount, const struct sf_hung_reading *reading)
 {
 	if (reading->threads)
-		return !mount->proven && reading->moved_at > mount->opened_at;
-	if (reading->unsure)
-		return false;
-	if (!mount->proven)
-		return true;
-	return takes_pings(&mount->blocked) ? reading->reachable != SF_NO : reading->server.state != SF_SERVER_SILENT;
+		return !mount->proven && !reading->server.certain && reading->moved_at > mount->opened_at;
+	return !reading->unsure && !(mount->proven && reading->server.certain);
 }
 
 enum sf_hung_change sf_hung_mount_judge(struct sf_hung_mount *mount, const struct sf_hung_reading *reading, double now,
 					double hold)
 {
-	const struct sf_server before = mount->blocked.server;
-	bool answered = (before.answered_at > 0 && reading->server.answered != before.answered) ||
-			(before.state == SF_SERVER_SILENT && reading->server.state == SF_SERVER_ANSWERS) ||
-			(mount->blocked.where.suspended && reading->server.answered_at > before.answered_at);
+	/* A thread with an excuse waits for something else than the work that the server does for others. */
+	const bool excused = mount->blocked.diagnosis.excuse && !reading->server.certain && !mount->proven;
+	const bool worked = !excused && has_worked(&mount->blocked.server, &reading->server);
+	const bool other_target = reading->server.named.id != mount->blocked.server.named.id;
 
 	mount->blocked.server = reading->server;
 	mount->blocked.threads = reading->threads;
-	if (mount->number && (answered || has_ended(mount, reading)))
+	if (mount->number && (worked || has_ended(mount, reading)))
 		return SF_HUNG_ENDS;
 	if (!reading->threads)
 		return mount->number ? SF_HUNG_STAYS : SF_HUNG_ENDS;
-	if (answered || mount->since_at == 0)
-		mount->since_at = answered ? now : reading->waiting_at;
-	if (answered || !reading->direct || !looks_silent(&mount->blocked, reading))
+	if (worked || mount->since_at == 0)
+		mount->since_at = worked ? now : reading->waiting_at;
+	if (worked || !reading->direct || !shows_fault(&mount->blocked, reading))
 		mount->silent_at = 0;
-	else if (mount->silent_at == 0)
+	else if (mount->silent_at == 0 || other_target)
 		mount->silent_at = now;
 	mount->proven |= mount->silent_at > 0 && now - mount->silent_at >= hold && now - reading->waiting_at >= hold;
+	mount->holds_two_users |= mount->number && reading->second_user_at > 0 &&
+				  now - SF_MAX(reading->second_user_at, mount->since_at) >= SF_TWO_USERS_HOLDS * hold;
 	if (mount->number)
 		return SF_HUNG_STAYS;
 
-	/* With no proof from the counters, no thread may have run at all. */
-	bool still = mount->silent_at == 0 && now - SF_MAX(SF_MAX(reading->moved_at, reading->waiting_at),
-							   SF_MAX(reading->server.answered_at, mount->since_at)) >=
-						      hold;
+	/* With no proof from the kernel, no thread may have run at all. */
+	bool still = mount->silent_at == 0 &&
+		     now - SF_MAX(SF_MAX(reading->moved_at, reading->waiting_at), mount->since_at) >= hold;
 
 	if (!mount->proven && !still)
 		return SF_HUNG_STAYS;
@@ -96,7 +91,8 @@ bool sf_hung_mount_is_sites(const struct sf_hung_mount *mount)
 {
 	const struct sf_where *where = &mount->blocked.where;
 
-	return mount->proven && where->public && (is_frozen(&mount->blocked) || !sf_starts(where->device, "/dev/loop"));
+	return (mount->proven || mount->holds_two_users) && where->public &&
+	       (is_frozen(&mount->blocked) || !sf_starts(where->device, "/dev/loop"));
 }
 
 struct sf_line sf_hung_mount_evidence(const struct sf_hung_mount *mount)
@@ -113,8 +109,8 @@ struct sf_line sf_hung_mount_evidence(const struct sf_hung_mount *mount)
 	sf_buf_printf(&text, " hung in %s", sf_verdict_blocked_place(blocked).text);
 	if (blocked->server.text[0])
 		sf_buf_printf(&text, "; %.*s", (int)strlen(blocked->server.text) - 1, blocked->server.text);
-	else if (!mount->proven)
-		sf_buf_printf(&text, "; the kernel does not show whether its server answers");
+	if (!mount->proven)
+		sf_buf_printf(&text, "; it is not proven that the server is at fault");
 	SF_SET(line.text, "%s", sf_buf_text(&text));
 	sf_plain(line.text);
 	return line;

@@ -8,6 +8,7 @@
 #define SF_HANGS_FILE "hangs"
 #define SF_HUNG_JOBS 1024
 #define SF_HUNG_PROCESSES 256
+#define SF_TWO_USERS_HOLDS 5
 
 struct sf_hung_job {
 	int64_t id;
@@ -20,8 +21,9 @@ struct sf_hung_mount {
 	int64_t number;        /* unique within a boot; 0 until it is a finding */
 	int64_t since, opened; /* dates: of the first wait, and of the finding */
 	double since_at, opened_at;
-	double silent_at;                       /* since when the server's counters have shown it silent, or 0 */
-	bool proven;                            /* they did so for all of FindingHold */
+	double silent_at;     /* since when the kernel has shown that the server does not do its work, or 0 */
+	bool proven;          /* it did so for all of FindingHold */
+	bool holds_two_users; /* and has done so for SF_TWO_USERS_HOLDS times that */
 	struct SF_VEC(struct sf_hung_job) jobs; /* all that have waited since it became a finding */
 	struct sf_pids processes;               /* some of those that wait now */
 	struct sf_names drained;                /* the nodes that have been given an incident for it */
@@ -38,12 +40,12 @@ struct sf_hung_job *sf_hung_mount_job(const struct sf_hung_mount *mount, int64_t
 /* One reading of the threads that wait for it. Times are in seconds since boot. */
 struct sf_hung_reading {
 	int64_t threads;
-	double waiting_at; /* since when the oldest of them has waited */
-	double moved_at;   /* when any of them was last seen to have run; 0 if none has */
-	bool direct;       /* one waits for the server itself, and not for a lock that another thread holds */
-	bool unsure;       /* one of its processes is blocked, and it is not known where */
+	double waiting_at;     /* since when the oldest of them has waited */
+	double moved_at;       /* when any of them was last seen to have run; 0 if none has */
+	double second_user_at; /* since when threads of two users have waited directly; or 0 */
+	bool direct;           /* one waits for the server itself, and not for a lock that another thread holds */
+	bool unsure;           /* one of its processes is blocked, and it is not known where */
 	struct sf_server server;
-	enum sf_tristate reachable; /* with no thread left: whether the server has answered a ping */
 };
 
 enum sf_hung_change { SF_HUNG_STAYS, SF_HUNG_OPENS, SF_HUNG_ENDS };
@@ -51,10 +53,10 @@ enum sf_hung_change { SF_HUNG_STAYS, SF_HUNG_OPENS, SF_HUNG_ENDS };
 /* Takes the reading in. Reads nothing. SF_HUNG_ENDS also comes for a suspect that was never a finding. */
 enum sf_hung_change sf_hung_mount_judge(struct sf_hung_mount *mount, const struct sf_hung_reading *reading, double now,
 					double hold);
-/* Whether HungAction may act on it: the counters prove the silence, and no user can have caused it. */
+/* Whether HungAction may act on it: no one user can have caused it. */
 bool sf_hung_mount_is_sites(const struct sf_hung_mount *mount);
 
-/* "jobs 801, 809 hung in NFS on /home (nfs3:/home); nfs3 has answered none of 31 requests in 6m" */
+/* "jobs 801, 809 hung in NFS on /home (nfs3:/home); nfs3 has answered none of this node's 31 requests in 6m" */
 struct sf_line sf_hung_mount_evidence(const struct sf_hung_mount *mount);
 
 /* Those that have lasted for FindingHold are kept in the run folder, for root only. */

@@ -19,6 +19,7 @@ static const struct sf_json_field public_fields[] = {
 
 static const struct sf_json_field working_fields[] = {
 	FIELD("number", INT, number),
+	FIELD("holds_two_users", BOOL, holds_two_users),
 	FIELD("since_at", REAL, since_at),
 	FIELD("opened_at", REAL, opened_at),
 	{ 0 },

@@ -4,7 +4,10 @@
 
 /* Less than this could be the kernel's own housekeeping. */
 #define FREED_KB 8192
+#define WRITTEN_KB 256
 #define WAKEUPS 2
+/* After this, a server's work is for others. */
+#define STARVED_SECONDS 60
 
 const char *const sf_progress_names[] = { "unmeasured", "slow", "stuck", "gone", NULL };
 
@@ -21,7 +24,7 @@ static bool polls(const struct sf_thread *thread)
 	return sf_mentions(frame.symbol, "sleep|timeout|delay|timedwait");
 }
 
-static const char *movement(const struct sf_thread *before, const struct sf_thread *after)
+static const char *movement(const struct sf_thread *before, const struct sf_thread *after, bool server_stands)
 {
 	if (!after || (after->task.started && before->task.started && after->task.started != before->task.started))
 		return "threads are ending";
@@ -29,14 +32,50 @@ static const char *movement(const struct sf_thread *before, const struct sf_thre
 		return "data is being read or written";
 	if (before->task.resident_kb && !after->task.resident_kb)
 		return "memory is being freed";
-	if (after->task.switches - before->task.switches >= WAKEUPS && after->task.state != 'R' && !polls(after) &&
-	    !polls(before))
+	/* A request that is sent again also wakes its thread. */
+	if (!server_stands && after->task.switches - before->task.switches >= WAKEUPS && after->task.state != 'R' &&
+	    !polls(after) && !polls(before))
 		return "its waits keep ending";
 	return NULL;
 }
 
+static bool any_server_stands(const struct sf_blocked_places *places)
+{
+	SF_EACH(place, *places)
+		if (place->server.certain)
+			return true;
+	return false;
+}
+
+/* One wait can last for as long as all of the job's data takes. */
+static const char *data_movement(const struct sf_sample *before, const struct sf_sample *after,
+				 const struct sf_progress_context *context)
+{
+	const struct sf_blocked_place *place = context->places->n ? context->places->at : NULL;
+	const int64_t unwritten = after->memory.unwritten;
+
+	if (!place || place->diagnosis.activity == SF_ACTIVITY_FREEZE ||
+	    (!sf_cause_filesystems(place->diagnosis.cause) && !place->diagnosis.cause->any_filesystem))
+		return NULL;
+	if (!place->server.certain && unwritten >= 0 &&
+	    SF_MAX(before->memory.unwritten, context->unwritten_before) - unwritten >= WRITTEN_KB * 1024L)
+		return "its data is being written";
+	if (place->server.answer != SF_SERVER_WORKING || !place->server.waiting ||
+	    (unwritten >= WRITTEN_KB * 1024L && context->unwritten_seconds >= STARVED_SECONDS))
+		return NULL;
+	return "its requests are being served";
+}
+
+bool sf_progress_awaits_server(const struct sf_blocked_places *places)
+{
+	SF_EACH(place, *places)
+		if (place->server.undecided)
+			return true;
+	return false;
+}
+
 enum sf_progress sf_progress_between(const struct sf_sample *before, const struct sf_sample *after, enum sf_role role,
-				     const char **sign)
+				     const struct sf_progress_context *context, const char **sign)
 {
 	bool left = false, freeing = false, held = role == SF_ROLE_DAEMON;
 
@@ -53,14 +92,18 @@ enum sf_progress sf_progress_between(const struct sf_sample *before, const struc
 		held = true;
 		freeing = freeing || !thread->task.resident_kb;
 		if (!*sign)
-			*sign = movement(thread, later);
+			*sign = movement(thread, later, any_server_stands(context->places));
 	}
 	if (after->cut_short)
 		return SF_PROGRESS_UNMEASURED;
 	if (!left)
 		return SF_PROGRESS_GONE;
-	if (!*sign && freeing && after->anonymous_bytes >= 0 &&
-	    before->anonymous_bytes - after->anonymous_bytes > FREED_KB * 1024L)
+	if (!*sign && freeing && after->memory.anonymous >= 0 &&
+	    before->memory.anonymous - after->memory.anonymous > FREED_KB * 1024L)
 		*sign = "memory is being freed";
-	return *sign ? SF_PROGRESS_SLOW : held ? SF_PROGRESS_STUCK : SF_PROGRESS_UNMEASURED;
+	if (!*sign && held)
+		*sign = data_movement(before, after, context);
+	return *sign                                               ? SF_PROGRESS_SLOW :
+	       held && !sf_progress_awaits_server(context->places) ? SF_PROGRESS_STUCK :
+								     SF_PROGRESS_UNMEASURED;
 }

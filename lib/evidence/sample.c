@@ -205,7 +205,7 @@ double sf_sample_began(const struct sf_sample *sample)
 	int64_t first = 0;
 
 	SF_EACH(thread, sample->threads)
-		if (thread->role <= SF_ROLE_DAEMON && thread->task.state == 'D' &&
+		if (thread->role <= SF_ROLE_DAEMON && (thread->task.state == 'D' || thread->task.dying) &&
 		    !sf_task_is_kernel_thread(&thread->task) && thread->task.started &&
 		    (!first || thread->task.started < first))
 			first = thread->task.started;

@@ -3,6 +3,7 @@
 #define SF_SAMPLE_H
 
 #include "lib/kernel/cgroup.h"
+#include "lib/kernel/load.h"
 #include "lib/kernel/procfs.h"
 
 /* In order of interest. */
@@ -29,9 +30,9 @@ struct sf_sample {
 	struct SF_VEC(struct sf_thread) threads;
 	struct sf_paths cgroups;
 	double deadline;
-	bool cut_short;          /* the deadline came before every thread was listed */
-	_Atomic bool unread;     /* a thread is left out that may still be there */
-	int64_t anonymous_bytes; /* of the job's cgroup, which still shows memory that a dying process is freeing */
+	bool cut_short;               /* the deadline came before every thread was listed */
+	_Atomic bool unread;          /* a thread is left out that may still be there */
+	struct sf_memory_held memory; /* of the job's cgroup */
 	struct sf_stack_store *store;
 	struct sf_wait_store *waits;
 	size_t waits_size;

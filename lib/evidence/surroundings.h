@@ -9,5 +9,7 @@
  * first of the blocked processes started, or 0.
  */
 void sf_surroundings_add(struct sf_evidence *evidence, const char *log, double began, double deadline);
+/* Judges the servers again. Where the watcher has a hung finding for one, goes on from what that has seen. */
+int sf_surroundings_ask_servers(struct sf_blocked_places *places, const char *log, double seconds, struct sf_err *err);
 
 #endif

@@ -43,12 +43,47 @@ struct sf_line sf_verdict_place(const struct sf_evidence *evidence)
 	return place_of(&evidence->diagnosis, &evidence->where, evidence->wchan);
 }
 
+static void advise_on_device(const struct sf_server *device, struct sf_buf *text)
+{
+	if (device->answer == SF_SERVER_SILENT)
+		sf_buf_printf(text, "Check %s, its controller and its paths.", device->name);
+	else if (device->waiting)
+		sf_buf_printf(
+			text,
+			"%s completes requests, but some may still be stuck. Check the device and the kernel log before rebooting.",
+			device->name);
+	else
+		sf_buf_printf(
+			text,
+			"%s works, so a layer above the device is stuck. Read the kernel log, and reboot if nothing moves.",
+			device->name);
+}
+
+static void advise_on_server(const struct sf_server *server, struct sf_buf *text)
+{
+	static const char *const around_name[][2] = {
+		[SF_SERVER_SILENT] = { "Check server ",
+				       ". A reboot will not help while it is silent. Other nodes may still reach it, so check the network too." },
+		[SF_SERVER_RECOVERING] = { "Wait for ", " to recover. A reboot would lose data." },
+		[SF_SERVER_ANSWERING] = { "Check server ",
+					  ". It answers without doing the work, so look at its threads and disks. A reboot will not help." },
+		[SF_SERVER_WORKING] = { "Wait, because ",
+					" is at work. If these tasks stay behind, look for their requests on the server." },
+		[SF_SERVER_CLIENT_AT_FAULT] = { "",
+						" answers, so this client is stuck. If nothing moves, reboot the node." },
+	};
+
+	if (server->advice[0])
+		sf_buf_printf(text, "%s", server->advice);
+	else
+		sf_buf_printf(text, "%s%s%s", around_name[server->answer][0], server->name,
+			      around_name[server->answer][1]);
+}
+
 static void add_advice(const struct sf_blocked_place *blocked, struct sf_buf *text)
 {
 	const struct sf_where *where = &blocked->where;
-	const struct sf_server *server = &blocked->server;
 	const struct sf_cause *mounted = sf_cause_of_mount(where->type);
-	bool silent = server->state == SF_SERVER_SILENT;
 	size_t before = text->length;
 
 	if (where->suspended)
@@ -57,28 +92,12 @@ static void add_advice(const struct sf_blocked_place *blocked, struct sf_buf *te
 		sf_buf_printf(
 			text,
 			"Find out who froze the filesystem, perhaps a snapshot or backup; 'fsfreeze -u' frees the tasks.");
-	else if (server->state && where->device[0] && !silent && server->waiting)
-		sf_buf_printf(
-			text,
-			"%s completes requests, but some may still be stuck. Check the device and the kernel log before rebooting.",
-			server->name);
-	else if (server->state && where->device[0])
-		sf_buf_printf(
-			text,
-			silent ?
-				"Check %s, its controller and its paths." :
-				"%s works, so a layer above the device is stuck. Read the kernel log, and reboot if nothing moves.",
-			server->name);
-	else if (server->state && !silent && server->waiting)
-		sf_buf_printf(
-			text,
-			"%s answers, so this client may be what is stuck. But %s had no answer, so check the server's threads and disks before rebooting.",
-			server->name, sf_counted(server->waiting, "request").text);
-	else if (server->state)
-		sf_buf_printf(text,
-			      silent ? "Check server %s. A reboot will not help while it is silent." :
-				       "%s answers, so this client is stuck. If nothing moves, reboot the node.",
-			      server->name);
+	else if (blocked->server.answer && where->device[0])
+		advise_on_device(&blocked->server, text);
+	else if (blocked->server.answer)
+		advise_on_server(&blocked->server, text);
+	else if (blocked->diagnosis.excuse)
+		sf_buf_printf(text, "%s", blocked->diagnosis.excuse->advice);
 	else if (mounted->advise)
 		mounted->advise(where, text);
 	if (text->length > before)
@@ -272,7 +291,10 @@ struct sf_line sf_verdict_keys(const struct sf_evidence *evidence)
 	const struct sf_cause *cause = sf_evidence_cause(evidence);
 	const char *place = where->mount[0] ? where->mount : where->device;
 	/* Of many servers, the one that counts is the target that does not answer. */
-	const char *name = cause->has_targets && server->state == SF_SERVER_SILENT ? server->name : where->server;
+	const char *name =
+		!where->server[0] && !where->device[0] && (server->certain || server->answer == SF_SERVER_SILENT) ?
+			server->name :
+			where->server;
 	SF_FREE struct sf_buf text = { 0 };
 
 	if (*place && where->public)

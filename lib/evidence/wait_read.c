@@ -11,6 +11,7 @@
 #define MOST_FILES 400
 #define MOST_WAITS 500
 #define MOST_GUESSES 256
+#define UNMOUNTED UINT16_MAX
 #define PROC_SECONDS 1.0
 
 struct sf_wait_store {
@@ -18,7 +19,7 @@ struct sf_wait_store {
 	bool files_left_out, locks_hidden;
 	uint64_t hashes[MOST_WAITS];
 	struct sf_wait waits[MOST_WAITS];
-	uint16_t of_thread[]; /* an index into waits, plus one; or 0 */
+	uint16_t of_thread[]; /* an index into waits, plus one; or 0; or UNMOUNTED */
 };
 
 struct blocked {
@@ -35,7 +36,15 @@ struct reading {
 	struct sf_kcore kcore;
 	struct sf_mount_tables tables;
 	struct sf_wait wait;
+	bool unmounted; /* as the kernel has last said */
 };
+
+static const struct sf_wait *wait_of(const struct sf_wait_store *store, size_t thread)
+{
+	return store->of_thread[thread] && store->of_thread[thread] != UNMOUNTED ?
+		       &store->waits[store->of_thread[thread] - 1] :
+		       NULL;
+}
 
 static void keep(struct reading *reading, size_t thread)
 {
@@ -78,6 +87,7 @@ static struct sf_kernel_lock ask_kernel(struct reading *reading, pid_t tid, cons
 	struct sf_kernel_wait wait;
 
 	sf_kcore_wait(&reading->kcore, &question, &wait);
+	reading->unmounted = wait.unmounted;
 	if (wait.mount >= 0 && sf_where_of_mount(&reading->tables, tid, wait.mount, where))
 		SF_SET(where->file, "%s", wait.file);
 	return wait.lock;
@@ -143,6 +153,7 @@ static int read_kernel(void *data, struct sf_err *err)
 	reading->store->locks_hidden = !sf_kcore_shows_locks(&reading->kcore);
 	SF_EACH(one, reading->blocked) {
 		follow(reading, reading->sample->threads.at[one->thread].task.tid, &one->diagnosis);
+		reading->store->of_thread[one->thread] = reading->unmounted ? UNMOUNTED : 0;
 		keep(reading, one->thread);
 	}
 	return 0;
@@ -158,8 +169,7 @@ static int read_proc(void *data, struct sf_err *err)
 	(void)err;
 	SF_EACH(one, reading->blocked) {
 		const struct sf_thread *thread = &reading->sample->threads.at[one->thread];
-		const struct sf_wait *known =
-			store->of_thread[one->thread] ? &store->waits[store->of_thread[one->thread] - 1] : NULL;
+		const struct sf_wait *known = wait_of(store, one->thread);
 		struct sf_where *where = &reading->wait.where;
 
 		if (thread->role > SF_ROLE_DAEMON || !one->diagnosis.weight ||
@@ -167,6 +177,9 @@ static int read_proc(void *data, struct sf_err *err)
 			continue;
 		memset(&reading->wait, 0, offsetof(struct sf_wait, holders));
 		sf_where_find(&reading->tables, thread->task.tid, &one->diagnosis, reading->search->log, where);
+		/* Without a file, the mount was found by elimination. */
+		if (store->of_thread[one->thread] == UNMOUNTED && !where->file[0])
+			continue;
 		if (!known || (where->file[0] && strcmp(where->mount, known->where.mount) == 0))
 			keep(reading, one->thread);
 	}
@@ -232,8 +245,7 @@ void sf_waits_read(struct sf_sample *sample, const struct sf_wait_search *search
 	if (reading->store)
 		run_children(reading);
 	for (size_t i = 0; reading->store && i < sample->threads.n; i++)
-		if (reading->store->of_thread[i])
-			sample->threads.at[i].wait = &reading->store->waits[reading->store->of_thread[i] - 1];
+		sample->threads.at[i].wait = wait_of(reading->store, i);
 	sample->waits = reading->store;
 	sample->waits_size = size;
 	free(reading->blocked.at);

@@ -229,7 +229,7 @@ static void take_sample(turn *t)
 	begin_sample(t);
 	if (!t->state->hung && t->progress == SF_PROGRESS_STUCK)
 		t->state->sample_at = t->now + (double)t->config->recheck_interval;
-	if (!t->state->hung && t->progress == SF_PROGRESS_UNMEASURED)
+	if (!t->state->hung && t->progress == SF_PROGRESS_UNMEASURED && !t->state->awaits_server)
 		t->state->sample_at = t->now + DAEMON_RESAMPLE;
 }
 

@@ -40,6 +40,7 @@
 	X(TAKEN_OVER, OTHER)       /* detail: the incident */                              \
 	X(CAUSE_NOT_LISTED, OTHER) /* detail: its name */                                  \
 	X(SERVER_SILENT, OTHER)                                                            \
+	X(SERVER_BEHIND, OTHER)                                                            \
 	X(SERVER_UNKNOWN, OTHER)                                                           \
 	X(TOO_EARLY, OTHER)                                                                \
 	X(LIMITS_UNCHECKED, OTHER)                                                         \

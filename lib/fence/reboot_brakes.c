@@ -13,6 +13,8 @@ static struct sf_objection brake_of(const turn *t, const struct sf_incident_stat
 		return SF_OBJECTION(SERVER_SILENT);
 	if (one->servers == SF_SERVER_UNKNOWN)
 		return SF_OBJECTION(SERVER_UNKNOWN);
+	if (one->servers != SF_SERVER_CLIENT_AT_FAULT)
+		return SF_OBJECTION(SERVER_BEHIND);
 	if (one->progress != SF_PROGRESS_STUCK)
 		return SF_OBJECTION(NOT_STUCK, .number = one->job);
 	return SF_OBJECTION(NONE);

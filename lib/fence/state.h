@@ -42,9 +42,10 @@ struct sf_incident_state {
 	const struct sf_cause *cause;
 	char brief[200];
 	enum sf_progress progress;
-	bool users_place;             /* it waits for a mount that root has not made */
-	enum sf_server_state servers; /* the worst of the file servers that it waits for; "answers" if there is none */
-	int64_t captures, retakes;    /* retakes: how many more may follow one that could not read every stack */
+	bool users_place;              /* it waits for a mount that root has not made */
+	enum sf_server_answer servers; /* of the file servers that it waits for */
+	bool awaits_server;            /* it is unmeasured because one of them may only be slow */
+	int64_t captures, retakes;     /* retakes: how many more may follow one that could not read every stack */
 	double sampled_at, sample_at;
 	/* What people have been told. */
 	enum sf_action action;

@@ -54,6 +54,7 @@ static const char *const plain_objections[SF_OBJECTION_KINDS] = {
 	[SF_OBJECTION_NO_REBOOT_CAUSES] = "RebootCauses is not set",
 	[SF_OBJECTION_NOT_DOWNED] = "only a node that stepfence has downed for a stuck job is rebooted",
 	[SF_OBJECTION_SERVER_SILENT] = "the file server is silent, so the node would hang again",
+	[SF_OBJECTION_SERVER_BEHIND] = "the job may be waiting for the file server, so the node may be innocent",
 	[SF_OBJECTION_SERVER_UNKNOWN] = "stepfence cannot tell whether the file server answers",
 	[SF_OBJECTION_LIMITS_UNCHECKED] = "stepfence has yet to check its limits on reboots",
 	[SF_OBJECTION_INCIDENTS_CHANGED] = "the node's incidents changed at the last moment",
@@ -157,6 +158,12 @@ void sf_describe_inaction(struct sf_incident *incident)
 	describe(incident, SF_ACTION_NONE, line_of("None: NodeAction=none leaves the node to Slurm."));
 }
 
+/* A node is never downed for a hung mount, only for a job that has stuck on it. */
+static enum sf_action own_part(const struct sf_incident *incident, enum sf_action done)
+{
+	return incident->state.hung && done == SF_ACTION_DOWNED ? SF_ACTION_DRAINED : done;
+}
+
 static struct sf_line drain_text(const struct sf_node_drain *drain, enum sf_action done, const char *why)
 {
 	if (drain->phase == SF_NODE_RETURNING || drain->phase == SF_NODE_WAITING)
@@ -182,8 +189,14 @@ void sf_describe_drain(struct sf_incident *incident, const struct sf_config *con
 {
 	const struct sf_node_drain *drain = &incident->drain;
 	enum sf_action done = drain->downed ? SF_ACTION_DOWNED : drain->drained ? SF_ACTION_DRAINED : SF_ACTION_PENDING;
+	const bool for_other = drain->downed && incident->state.hung;
 
-	describe(incident, done, drain_text(drain, done, objection_text(&drain->objection, config).text));
+	done = own_part(incident, done);
+	describe(incident, done,
+		 drain_text(drain, done,
+			    for_other && drain->phase == SF_NODE_DRAINED ?
+				    "" :
+				    objection_text(&drain->objection, config).text));
 	describe_reboot(incident, config);
 }
 
@@ -240,6 +253,9 @@ static enum sf_action action_of(const struct sf_drain_end *end)
 
 void sf_describe_end(struct sf_incident *incident, const struct sf_drain_end *end, const struct sf_config *config)
 {
-	describe(incident, action_of(end), end_text(end, config));
+	struct sf_drain_end own = *end;
+
+	own.done = own_part(incident, end->done);
+	describe(incident, action_of(&own), end_text(&own, config));
 	describe_reboot(incident, config);
 }

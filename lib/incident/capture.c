@@ -206,7 +206,7 @@ enum sf_progress sf_capture(struct sf_incident *incident, const struct sf_config
 		return SF_PROGRESS_GONE;
 	sf_evidence_free(evidence);
 	learn_job(incident, &first);
-	first.anonymous_bytes = sf_anonymous_bytes(incident->memory_dir);
+	first.memory = sf_memory_held(incident->memory_dir);
 	incident->captured_at = sf_now();
 	attach_threads(incident, &first);
 	attach_kernel_log(incident, &log);

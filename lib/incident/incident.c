@@ -50,6 +50,7 @@ void sf_incident_sum_up(struct sf_incident *incident)
 	state->hung = incident->trigger == SF_TRIGGER_HUNG;
 	state->cause = sf_evidence_cause(evidence);
 	state->servers = sf_evidence_servers(evidence);
+	state->awaits_server = sf_progress_awaits_server(&evidence->blocked_places);
 	state->users_place = may_be_users(&evidence->where, state->cause);
 	SF_EACH(blocked, evidence->blocked_places)
 		state->users_place |= may_be_users(&blocked->where, blocked->diagnosis.cause);

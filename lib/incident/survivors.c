@@ -1,5 +1,7 @@
 #include "lib/incident/survivors.h"
 
+#include "lib/evidence/surroundings.h"
+
 #include <math.h>
 
 #define SAMPLE_SECONDS 3
@@ -141,7 +143,7 @@ enum sf_progress sf_survivors_sample(struct sf_incident *incident)
 	choose_threads(incident, &in_cgroups, &first);
 	sf_sample_read(&first, true);
 	drop_strangers(incident, &in_cgroups, &first);
-	first.anonymous_bytes = sf_anonymous_bytes(incident->memory_dir);
+	first.memory = sf_memory_held(incident->memory_dir);
 	SF_EACH(thread, first.threads)
 		blamed = SF_MAX(blamed, thread->role);
 	if (!first.cut_short && !first.unread)
@@ -149,8 +151,7 @@ enum sf_progress sf_survivors_sample(struct sf_incident *incident)
 
 	double taken = sf_now();
 
-	/* After a failure, a server that was silent stays so, and any other is unknown. */
-	sf_blocked_places_ask_servers(&incident->evidence.blocked_places, SF_POOL_WAITS, "", SF_SAMPLE_GAP + 0.5, NULL);
+	sf_surroundings_ask_servers(&incident->evidence.blocked_places, "", SF_SAMPLE_GAP + 1, NULL);
 	sf_evidence_compare(&incident->evidence, &first, blamed, incident->memory_dir, taken, SF_SAMPLE_GAP);
 	sf_incident_sum_up(incident);
 	return incident->evidence.progress.result;

@@ -125,6 +125,7 @@ static void name_object(struct sf_kcore *kcore, const struct sf_vfs_object *obje
 	uint64_t mount = object->super ? sf_vfs_mount(kcore, object) : 0;
 
 	wait->mount = mount ? sf_kcore_int(kcore, mount + kcore->at.mount.id) : -1;
+	wait->unmounted = object->super && !mount;
 	if (mount && object->dentry)
 		sf_vfs_path(kcore, mount, object->dentry, wait->file);
 }

@@ -14,6 +14,7 @@ struct sf_kernel_question {
 
 struct sf_kernel_wait {
 	int64_t mount;      /* its id in mountinfo, or -1 */
+	bool unmounted;     /* its filesystem has no mount that can be named, as after "umount -l" */
 	char file[SF_PATH]; /* or empty */
 	struct sf_kernel_lock lock;
 };

@@ -58,13 +58,19 @@ const char *sf_counters_memory_dir(struct sf_counters counters)
 	return counters.place->version == 2 ? counters.place->job : counters.memory_dir;
 }
 
-int64_t sf_anonymous_bytes(const char *memory_dir)
+struct sf_memory_held sf_memory_held(const char *memory_dir)
 {
 	char text[8192];
 
 	if (!memory_dir[0] || sf_file_read(memory_dir, "memory.stat", text, sizeof(text)) <= 0)
-		return -1;
-	return sf_field_number(text, sf_field(text, "anon ") ? "anon " : "total_rss ");
+		return (struct sf_memory_held){ -1, -1 };
+	if (sf_field(text, "anon "))
+		return (struct sf_memory_held){ sf_field_number(text, "anon "),
+						sf_field_number(text, "file_dirty ") +
+							sf_field_number(text, "file_writeback ") };
+	return (struct sf_memory_held){ sf_field_number(text, "total_rss "),
+					sf_field_number(text, "total_dirty ") +
+						sf_field_number(text, "total_writeback ") };
 }
 
 /* Linux 5.9 split the counter in two. */

@@ -29,8 +29,14 @@ struct sf_counters {
 
 /* The folder that holds memory.stat, or "". */
 const char *sf_counters_memory_dir(struct sf_counters counters);
-/* The anonymous memory in such a folder, or -1. */
-int64_t sf_anonymous_bytes(const char *memory_dir);
+
+/* In bytes, or negative if they are not known. */
+struct sf_memory_held {
+	int64_t anonymous; /* still shows what a dying process is freeing */
+	int64_t unwritten; /* dirty, or under writeback */
+};
+
+struct sf_memory_held sf_memory_held(const char *memory_dir);
 
 /* What is read at every look. */
 struct sf_cgroup_load {

@@ -46,6 +46,16 @@ bool sf_mount_next(const char **cursor, struct sf_mount *mount)
 	return true;
 }
 
+bool sf_mounts_have(const char *mounts, const char *device)
+{
+	struct sf_mount mount;
+
+	while (sf_mount_next(&mounts, &mount))
+		if (strcmp(mount.device, device) == 0)
+			return true;
+	return false;
+}
+
 int sf_mounts_load(pid_t tid, struct sf_buf *mounts)
 {
 	char name[32];

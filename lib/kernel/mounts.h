@@ -13,6 +13,8 @@ struct sf_mount {
 const char *sf_mount_field(const char *at, char *out, size_t size);
 /* Reads the mountinfo line at *cursor and moves past it. Returns false at the end. */
 bool sf_mount_next(const char **cursor, struct sf_mount *mount);
+/* Whether the table has a mount of that device, such as 0:45. */
+bool sf_mounts_have(const char *mounts, const char *device);
 /* Appends the mount table of a thread, or of this process for 0. */
 int sf_mounts_load(pid_t tid, struct sf_buf *mounts);
 

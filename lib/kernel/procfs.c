@@ -2,6 +2,7 @@
 
 #include "lib/base/child.h"
 #include "lib/kernel/mounts.h"
+#include "lib/kernel/stack.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -123,12 +124,18 @@ struct wchan {
 	char text[sizeof(((struct sf_task *)0)->wchan)];
 };
 
+/* Up to Linux 5.15, x86 kernels that unwind with ORC give "0" for every thread. */
 static void read_wchan(size_t index, void *wchans)
 {
 	struct wchan *wchan = (struct wchan *)wchans + index;
+	struct sf_frame frame;
+	char stack[1024];
 
 	if (sf_task_read(wchan->task->tid, "wchan", wchan->text, sizeof(wchan->text)) <= 0)
 		SF_SET(wchan->text, "0");
+	if (sf_matches("0 wait_woken", wchan->text) &&
+	    sf_task_read(wchan->task->tid, "stack", stack, sizeof(stack)) > 0 && sf_stack_innermost(stack, &frame))
+		SF_SET(wchan->text, "%s", frame.symbol);
 }
 
 void sf_wchans_read(void *tasks, size_t count, size_t size, const char *states, double seconds)

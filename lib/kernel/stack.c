@@ -115,7 +115,7 @@ const char *sf_stack_innermost(const char *text, struct sf_frame *frame)
 {
 	for (size_t length; *text; text += length + (text[length] == '\n')) {
 		length = strcspn(text, "\n");
-		if (sf_frame_parse(text, length, frame) && !sf_starts(frame->symbol, "__switch_to"))
+		if (sf_frame_parse(text, length, frame) && !sf_matches("__switch_to* wait_woken", frame->symbol))
 			return text;
 	}
 	return NULL;

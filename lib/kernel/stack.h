@@ -24,7 +24,8 @@ void sf_stack_push(struct sf_stack *stack, const struct sf_frame *frame);
 void sf_stack_parse(const char *text, struct sf_stack *stack);
 /*
  * The frame of a /proc/PID/stack that wchan would name. On aarch64 and ppc64le, __switch_to or a bare address comes
- * before it. Returns its line, or NULL.
+ * before it. wait_woken is passed over too, because sockets, terminals and filesystems all wait there. Returns its
+ * line, or NULL.
  */
 const char *sf_stack_innermost(const char *text, struct sf_frame *frame);
 /* Appends the reliable frames without their offsets, a line each. */

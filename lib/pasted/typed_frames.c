@@ -5,6 +5,7 @@
 #define MOST_WORDS 32
 #define DIGITS "0123456789"
 #define SYMBOL_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
+#define SHORT_ROW 7
 #define CUT_WCHAN 6 /* the width of the column unless one is asked for */
 
 struct words {
@@ -92,7 +93,11 @@ static const char *without_heading(const struct words *words, size_t state)
 				    2 * (sf_cause_of_wchan(text) != &sf_cause_other) + (is_wait_like(text) || cut) :
 				    0;
 
-		score = (past_time || (!i && i < state)) && score < 3 ? 0 : score;
+		/* "ps -o stat,pid,etime,comm,wchan" has it last, after one word for the command. */
+		bool after_command =
+			i + 1 == words->n && words->n <= SHORT_ROW && i >= 2 && strchr(words->at[i - 2].text, ':');
+
+		score = ((past_time && !after_command) || (!i && i < state)) && score < 3 ? 0 : score;
 		past_time |= i > state && strchr(text, ':') && is_all(text, DIGITS ":-");
 		best = score > best_score ? text : best;
 		best_score = SF_MAX(score, best_score);

@@ -3,7 +3,7 @@
 # CELL names the guest's kind, and GUEST is the folder that holds its disk overlay, sockets and logs.
 
 # shellcheck disable=SC2034
-CELLS=(trixie-v2 bookworm-v2 bookworm-v1 linux510-v1)
+CELLS=(trixie-v2 bookworm-v2 bookworm-v1 linux510-v1 servers-v2)
 
 # shellcheck disable=SC2153
 cell_image() { image_dir "${CELL%-*}"; }
@@ -36,7 +36,7 @@ guest_ssh() {
 }
 
 # guest_launch BACKING FORMAT [QEMU OPTION...]
-# The second hardware thread stays offline until a scenario wants it.
+# The second hardware thread stays offline until a scenario wants it. eth1 leads to a hub, to which options can add sockets.
 guest_launch() {
     local root clock command_line='root=/dev/vda rw console=ttyS0 loglevel=4 net.ifnames=0 mitigations=off nosmt'
     root=$(cell_image)/root
@@ -46,10 +46,10 @@ guest_launch() {
     qemu-img create -q -f qcow2 -b "$1" -F "$2" "$GUEST/disk.qcow2"
     shift 2
     mapfile -t clock < <(clock_options)
-    qemu-system-x86_64 -accel "$(accelerator)" "${clock[@]}" -cpu Nehalem -smp 2,threads=2 -m 1536 -nodefaults -display none \
+    qemu-system-x86_64 -accel "$(accelerator)" "${clock[@]}" -cpu Nehalem -smp 2,threads=2 -m "${LAB_MEGABYTES:-1536}" -nodefaults -display none \
         -kernel "$root/vmlinuz" -initrd "$root/initrd.img" -append "$command_line" -rtc clock=vm \
         -drive "file=$GUEST/disk.qcow2,if=virtio,cache=unsafe" -device virtio-rng-pci \
-        -nic user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:0-:22 \
+        -nic user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:0-:22 -nic hubport,model=virtio-net-pci,hubid=0 \
         -serial "file:$GUEST/serial.log" -qmp "unix:$GUEST/monitor,server,nowait" \
         -pidfile "$GUEST/pid" -daemonize "$@" </dev/null >"$GUEST/qemu.log" 2>&1 3>&- 9>&- ||
         die "QEMU did not start: $(<"$GUEST/qemu.log")"
@@ -74,9 +74,9 @@ guest_connect() {
     die "the $CELL guest did not answer"
 }
 
-# guest_restore SAVED: starts a guest where guest_save left the one in that folder.
+# guest_restore SAVED [QEMU OPTION...]: starts a guest where guest_save left the one in that folder.
 guest_restore() {
-    guest_launch "$1/disk.qcow2" qcow2 -incoming "exec:cat '$1/memory'"
+    guest_launch "$1/disk.qcow2" qcow2 -incoming "exec:cat '$1/memory'" "${@:2}"
     guest_connect
 }
 
@@ -112,7 +112,7 @@ guest_stop() {
 # The cached state of a cell just after boot. It holds for one QEMU, accelerator and version of this file.
 booted_dir() {
     local recipe
-    recipe=$({ qemu-system-x86_64 --version; accelerator; clock_options; declare -f guest_launch; } | sha256sum)
+    recipe=$({ qemu-system-x86_64 --version; accelerator; clock_options; echo "${LAB_MEGABYTES-}"; declare -f guest_launch; } | sha256sum)
     echo "$(cell_image)/$CELL-${recipe:0:10}"
 }
 

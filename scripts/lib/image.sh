@@ -9,9 +9,12 @@ GUEST_PACKAGES=(
 )
 
 # The image "linux510" is Debian 12 on Debian 11's kernel. It alone holds Open MPI, which the core has no use for.
+# The image "servers" is Debian 13 with more file servers.
 guest_packages() {
     if [[ $1 == linux510 ]]; then
         echo "linux-image-amd64/bullseye ${GUEST_PACKAGES[*]} python3-mpi4py libpmix-dev"
+    elif [[ $1 == servers ]]; then
+        echo "linux-image-amd64 ${GUEST_PACKAGES[*]} samba cifs-utils ceph-mon ceph-osd ceph-mds autofs"
     else
         echo "linux-image-amd64 ${GUEST_PACKAGES[*]}"
     fi
@@ -52,6 +55,7 @@ image_ensure() {
     rm -rf --one-file-system "$dir"
     mkdir -p "$dir"
     packages=$(guest_packages "$suite" | tr ' ' ,)
+    [[ $suite != servers ]] || debian=trixie
     if [[ $suite == linux510 ]]; then
         debian=bookworm
         options=(--setup-hook='sed -i "/ bookworm main/{p; s/ bookworm / bullseye /}" "$1/etc/apt/sources.list"')

@@ -115,3 +115,35 @@ cause_of() { stepfence explain --json <<<"$1" | jq -r .cause; }
     says $'nfs: server a not responding\nnfs: server b not responding\nnfs: server b OK' 'Check server a.'
     says $'Dec 25 03:14:07 gpu042.example.org kernel: [123456.789012] NVRM: Xid\n(PCI:0000:3b:00): 31, pid=1' 'GPU 0000:3b:00 has reported Xid 31.'
 }
+
+@test "explain gives each Xid NVIDIA's action, and follows an Xid to its cause" {
+    xid() { printf 'NVRM: Xid (PCI:0000:1b:00): %s\n' "$@"; }
+    says "$(xid '135, x')" 'restarting the application'
+    says "$(xid '121, x')" 'no action'
+    says "$(xid '48, DBE')" 'ECC procedure'
+    says "$(xid '144, SAW_MVB Fatal XC0')" 'An NVLink has failed.'
+    says "$(xid '145, RLW_RXPIPE Nonfatal XC0')" 'not fatal'
+    says "$(xid '45, pid=7, Ch 1 caused by previous Xid 95')" 'has reported Xid 95.'
+    asked='154, GPU recovery action changed from'
+    says "$(xid '119, x' "$asked 0x0 (None) to 0x2 (Node Reboot Required)")" 'has reported Xid 119.'
+    says "$(xid '119, x' "$asked 0x0 (None) to 0x2 (Node Reboot Required)")" 'rebooting the node'
+    says "$(xid "$asked 0x0 (None) to 0x1 (GPU Reset Required)" "$asked 0x1 (GPU Reset Required) to 0x0 (None)")" 'no action'
+    says $'Jan  3 01:00:00 NVRM: Xid (PCI:0000:05:00): 79, x\nJan  9 01:00:00 NVRM: Xid (PCI:0000:06:00): 31, x' 'has reported Xid 31.'
+    says 'nvidia-nvswitch3: SXid (PCI:0000:c1:00.0): 20034, Fatal, Link 4 LTSSM Fault Up' 'NVSwitch 0000:c1:00 has reported SXid 20034.'
+}
+
+@test "explain reads the logs of AMD GPUs, CVMFS and Slurm's OOM kills, and knows a Lustre target that only reconnects" {
+    says $'amdgpu 0000:03:00.0: amdgpu: ring sdma0 timeout, signaled seq=4\namdgpu 0000:09:00.0: amdgpu: GPU reset begin!' \
+        'GPU 0000:03:00 has reported a timeout.'
+    run -1 stepfence explain <<<'amdgpu 0000:03:00.0: amdgpu: SMU is initialized successfully!'
+    says 'n7 cvmfs2[31]: (sw.example.org) switching proxy from a to b' 'CVMFS has trouble with sw.example.org.'
+    says 'slurmstepd: error: Detected 2 oom-kill event(s) in StepId=9.batch.' '--mem'
+    equals "$(cause_of 'D 812 41:07 a.out wekafs_lookup')" weka
+    outage() {
+        echo '[10.0] Lustre: @@@ Request sent has timed out for slow reply: o4->fs-OST0002-osc-ff@10.0.0.2@tcp:6/4'
+        echo '[10.0] Lustre: fs-OST0002-osc-ff: Connection to fs-OST0002 (at 10.0.0.2@tcp) was lost'
+        echo "[$1] Lustre: fs-OST0002-osc-ff: Connection restored to 10.0.0.2@tcp"
+    }
+    says "$(outage 10.1)" 'connects, but lets requests time out'
+    says "$(outage 400.0)" 'has answered again'
+}

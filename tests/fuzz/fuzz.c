@@ -134,7 +134,11 @@ static void fuzz_kernel(char *text, size_t length)
 	sf_stack_parse(text, &stack);
 	sf_kernel_log_add(text, &log);
 	sf_log_lines_choose(text, sf_cause_named("nfs"), &(struct sf_where){ .server = "a" }, 0, &lines);
-	sf_cause_named("nfs")->read_server(&(struct sf_where){ .mount = "/home" }, "", true, &(struct sf_server){ 0 });
+
+	struct sf_targets targets = { 0 };
+
+	sf_cause_named("nfs")->read_targets(&(struct sf_where){ .mount = "/home", .server = "a" }, "", &targets);
+	free(targets.at);
 	sf_sysrq_would_flood(text, 7, 300);
 	sf_task_parse_stat(text, &task);
 	sf_task_parse_status(text, &task);

@@ -33,8 +33,8 @@ row() { sed -n "s/^$1  *//p" <<<"$2"; }
     wait_for 120 reason_is '^Kill task failed:NFS '
     report=$(g stepfence report "${jobs[exit]}")
     equals "$(row FILE "$report")" /mnt/a/secret-exit
-    matches "$(row SERVER "$report")" '^127.0.0.2 has answered none of [0-9]+ requests in [0-9]+[sm]'
-    equals "$(row NEXT "$report")" 'Check server 127.0.0.2. A reboot will not help while it is silent.'
+    matches "$(row SERVER "$report")" '^127.0.0.2 has answered none of this node.s [0-9]+ requests in [0-9]+[sm]'
+    contains "$(row NEXT "$report")" 'Check server 127.0.0.2. A reboot will not help while it is silent.'
     lacks secret node_reason
     lacks secret syslog
     lacks secret g cat /var/lib/stepfence.prom
@@ -137,8 +137,8 @@ row() { sed -n "s/^$1  *//p" <<<"$2"; }
     g 'fsfreeze -f /mnt/second; touch /work/go; while sleep 0.2; do echo >/mnt/d/busy; done >/dev/null 2>&1 &'
     wait_for 60 blocked lab-block
     report=$(g stepfence capture --job "$job")
-    equals "$(row SERVER "$report")" "127.0.0.3 answers this node's requests."
-    contains "$(row NEXT "$report")" '127.0.0.3 answers, so this client may be what is stuck. But '
+    matches "$(row SERVER "$report")" '^127.0.0.3 answers, but has '
+    contains "$(row NEXT "$report")" 'It answers without doing the work'
 }
 
 without_kernel_says() {

@@ -32,6 +32,7 @@ teardown() {
         result=FAILED
         g lab logs || tail -n 30 "$GUEST/serial.log"
     fi
+    for other in "$GUEST"/*/; do GUEST=$other guest_stop; done
     guest_stop
     rm -rf "$GUEST"
     echo "== $CELL $(($(grep -c "^== $CELL " "$LAB_WORK/progress") + 1))/$LAB_SCENARIOS $result in $SECONDS s: $BATS_TEST_DESCRIPTION" \
@@ -223,6 +224,9 @@ announced() {
     lines=$(syslog) || return
     sed -nE 's/^job ([0-9]+) \(uid [0-9]+\) on [a-z0-9]+: ([a-z]+):.*/\1 \2/p' <<<"$lines"
 }
+
+hangs() { g stepfence status --json | jq -c "[.hangs[] | $1]"; }
+hangs_are() { equals "$(hangs "$1")" "$2"; }
 
 slurm_series() { g sinfo --version | grep -oE '[0-9]+\.[0-9]+' | head -n 1; }
 slurm_is_before() { [[ $(slurm_series) < $1 ]]; }

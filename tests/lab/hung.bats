@@ -2,8 +2,6 @@
 # Mounts and devices that hang while their jobs still run, and "stepfence cluster".
 load helpers
 
-hangs() { g stepfence status --json | jq -c "[.hangs[] | $1]"; }
-hangs_are() { equals "$(hangs "$1")" "$2"; }
 cluster() { as alice "stepfence cluster $*"; }
 cluster_has() { matches "$(cluster "${@:2}")" "$1"; }
 all_nodes_are() { equals "$(g sinfo -h -o %t)" "$1"; }

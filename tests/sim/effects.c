@@ -22,9 +22,9 @@ enum sf_progress sf_survivors_sample(struct sf_incident *incident)
 	static const enum sf_progress results[] = { SF_PROGRESS_UNMEASURED, SF_PROGRESS_SLOW, SF_PROGRESS_STUCK,
 						    SF_PROGRESS_GONE };
 	struct sf_blocked_places *blocked_places = &incident->evidence.blocked_places;
-	enum sf_server_state server = is_hindered(world.odds.read) ? SF_SERVER_UNKNOWN :
-				      world.server_silent          ? SF_SERVER_SILENT :
-								     SF_SERVER_ANSWERS;
+	enum sf_server_answer server = is_hindered(world.odds.read) ? SF_SERVER_UNKNOWN :
+				       world.server_silent          ? SF_SERVER_SILENT :
+								      SF_SERVER_CLIENT_AT_FAULT;
 
 	if (survives())
 		pass_time(SF_SAMPLE_GAP);
@@ -32,13 +32,13 @@ enum sf_progress sf_survivors_sample(struct sf_incident *incident)
 	if (world.site.reboot_causes && (blocked_places->n || SF_GROW(*blocked_places))) {
 		blocked_places->at->diagnosis = incident->evidence.diagnosis;
 		blocked_places->at->where = incident->evidence.where;
-		blocked_places->at->server.state = server;
+		blocked_places->at->server.answer = server;
 		blocked_places->at->server.name[0] = 's';
 	}
 	sf_incident_sum_up(incident);
 	story_note("sample");
 	if (!world.running->crashed)
-		judge_sample(report_for(incident).steps, pace_of(incident), server == SF_SERVER_ANSWERS);
+		judge_sample(report_for(incident).steps, pace_of(incident), server == SF_SERVER_CLIENT_AT_FAULT);
 	return results[pace_of(incident)];
 }
 

@@ -135,7 +135,7 @@ Test(context, threads_that_wait_for_lustre_are_blocked_in_state_s_and_i)
 {
 	SF_AUTO(sf_sample_free) struct sf_sample sample = { .deadline = sf_now() + 60 };
 	SF_FREE struct sf_tasks tasks = { 0 };
-	static const char *const threads[][3] = { { "S", "1", "ptlrpc_set_wait" },
+	static const char *const threads[][3] = { { "S", "1", "wait_woken" },
 						  { "I", "1", "cl_sync_io_wait" },
 						  { "S", "1", "do_sys_poll" },
 						  { "I", "2", "ptlrpcd" },
@@ -144,6 +144,7 @@ Test(context, threads_that_wait_for_lustre_are_blocked_in_state_s_and_i)
 	char name[32];
 
 	put("sys/fs/lustre/version", "2.15\n");
+	put("proc/10/stack", "[<0>] wait_woken+0x52/0x60\n[<0>] ptlrpc_set_wait+0x257/0x690 [ptlrpc]\n");
 	for (size_t i = 0; i < SF_LEN(threads); i++) {
 		SF_SET(name, "proc/%zu/status", 10 + i);
 		put(name, "Name:\tx\nState:\t%s\nTgid:\t%zu\nPid:\t%zu\nPPid:\t%s\nThreads:\t1\n", threads[i][0],
@@ -201,4 +202,27 @@ Test(context, pruning_takes_the_oldest_and_never_an_open_incident)
 	cr_assert(sf_file_exists(scratch("r/20260100T000000-1"), NULL));
 	cr_assert_not(sf_file_exists(scratch("r/20260101T000000-1"), NULL));
 	cr_assert(sf_file_exists(scratch("r/20260102T000000-1"), NULL));
+}
+
+Test(context, a_kernel_whose_wchan_reads_0_is_asked_for_the_stack)
+{
+	struct sf_task task = { .tid = 10, .state = 'S' };
+
+	put("proc/10/wchan", "0");
+	put("proc/10/stack", "[<0>] __ceph_get_caps+0x1/0x2 [ceph]\n[<0>] ceph_write_iter+0x1/0x2 [ceph]\n");
+	sf_wchans_read(&task, 1, sizeof(task), "S", 30);
+	cr_assert(sf_task_is_blocked(&task), "%s", task.wchan);
+}
+
+Test(context, a_fresh_xid_outranks_an_old_one_on_another_gpu)
+{
+	struct sf_evidence evidence = { .diagnosis.cause = sf_cause_named("nvidia") };
+	const char *log =
+		"[100.0] NVRM: Xid (PCI:0000:05:00): 79, gone\n[900.0] NVRM: Xid (PCI:0000:06:00): 119, timeout\n";
+
+	sf_surroundings_add(&evidence, log, 800, sf_now() + 30);
+	cr_assert_eq(evidence.xid, 119);
+	sf_surroundings_add(&evidence, log, 1000, sf_now() + 30);
+	cr_assert_eq(evidence.xid, 79);
+	sf_evidence_free(&evidence);
 }

@@ -186,6 +186,14 @@ Test(incident_machine, a_hung_mount_is_sampled_every_20_seconds_whatever_its_thr
 	}
 }
 
+Test(incident_machine, a_job_whose_server_may_only_be_slow_is_sampled_again_in_20_seconds)
+{
+	incident->awaits_server = true;
+	step.progress = SF_PROGRESS_UNMEASURED;
+	sf_incident_step(&step, SF_INCIDENT_SAMPLED);
+	cr_assert_eq(incident->sample_at, NOW + 20);
+}
+
 Test(incident_machine, an_event_in_the_wrong_phase_changes_nothing)
 {
 	incident->phase = SF_INCIDENT_OPENED;

@@ -28,6 +28,17 @@ Test(reboot_machine, a_brake_ends_a_plan_even_if_the_report_has_named_it_before)
 	assert_ends(SF_REBOOT_BRAKE_HOLDS, SF_OBJECTION_SERVER_UNKNOWN);
 }
 
+Test(reboot_machine, only_a_client_that_is_at_fault_is_rebooted)
+{
+	static const enum sf_server_answer others[] = { SF_SERVER_RECOVERING, SF_SERVER_ANSWERING, SF_SERVER_WORKING };
+
+	for (size_t i = 0; i < SF_LEN(others); i++) {
+		begin_in(SF_REBOOT_SCHEDULED);
+		incidents->servers = others[i];
+		assert_ends(SF_REBOOT_BRAKE_HOLDS, SF_OBJECTION_SERVER_BEHIND);
+	}
+}
+
 Test(reboot_machine, any_open_incident_can_be_a_brake_and_a_cleared_one_cannot)
 {
 	begin_in(SF_REBOOT_NONE);

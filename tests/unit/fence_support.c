@@ -21,7 +21,7 @@ struct sf_incident_state *add_incident(void)
 						.cause = sf_cause_named("localfs"),
 						.brief = "1 task in io_schedule",
 						.progress = SF_PROGRESS_STUCK,
-						.servers = SF_SERVER_ANSWERS,
+						.servers = SF_SERVER_CLIENT_AT_FAULT,
 						.captures = 1,
 						.sampled_at = NOW,
 						.sample_at = NOW + 300,

@@ -75,12 +75,41 @@ Test(incident, two_nodes_share_a_report_dir_and_unfinished_work_is_marked)
 	assert_has(content(name), "n2  job 812.0");
 }
 
+static struct sf_blocked_place waited_for;
+static struct sf_progress_context context = { &(struct sf_blocked_places){ 0 }, -1, 0 };
+static int64_t unwritten;
+
 static enum sf_progress judge(struct sf_thread before, struct sf_thread after, size_t left)
 {
 	struct sf_sample first = { .threads = { &before, 1, 1 } }, second = { .threads = { &after, left, 1 } };
 	const char *sign;
 
-	return sf_progress_between(&first, &second, SF_ROLE_SUBJECT, &sign);
+	first.memory.unwritten = second.memory.unwritten = unwritten;
+	return sf_progress_between(&first, &second, SF_ROLE_SUBJECT, &context, &sign);
+}
+
+Test(incident, a_job_is_slow_while_its_own_data_moves_however_long_one_wait_lasts)
+{
+	struct sf_thread held = { .task = { .tid = 9, .state = 'D' },
+				  .read = SF_STACK_READ,
+				  .stack = "folio_wait_bit+0x1/0x2" };
+	struct sf_thread woken = held;
+
+	context.places = &(struct sf_blocked_places){ &waited_for, 1, 1 };
+	waited_for =
+		(struct sf_blocked_place){ { sf_cause_named("nfs") }, .server = { SF_SERVER_WORKING, .waiting = 1 } };
+	cr_assert_eq(judge(held, held, 1), SF_PROGRESS_SLOW);
+	unwritten = context.unwritten_before = 9 << 20;
+	context.unwritten_seconds = 60;
+	cr_assert_eq(judge(held, held, 1), SF_PROGRESS_STUCK, "the server works only for others");
+	unwritten = 8 << 20;
+	cr_assert_eq(judge(held, held, 1), SF_PROGRESS_SLOW);
+
+	woken.task.switches = 5;
+	waited_for.server = (struct sf_server){ SF_SERVER_SILENT, .certain = true, .undecided = true };
+	cr_assert_eq(judge(held, woken, 1), SF_PROGRESS_UNMEASURED);
+	waited_for.server.undecided = false;
+	cr_assert_eq(judge(held, woken, 1), SF_PROGRESS_STUCK);
 }
 
 Test(incident, waking_on_a_timer_is_not_progress)
@@ -99,6 +128,8 @@ Test(incident, waking_on_a_timer_is_not_progress)
 	later.stack = "__switch_to+0x1/0x2\nmsleep+0x1/0x2";
 	cr_assert_eq(judge(held, later, 1), SF_PROGRESS_STUCK);
 	later.stack = "0xc000000012345678\n__switch_to+0x1/0x2\nos_delay+0x1/0x2 [nvidia]";
+	cr_assert_eq(judge(held, later, 1), SF_PROGRESS_STUCK);
+	later.stack = "wait_woken+0x1/0x2\nptlrpc_set_wait+0x1/0x2 [ptlrpc]";
 	cr_assert_eq(judge(held, later, 1), SF_PROGRESS_STUCK);
 	later.io_bytes = 4096;
 	cr_assert_eq(judge(held, later, 1), SF_PROGRESS_SLOW);

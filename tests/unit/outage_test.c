@@ -19,13 +19,13 @@ static void suspect(const char *cause, const char *type)
 	SF_SET(mount.blocked.where.type, "%s", type);
 }
 
-static struct sf_hung_reading waiting(enum sf_server_state state)
+static struct sf_hung_reading waiting(enum sf_server_answer answer)
 {
 	return (struct sf_hung_reading){ .threads = 1,
 					 .waiting_at = now,
 					 .direct = true,
-					 .reachable = SF_NO,
-					 .server = { .state = state, .answered = 7, .answered_at = now } };
+					 .server = { answer, .certain = answer == SF_SERVER_SILENT,
+						     .named.since = now } };
 }
 
 /* Looks every 15 s for that long, and returns the first turn. */
@@ -49,10 +49,9 @@ Test(mount, one_thread_on_a_silent_server_is_enough_and_only_an_answer_ends_it)
 	cr_assert(sf_hung_mount_is_sites(&mount));
 	look.threads = 0;
 	cr_assert_eq(keep_looking(&look, 3600), SF_HUNG_STAYS);
-	look.reachable = SF_YES;
+	look.server = waiting(SF_SERVER_UNKNOWN).server;
 	cr_assert_eq(keep_looking(&look, 15), SF_HUNG_ENDS);
-	look = waiting(SF_SERVER_SILENT);
-	look.server.answered++;
+	look = waiting(SF_SERVER_WORKING);
 	cr_assert_eq(keep_looking(&look, 15), SF_HUNG_ENDS);
 }
 
@@ -63,17 +62,23 @@ Test(mount, a_server_that_answers_once_a_minute_is_slow)
 	suspect("nfs", "nfs");
 	for (int minute = 0; minute < 60; minute++) {
 		cr_assert_eq(keep_looking(&look, 60), SF_HUNG_STAYS);
-		look.server.answered++;
-		look.server.answered_at = now;
+		look.server.named.since = now;
 	}
 }
 
-Test(mount, a_server_that_refuses_connections_is_silent)
+Test(mount, without_proof_only_a_long_wait_of_two_users_drains)
 {
 	struct sf_hung_reading look = waiting(SF_SERVER_UNKNOWN);
 
 	suspect("nfs", "nfs");
-	cr_assert(keep_looking(&look, 2 * HOLD) == SF_HUNG_OPENS && sf_hung_mount_is_sites(&mount));
+	cr_assert_eq(keep_looking(&look, 2 * HOLD), SF_HUNG_OPENS);
+	assert_has(sf_hung_mount_evidence(&mount).text, "it is not proven that the server is at fault");
+	cr_assert(keep_looking(&look, 20 * HOLD) == SF_HUNG_STAYS && !sf_hung_mount_is_sites(&mount));
+	look.second_user_at = now;
+	cr_assert(keep_looking(&look, 5 * HOLD - 15) == SF_HUNG_STAYS && !sf_hung_mount_is_sites(&mount));
+	cr_assert(keep_looking(&look, 15) == SF_HUNG_STAYS && sf_hung_mount_is_sites(&mount));
+	mount.blocked.where.public = false;
+	cr_assert_not(sf_hung_mount_is_sites(&mount));
 }
 
 Test(mount, what_a_user_can_cause_or_the_counters_do_not_prove_is_only_reported)

@@ -97,20 +97,21 @@ Test(released, an_incident_goes_on_in_its_folder_of_0_2_0)
 	cr_assert_not(sf_file_exists(scratch("reports/" ID ".lab"), NULL));
 }
 
-Test(released, what_0_3_0_remembered_of_an_outage_is_kept)
+Test(released, a_servers_state_from_0_3_0_is_kept)
 {
-	static const int64_t values[] = { -1, 0, 1, 32 };
+	static const char *const states[] = { "unknown", "answers", "silent" };
 
-	for (size_t i = 0; i < SF_LEN(values); i++) {
-		SF_JSON old = json_tokener_parse("{\"cause\": \"nfs\", \"server\": {\"name\": \"nfs3\"}}");
+	for (size_t i = 0; i < SF_LEN(states); i++) {
+		SF_JSON old =
+			json_tokener_parse("{\"cause\": \"nfs\", \"server\": {\"name\": \"nfs3\", \"waiting\": 3}}");
 		SF_JSON again = json_object_new_object();
 		struct sf_blocked_place place = { 0 };
 
-		sf_json_add_int(sf_json_get(old, "server"), "left_waiting", values[i]);
+		sf_json_add_text(sf_json_get(old, "server"), "state", "%s", states[i]);
 		sf_blocked_place_from_json(old, &place);
-		cr_assert_eq(place.server.ping_failed, values[i] < 0);
-		cr_assert_eq(place.server.requests_lost, SF_MAX(values[i] - 1, 0));
+		cr_assert_neq(place.server.answer, SF_SERVER_CLIENT_AT_FAULT);
 		sf_blocked_place_to_json(&place, again);
-		cr_assert_eq(sf_json_int(sf_json_get(again, "server"), "left_waiting"), values[i]);
+		cr_assert_str_eq(sf_json_text(sf_json_get(again, "server"), "state"), states[i]);
+		cr_assert_eq(sf_json_int(sf_json_get(again, "server"), "waiting"), 3);
 	}
 }

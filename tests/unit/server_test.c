@@ -1,5 +1,5 @@
 /* Counters written after the kernel's and Lustre's formats, for what the lab cannot make. */
-#include "tests/unit/support.h"
+#include "tests/unit/judging.h"
 
 #include "lib/evidence/verdict.h"
 
@@ -7,128 +7,155 @@
 
 TestSuite(server, .init = scratch_begin, .fini = scratch_end);
 
-static const struct sf_where home = { .mount = "/my home", .type = "nfs4", .server = "nfs3" };
+static const struct sf_where home = { .mount = "/my home", .type = "nfs4", .server = "nfs3", .number = "0:45" };
 
-static void put_mountstats(const char *transports)
+/* lines follow the heading of the mount, and read counts the bytes that READ has received. */
+static void put_mountstats(const char *lines, int read, int leases)
 {
+	put("proc/self/mountinfo", "5 1 0:45 / /home rw - nfs nfs3:/home rw,vers=3,proto=tcp,addr=192.0.2.3\n");
 	put("proc/self/mountstats",
-	    "device x\\040mounted\\040on\\040/my\\040home mounted on /tmp/x with fstype fuse\n"
-	    "device nfs4:/apps mounted on /apps with fstype nfs4 statvers=1.1\n\txprt:\ttcp 1 0 1 0 3 900 900 0\n"
-	    "device nfs3:/home mounted on /my\\040home with fstype nfs4 statvers=1.1\n%s"
-	    "device nfs5:/x mounted on /x with fstype nfs4 statvers=1.1\n\txprt:\ttcp 1 0 1 0 3 500 1 0\n",
-	    transports);
+	    "device nfs3:x\\040mounted\\040on\\040/my\\040home mounted on /tmp/x with fstype fuse\n"
+	    "device nfs30:/apps mounted on /apps with fstype nfs4 statvers=1.1\n\txprt:\ttcp 1 0 1 0 3 900 900 0\n"
+	    "\t READ: 9 9 0 9 %d 0 0 0\n"
+	    "device nfs3:/home mounted on /my\\040home with fstype nfs4 statvers=1.1\n%s\tper-op statistics\n"
+	    "\t READ: 5 5 0 900 %d 0 0 0\n\t SEQUENCE: 5 5 0 900 %d 0 0 0\n",
+	    leases, lines, read, leases);
 }
 
-static bool read_server(const struct sf_where *where, const char *log, bool first_of_series, struct sf_server *server)
+static void put_queue(int number, int port, int length)
 {
-	return sf_cause_of_mount(where->type)->read_server(where, log, first_of_series, server);
+	char name[SF_PATH];
+
+	SF_SET(name, "sys/kernel/sunrpc/xprt-switches/switch-0/xprt-%d-tcp/dstaddr", number);
+	put(name, "192.0.2.3\n");
+	SF_SET(name, "sys/kernel/sunrpc/xprt-switches/switch-0/xprt-%d-tcp/xprt_info", number);
+	put(name, "last_used=1\nsrc_port=%d\ntasks_queuelen=%d\ndst_port=2049\n", port, length);
 }
 
-/* Reads once, and again as if two seconds had passed. */
-static struct sf_server read_twice(const struct sf_where *where)
+static struct sf_line advice_for(const struct sf_where *where)
 {
-	struct sf_server server = { 0 };
-
-	cr_assert_not(read_server(where, "", true, &server));
-	server.answered_at -= 2;
-	cr_assert(read_server(where, "", false, &server));
-	return server;
+	return sf_verdict_blocked_advice(
+		&(struct sf_blocked_place){ { sf_cause_of_mount(where->type) }, *where, server });
 }
 
-Test(server, nfs_is_silent_if_requests_wait_and_no_answer_comes)
+#define ONE_CONNECTION "\txprt:\ttcp 700 0 1 0 0 79 48 0\n"
+
+Test(server, nfs_is_silent_if_requests_wait_and_it_takes_no_connection)
 {
-	put_mountstats("\txprt:\ttcp 1 0 1 0 360 79 48 0\n\txprt:\trdma 0 0 1 0 400 9 9 0\n");
-	cr_assert_str_eq(read_twice(&home).text, "nfs3 has answered none of 31 requests in 6m.");
-	put_mountstats("\txprt:\ttcp 1 0 1 0 0 48 48 0\n");
-	cr_assert_str_eq(read_twice(&home).text, "nfs3 has no connection with this node.");
-	cr_assert_eq(read_twice(&home).state, SF_SERVER_UNKNOWN);
-	put_mountstats("\txprt:\ttcp 1 0 1 0 20 48 48 0\n");
+	put_mountstats("\txprt:\ttcp 1 0 1 0 50 79 48 0\n\txprt:\trdma 0 0 1 0 400 9 9 0\n", 1, 1);
+	cr_assert_eq(judged(&home), SF_SERVER_SILENT);
+	cr_assert_str_eq(server.text, "nfs3 has answered none of this node's 31 requests in 50s.");
+	cr_assert(server.certain && !server.undecided);
 
-	struct sf_blocked_place blocked = { .diagnosis.cause = sf_cause_named("nfs"),
-					    .where = home,
-					    .server = read_twice(&home) };
-
-	assert_has(sf_verdict_blocked(&blocked).text,
-		   "nfs3 answers, so this client is stuck. If nothing moves, reboot the node.");
+	/* The jobs have been killed. */
+	put_queue(0, 1, 0);
+	cr_assert(judged(&home) == SF_SERVER_SILENT && server.certain);
+	ping_result = SF_YES;
+	cr_assert(judged(&home) != SF_SERVER_SILENT && !server.certain);
 }
 
-Test(server, an_answer_before_this_series_of_readings_proves_nothing)
+Test(server, a_lease_is_no_work_and_a_short_wait_decides_nothing)
 {
-	struct sf_server server = { .state = SF_SERVER_SILENT, .answered = 40, .answered_at = 1 };
+	ping_result = SF_YES;
+	put_queue(0, 700, 3);
+	put_mountstats(ONE_CONNECTION, 1, 1);
+	begin_series(&home);
+	put_mountstats(ONE_CONNECTION, 1, 2);
+	cr_assert(end_series() == SF_SERVER_ANSWERING && server.certain && server.undecided);
+	let_pass(40);
+	cr_assert(judged(&home) == SF_SERVER_ANSWERING && !server.undecided);
+	assert_has(advice_for(&home).text, "A reboot will not help");
 
-	put_mountstats("\txprt:\tudp 1 0 79 48 0\n");
-	cr_assert_not(read_server(&home, "", true, &server));
-	put_mountstats("\txprt:\tudp 1 0 79 49 0\n");
-	cr_assert(read_server(&home, "", false, &server) && server.state == SF_SERVER_ANSWERS);
+	begin_series(&home);
+	put_mountstats(ONE_CONNECTION, 2, 2);
+	cr_assert(end_series() == SF_SERVER_WORKING && !server.certain && server.waiting == 3);
+	cr_assert_eq(judged(&home), SF_SERVER_ANSWERING);
+	series.patience = 30;
+	cr_assert_eq(judged(&home), SF_SERVER_WORKING);
+	let_pass(30);
+	cr_assert_eq(judged(&home), SF_SERVER_ANSWERING);
 }
 
-/* Answers one ping on the loopback, and puts that port among the mount's options. */
-static void serve_one_ping(void)
+Test(server, requests_that_were_killed_or_lost_prove_nothing)
+{
+	ping_result = SF_YES;
+	put_mountstats("\txprt:\ttcp 700 0 1 0 25 79 48 31\n", 1, 1);
+	cr_assert_eq(judged(&home), SF_SERVER_CLIENT_AT_FAULT);
+	assert_has(advice_for(&home).text, "nfs3 answers, so this client is stuck. If nothing moves, reboot the node.");
+	put_mountstats("\txprt:\ttcp 700 0 1 0 25 79 48 0\n", 1, 1);
+	cr_assert(judged(&home) == SF_SERVER_ANSWERING && !server.certain);
+	put_queue(0, 700, 0);
+	cr_assert_eq(judged(&home), SF_SERVER_CLIENT_AT_FAULT);
+}
+
+Test(server, counters_that_cannot_be_read_are_unknown)
+{
+	put_mountstats(ONE_CONNECTION, 1, 1);
+	cr_assert(judged(&home) == SF_SERVER_SILENT && server.certain);
+	put("proc/self/mountstats", "\n");
+	cr_assert(judged(&home) == SF_SERVER_UNKNOWN && !server.certain);
+}
+
+Test(server, a_client_that_may_be_innocent_is_never_blamed)
+{
+	static const char *const third_parties[] = { "\tnfsv4:\tbm0=0x1,pnfs=LAYOUT_FLEX_FILES\n",
+						     "\topts:\trw,vers=4.2,sec=krb5p\n" };
+	char lines[256];
+
+	ping_result = SF_YES;
+	put_queue(0, 700, 0);
+	for (size_t i = 0; i < SF_LEN(third_parties); i++) {
+		SF_SET(lines, "%s\txprt:\ttcp 700 0 1 0 25 9 9 0\n", third_parties[i]);
+		put_mountstats(lines, 1, 1);
+		cr_assert_eq(judged(&home), SF_SERVER_UNKNOWN);
+	}
+	put_mountstats("\txprt:\ttcp 700 0 1 0 25 9 9 0\n", 1, 1);
+	for (series.excuse = sf_cause_named("nfs")->excuses; series.excuse->name; series.excuse++) {
+		cr_assert(judged(&home) != SF_SERVER_CLIENT_AT_FAULT && !server.certain);
+		cr_assert_null(strstr(advice_for(&home).text, "reboot the node"));
+	}
+}
+
+Test(server, a_server_that_keeps_asking_for_patience_is_recovering)
+{
+	put_queue(0, 700, 1);
+	put_mountstats("\tevents:\t0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 7 0 0\n" ONE_CONNECTION, 1, 1);
+	begin_series(&home);
+	put_mountstats("\tevents:\t0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 8 0 0\n" ONE_CONNECTION, 2, 1);
+	cr_assert(end_series() == SF_SERVER_RECOVERING && !server.certain);
+}
+
+Test(server, one_dead_connection_is_found_beside_a_busy_one)
+{
+	ping_result = SF_YES;
+	put_queue(0, 700, 2);
+	put_queue(1, 701, 1);
+	put_mountstats(ONE_CONNECTION "\txprt:\ttcp 701 0 1 0 0 9 8 0\n", 1, 1);
+	begin_series(&home);
+	put_mountstats("\txprt:\ttcp 700 0 1 0 0 99 97 0\n\txprt:\ttcp 701 0 1 0 0 9 8 0\n", 2, 1);
+	cr_assert(end_series() == SF_SERVER_ANSWERING && server.certain && server.waiting == 1);
+}
+
+/* Returns a socket on the loopback, and puts its port among the mount's options. */
+static int bind_mounts_port(void)
 {
 	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-	SF_CLOSE int listener = socket(AF_INET, SOCK_STREAM, 0);
-	char call[44];
+	int fd = socket(AF_INET, SOCK_STREAM, 0);
 
-	cr_assert(bind(listener, (struct sockaddr *)&address, sizeof(address)) == 0 && listen(listener, 1) == 0);
-	getsockname(listener, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) });
+	cr_assert(bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0);
+	getsockname(fd, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) });
 	put("proc/self/mountinfo", "5 1 0:45 / /home rw - nfs nfs3:/home rw,vers=3,proto=tcp,port=%d,addr=127.0.0.1\n",
 	    ntohs(address.sin_port));
-	if (fork() != 0)
-		return;
-	alarm(20);
-
-	int client = accept(listener, NULL, NULL);
-
-	_exit(read(client, call, sizeof(call)) != sizeof(call) || write(client, call, 8) != 8);
+	return fd;
 }
 
-static enum sf_server_state state_after(const char *transport, struct sf_server *server)
+Test(server, a_ping_tells_a_refused_connection_from_one_that_gets_no_answer)
 {
-	struct sf_where where = home;
+	SF_CLOSE int listener = bind_mounts_port();
 
-	SF_SET(where.number, "0:45");
-	put_mountstats(transport);
-	read_server(&where, "", true, server);
-	server->answered_at -= 2;
-	cr_assert(read_server(&where, "", false, server));
-	return server->state;
-}
-
-/* It stays bound, so that nothing else can listen there. */
-static int closed_port(void)
-{
-	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-	int holder = socket(AF_INET, SOCK_STREAM, 0);
-
-	cr_assert(bind(holder, (struct sockaddr *)&address, sizeof(address)) == 0);
-	getsockname(holder, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) });
-	return ntohs(address.sin_port);
-}
-
-Test(server, nfs_that_takes_pings_and_sits_on_requests_stays_silent)
-{
-	struct sf_server server = { 0 };
-
-	serve_one_ping();
-	cr_assert_eq(state_after("\txprt:\ttcp 1 0 1 0 9 79 48 0\n", &server), SF_SERVER_SILENT);
-	/* A lease has been renewed. */
-	serve_one_ping();
-	cr_assert_eq(state_after("\txprt:\ttcp 1 0 1 0 9 80 49 0\n", &server), SF_SERVER_SILENT);
-	serve_one_ping();
-	cr_assert_eq(state_after("\txprt:\ttcp 1 0 1 0 0 80 80 0\n", &server), SF_SERVER_UNKNOWN);
-}
-
-Test(server, nfs_is_back_once_it_has_answered_and_takes_a_ping)
-{
-	struct sf_server server = { 0 };
-
-	put("proc/self/mountinfo", "5 1 0:45 / /home rw - nfs nfs3:/home rw,vers=3,proto=tcp,port=%d,addr=127.0.0.1\n",
-	    closed_port());
-	cr_assert_eq(state_after("\txprt:\ttcp 1 0 1 0 9 79 48 0\n", &server), SF_SERVER_SILENT);
-	serve_one_ping();
-	cr_assert_eq(state_after("\txprt:\ttcp 1 0 1 0 9 90 60 0\n", &server), SF_SERVER_ANSWERS);
-	/* The stand-in has gone. */
-	cr_assert_eq(state_after("\txprt:\ttcp 1 0 1 0 9 90 60 0\n", &server), SF_SERVER_SILENT);
+	cr_assert_eq(sf_cause_named("nfs")->ping(&home), SF_NO);
+	cr_assert_eq(listen(listener, 1), 0);
+	cr_assert_eq(sf_cause_named("nfs")->ping(&home), SF_UNKNOWN);
 }
 
 Test(server, a_disk_is_silent_only_with_requests_in_flight)
@@ -136,38 +163,72 @@ Test(server, a_disk_is_silent_only_with_requests_in_flight)
 	const struct sf_where disk = { .type = "xfs", .device = "/dev/sda", .number = "8:0" };
 
 	put("sys/dev/block/8:0/stat", "  10 0 80 5   20 0 160 9   4 100 200 0 0 0 0 1 1\n");
-	cr_assert_str_eq(read_twice(&disk).text, "/dev/sda has completed none of 4 requests in 2s.");
+	cr_assert_eq(judged(&disk), SF_SERVER_SILENT);
+	cr_assert_str_eq(server.text, "/dev/sda has completed none of this node's 4 requests in 2s.");
 	put("sys/dev/block/8:0/stat", "  10 0 80 5   20 0 160 9   0 100 200\n");
-	cr_assert_eq(read_twice(&disk).state, SF_SERVER_UNKNOWN);
+	cr_assert_eq(judged(&disk), SF_SERVER_UNKNOWN);
 }
 
-static void put_import(const char *folder, const char *target, const char *state, const char *flags)
+static const struct sf_where fs01 = { .type = "lustre", .source = "192.0.2.1@o2ib:/fs01/projects" };
+
+static void put_target(const char *folder, const char *state, int seconds, const char *flags, int in_flight, int writes)
 {
 	char name[SF_PATH];
 
-	SF_SET(name, "%s/%s-osc-ffff/import", folder, target);
+	SF_SET(name, "proc/fs/lustre/osc/%s/import", folder);
 	put(name,
-	    "import:\n    name: x\n    target: %s_UUID\n    state: %s\n    import_flags: [ %s ]\n    connection:\n"
-	    "       current_connection: \"10.0.0.5@o2ib\"\n",
-	    target, state, flags);
+	    "import:\n    state: %s\n    import_flags: [ %s ]\n       current_connection: 192.0.2.5@o2ib\n       inflight: %d\n",
+	    state, flags, in_flight);
+	SF_SET(name, "proc/fs/lustre/osc/%s/state", folder);
+	put(name, "current_state: %s\nstate_history:\n - [ 5, FULL ]\n - [ %lld, %s ]\n", state,
+	    (long long)sf_date() - seconds, state);
+	SF_SET(name, "sys/kernel/debug/lustre/osc/%s/stats", folder);
+	put(name, "ost_write %d samples\n", writes);
 }
 
-Test(server, lustre_is_judged_by_its_imports_or_else_by_its_log)
+Test(server, lustre_is_judged_by_its_own_imports_or_else_by_its_log)
 {
-	const struct sf_where scratch_fs = { .type = "lustre", .source = "10.0.0.1@o2ib:/fs01/projects" };
-	const char *lost =
-		"[9.0] Lustre: fs01-OST0003-osc-ffff: Connection to fs01-OST0003 (at 10.0.0.7@tcp1) was lost\n";
-	struct sf_server server = { 0 };
+	series.log = "[9.0] Lustre: fs01-OST0003-osc-ffff: Connection to fs01-OST0003 (at 10.0.0.7@tcp1) was lost\n";
+	cr_assert(judged(&fs01) == SF_SERVER_SILENT && strcmp(server.name, "fs01-OST0003 at 10.0.0.7@tcp1") == 0);
+	put_target("fs01-OST0000-osc-ffff", "IDLE", 60, "pingable", 0, 0);
+	put_target("fs01-OST0001-osc-ffff", "DISCONN", 60, "invalid, deactive", 0, 0);
+	put_target("fs01-OST0002-osc-MDT0000", "CONNECTING", 60, "pingable", 0, 0);
+	put_target("fs01-2-OST0000-osc-ffff", "CONNECTING", 60, "pingable", 0, 0);
+	cr_assert_eq(judged(&fs01), SF_SERVER_UNKNOWN);
+	let_pass(20);
+	cr_assert_eq(judged(&fs01), SF_SERVER_CLIENT_AT_FAULT);
+}
 
-	read_server(&scratch_fs, lost, true, &server);
-	cr_assert(server.state == SF_SERVER_SILENT && strcmp(server.name, "fs01-OST0003 at 10.0.0.7@tcp1") == 0);
-	put_import("proc/fs/lustre/osc", "fs01-OST0000", "IDLE", "pingable");
-	put_import("proc/fs/lustre/osc", "fs01-OST0001", "DISCONN", "invalid, deactive");
-	put_import("proc/fs/lustre/osc", "fs012-OST0000", "CONNECTING", "pingable");
-	read_server(&scratch_fs, lost, true, &server);
-	cr_assert_eq(server.state, SF_SERVER_ANSWERS);
-	put_import("sys/kernel/debug/lustre/mdc", "fs01-MDT0000", "CONNECTING", "pingable");
-	read_server(&scratch_fs, "", true, &server);
-	cr_assert_str_eq(server.text,
-			 "fs01-MDT0000 at 10.0.0.5@o2ib is in state CONNECTING; 1 of 3 targets not connected.");
+Test(server, each_state_of_a_lustre_target_has_its_own_answer)
+{
+	static const struct {
+		const char *state;
+		int seconds;
+		enum sf_server_answer answer;
+	} states[] = { { "CONNECTING", 0, SF_SERVER_UNKNOWN },      { "CONNECTING", 60, SF_SERVER_SILENT },
+		       { "DISCONN", 60, SF_SERVER_SILENT },         { "EVICTED", 60, SF_SERVER_CLIENT_AT_FAULT },
+		       { "REPLAY_WAIT", 60, SF_SERVER_RECOVERING }, { "RECOVER", 0, SF_SERVER_RECOVERING } };
+
+	for (size_t i = 0; i < SF_LEN(states); i++) {
+		put_target("fs01-OST0003-osc-ffff", states[i].state, states[i].seconds, "pingable", 1, 0);
+		cr_assert_eq(judged(&fs01), states[i].answer, "%s", server.text);
+		cr_assert_str_eq(server.name, "fs01-OST0003 at 192.0.2.5@o2ib");
+		/* With lockdown, only the state can be read. */
+		sf_file_remove(scratch("proc/fs/lustre/osc/fs01-OST0003-osc-ffff"), "import");
+		cr_assert_eq(judged(&fs01), states[i].answer, "%s", server.text);
+	}
+}
+
+Test(server, one_target_that_stands_still_is_found_among_100_busy_ones)
+{
+	char folder[SF_NAME];
+
+	for (int round = 0; round < 6; round++) {
+		for (int ost = 0; ost <= 100; ost++) {
+			SF_SET(folder, "fs01-OST%04x-osc-ffff", ost);
+			put_target(folder, "FULL", 60, "pingable", 2, ost == 100 ? 0 : round);
+		}
+		round % 2 ? end_series() : (begin_series(&fs01), SF_SERVER_UNKNOWN);
+	}
+	cr_assert(server.certain && sf_starts(server.name, "fs01-OST0064 "), "%s", server.text);
 }
