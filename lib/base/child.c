@@ -12,6 +12,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#define WORTH_TWO_READERS 2000
 #define MOST_STALLS 3
 
 static const struct {
@@ -281,39 +282,61 @@ int sf_child_launch(enum sf_pool pool, double seconds, sf_child_work *work, void
 	return child ? 0 : -1;
 }
 
-struct reader {
+/* The reads that are left. In shared memory. */
+struct reads_left {
 	const struct sf_child_reads *reads;
-	volatile size_t *next;
+	volatile size_t first, end;
 };
 
-static int read_on(void *data, struct sf_err *err)
+static bool allow_read(const struct reads_left *left)
 {
-	const struct reader *reader = data;
-	const struct sf_child_reads *reads = reader->reads;
+	double seconds = SF_MIN(left->reads->patience, left->reads->deadline - sf_now());
 
+	if (seconds > 0)
+		sf_child_allow(seconds);
+	return seconds > 0 && left->first < left->end;
+}
+
+static int read_forwards(void *data, struct sf_err *err)
+{
 	(void)err;
-	for (double left; *reader->next < reads->count && (left = reads->deadline - sf_now()) > 0; ++*reader->next) {
-		sf_child_allow(SF_MIN(reads->patience, left));
-		reads->read(*reader->next, reads->data);
-	}
+	for (struct reads_left *left = data; allow_read(left); left->first++)
+		left->reads->read(left->first, left->reads->data);
+	return 0;
+}
+
+/* Leaves the last read to the other child. */
+static int read_backwards(void *data, struct sf_err *err)
+{
+	(void)err;
+	for (struct reads_left *left = data; allow_read(left) && left->end - 1 > left->first; left->end--)
+		left->reads->read(left->end - 1, left->reads->data);
 	return 0;
 }
 
 void sf_child_read_each(enum sf_pool pool, const struct sf_child_reads *reads)
 {
-	size_t *next = sf_shared_new(sizeof(*next));
+	struct reads_left *left = sf_shared_new(sizeof(*left));
 
-	for (int stalls = 0; next && *next < reads->count && stalls < MOST_STALLS; stalls++, ++*next) {
+	if (!left)
+		return;
+	*left = (struct reads_left){ reads, 0, reads->count };
+
+	struct sf_child *second = reads->count > WORTH_TWO_READERS ?
+					  sf_child_start(pool, reads->patience, read_backwards, left, 0, NULL) :
+					  NULL;
+
+	for (int stalls = 0; left->first < left->end && stalls < MOST_STALLS; stalls++, left->first++) {
 		double seconds = SF_MIN(reads->patience, reads->deadline - sf_now());
 
-		if (seconds <= 0 ||
-		    sf_child_run(pool, seconds, read_on, &(struct reader){ reads, next }, 0, NULL) == 0 ||
-		    errno != ETIMEDOUT || *next >= reads->count || sf_now() >= reads->deadline)
+		if (seconds <= 0 || sf_child_run(pool, seconds, read_forwards, left, 0, NULL) == 0 ||
+		    errno != ETIMEDOUT || left->first >= left->end || sf_now() >= reads->deadline)
 			break;
 		if (reads->stalled)
-			reads->stalled(*next, reads->data);
+			reads->stalled(left->first, reads->data);
 	}
-	sf_shared_free(next, sizeof(*next));
+	sf_child_abandon(&second);
+	sf_shared_free(left, sizeof(*left));
 }
 
 bool sf_child_pause(double seconds)

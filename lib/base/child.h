@@ -53,7 +53,7 @@ int sf_child_run(enum sf_pool pool, double seconds, sf_child_work *work, void *d
 /* Starts a child that nobody waits for. It logs its own failure. */
 int sf_child_launch(enum sf_pool pool, double seconds, sf_child_work *work, void *data, struct sf_err *err);
 
-/* Reads of which any one may block. Their results belong in shared memory. */
+/* Reads of which any one may block. Their results belong in shared memory. Of many, two can run at once. */
 struct sf_child_reads {
 	size_t count;
 	double deadline, patience; /* for all, and for each */

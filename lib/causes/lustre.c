@@ -56,25 +56,30 @@ static struct history read_history(const char *text)
 	return history;
 }
 
-/* "stats" counts the replies to each kind of request. An OST can answer all others while its I/O hangs. */
+static int64_t samples_of(const char *stats, const char *name)
+{
+	return SF_MAX(sf_field_number(stats, name), 0);
+}
+
+/*
+ * "stats" counts the replies to each kind of request, and all in req_waittime. Locks are the exception, and are counted
+ * when they are asked for. An OST can answer everything else while its I/O hangs.
+ */
 static bool read_work(const struct folder *folder, struct sf_target *target)
 {
-	char text[FILE_BYTES], name[32];
+	static const char *const no_work[] = { "obd_ping ",    "ost_connect ",    "ost_disconnect ", "ost_statfs ",
+					       "mds_connect ", "mds_disconnect ", "mds_statfs " };
+	char text[FILE_BYTES];
 	const bool does_io =
 		read_file(folder, "rpc_stats", text) &&
 		number_after(text, "read RPCs in flight:") + number_after(text, "write RPCs in flight:") > 0;
-	const char *counted =
-		does_io ?
-			"ost_read ost_write" :
-			"!ost_connect !ost_disconnect !ost_statfs !mds_connect !mds_disconnect !mds_statfs ost_* mds_* ldlm_*";
 
 	if (!read_file(folder, "stats", text))
 		return false;
-	for (const char *line = text; *line; line = strchrnul(line, '\n'), line += *line == '\n') {
-		SF_SET(name, "%.*s", (int)strcspn(line, " \n"), line);
-		if (sf_matches(counted, name))
-			target->work += strtoll(line + strlen(name), NULL, 10);
-	}
+	target->work = does_io ? samples_of(text, "ost_read ") + samples_of(text, "ost_write ") :
+				 samples_of(text, "req_waittime ");
+	for (size_t i = 0; i < SF_LEN(no_work) && !does_io; i++)
+		target->work -= samples_of(text, no_work[i]);
 	return true;
 }
 

@@ -8,6 +8,7 @@
 #include "lib/kernel/stack.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 
 #define TEXT_BYTES (16U << 20)
 #define STACK_BYTES 8192
@@ -24,7 +25,7 @@ struct result {
 /* Equal stacks are kept once, so memory follows the number of different ones. */
 struct sf_stack_store {
 	size_t size;
-	uint32_t used, kept, buckets[BUCKETS];
+	_Atomic uint32_t used, kept, buckets[BUCKETS];
 	char text[TEXT_BYTES];
 	struct result results[];
 };
@@ -44,24 +45,25 @@ void sf_sample_free(struct sf_sample *sample)
 	*sample = (struct sf_sample){ 0 };
 }
 
-/* Returns 0, the offset of an empty string, when the store is full. */
+/* Returns 0, the offset of an empty string, when the store is full. Takes no lock, because a reader may be killed. */
 static uint32_t keep(struct sf_stack_store *store, const char *text, size_t length)
 {
-	uint32_t bucket = (uint32_t)(sf_hash(text, length) % BUCKETS);
+	uint32_t offset = 0;
 
-	for (; store->buckets[bucket]; bucket = (bucket + 1) % BUCKETS)
-		if (strcmp(store->text + store->buckets[bucket], text) == 0)
-			return store->buckets[bucket];
-	if (store->kept >= BUCKETS / 2 || store->used + length + 2 > TEXT_BYTES)
-		return 0;
+	for (uint32_t bucket = (uint32_t)(sf_hash(text, length) % BUCKETS);; bucket = (bucket + 1) % BUCKETS) {
+		uint32_t other = store->buckets[bucket];
 
-	uint32_t offset = store->used + 1;
-
-	memcpy(store->text + offset, text, length + 1);
-	store->used = offset + (uint32_t)length;
-	store->kept++;
-	store->buckets[bucket] = offset;
-	return offset;
+		if (!other && !offset) {
+			if (store->kept++ >= BUCKETS / 2 || store->used + 2 * STACK_BYTES + 2 > TEXT_BYTES)
+				return 0;
+			offset = atomic_fetch_add(&store->used, (uint32_t)length + 1) + 1;
+			memcpy(store->text + offset, text, length + 1);
+		}
+		if (!other && atomic_compare_exchange_strong(&store->buckets[bucket], &other, offset))
+			return offset;
+		if (strcmp(store->text + other, text) == 0)
+			return other;
+	}
 }
 
 static void read_counters(pid_t tid, struct result *result)

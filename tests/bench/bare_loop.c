@@ -19,14 +19,18 @@ int main(int argc, char **argv)
 		DIR *threads = opendir(path);
 
 		for (struct dirent *thread; threads && (thread = readdir(threads));) {
-			for (size_t i = 0; i < 3 && thread->d_name[0] != '.'; i++) {
-				snprintf(path, sizeof(path), "/proc/%s/task/%s/%s", pid, thread->d_name, names[i]);
+			if (thread->d_name[0] == '.')
+				continue;
 
-				int fd = open(path, O_RDONLY);
+			int folder = openat(dirfd(threads), thread->d_name, O_PATH | O_DIRECTORY);
+
+			for (size_t i = 0; i < 3; i++) {
+				int fd = openat(folder, names[i], O_RDONLY);
 
 				failures += read(fd, text, sizeof(text)) < 0;
 				close(fd);
 			}
+			close(folder);
 		}
 		if (threads)
 			closedir(threads);

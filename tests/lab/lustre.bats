@@ -20,7 +20,7 @@ start_lustre() {
     wait_for 120 hangs_are '.cause, .proven, .server.answer, .server.name' '["lustre",true,"silent","scratch-MDT0000 at 10.1.0.2@tcp"]'
     wait_for 90 answer_is "$job" 'scratch-MDT0000 .* has not answered this node for'
     record lustre-mds-dead
-    g scancel "$holder"
+    g scancel "$job" "$holder"
     wait_for 90 is_down
     wait_for 60 reason_is "^Kill task failed:LUS job=$holder.batch 1 task in ptlrpc_set_wait on /mnt/remote server=scratch-MDT0000 "
     lacks ' slow task' g cat /var/log/slurm/slurmctld.log

@@ -159,3 +159,22 @@ Test(util, retries_double_up_to_a_limit_and_are_not_in_step)
 	}
 	cr_assert(least < 315 && most > 360 && most <= 375);
 }
+
+static void count_read(size_t index, void *counts)
+{
+	((_Atomic int *)counts)[index]++;
+}
+
+Test(child, two_readers_leave_no_read_out)
+{
+	enum { READS = 50000 };
+	_Atomic int *counts = sf_shared_new(READS * sizeof(*counts));
+	int unread = 0;
+
+	sf_child_read_each(SF_POOL_PROC,
+			   &(struct sf_child_reads){ READS, sf_now() + 60, 30, count_read, NULL, counts });
+	for (size_t i = 0; i < READS; i++)
+		unread += !counts[i];
+	cr_assert_eq(unread, 0);
+	sf_shared_free(counts, READS * sizeof(*counts));
+}

@@ -183,7 +183,7 @@ static void put_target(const char *folder, const char *state, int seconds, const
 	put(name, "current_state: %s\nstate_history:\n - [ 5, FULL ]\n - [ %lld, %s ]\n", state,
 	    (long long)sf_date() - seconds, state);
 	SF_SET(name, "sys/kernel/debug/lustre/osc/%s/stats", folder);
-	put(name, "ost_write %d samples\n", writes);
+	put(name, "req_waittime %d samples\n", writes);
 }
 
 Test(server, lustre_is_judged_by_its_own_imports_or_else_by_its_log)
