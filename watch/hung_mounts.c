@@ -93,10 +93,8 @@ static bool judge(struct sf_hung_mount *mount, const struct sf_waiters *waiters,
 	struct sf_hung_reading reading = { 0 };
 
 	if (sf_blocked_places_ask_servers(&(struct sf_blocked_places){ &asked, 1, 1 }, SF_POOL_HUNG, "", SERVER_SECONDS,
-					  &err) < 0) {
+					  &err) < 0)
 		sf_log_rarely(&quiet_until, "cannot tell whether a mount or device answers: %s", err.text);
-		return true;
-	}
 	reading.server = asked.server;
 	sf_waiters_sum_up(waiters, mount, &reading);
 	reading.unsure |= !reading.threads && has_unlisted_waiter(mount);

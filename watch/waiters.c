@@ -146,8 +146,8 @@ static void place(struct sf_waiter *waiter, const struct sf_thread *thread, stru
 	waiter->key = sf_blocked_place_key(&blocked);
 	/* A user can keep a lock of the kernel's held, by faulting on memory of their own FUSE mount. */
 	waiter->direct = blocked.diagnosis.activity == SF_ACTIVITY_FREEZE ||
-			 (!blocked.diagnosis.excuse &&
-			  !sf_mentions(thread->stack, "rwsem_down_|mutex_lock|down_read|down_write"));
+			 !sf_mentions(thread->stack, "rwsem_down_|mutex_lock|down_read|down_write");
+	waiter->excused = blocked.diagnosis.excuse;
 	add_suspect(&blocked, waiter->key, mounts);
 	if (!sf_wait_stays_in_job(thread->wait, waiter->job))
 		blocked.where = thread->wait->where;
@@ -186,8 +186,8 @@ static const struct sf_waiter *oldest_but_for(const struct sf_waiters *waiters, 
 	const struct sf_waiter *oldest = NULL;
 
 	SF_EACH(waiter, *waiters)
-		if (waiter->key == key && waiter->direct && (!other || waiter->owner != other->owner) &&
-		    (!oldest || waiter->waiting_at < oldest->waiting_at))
+		if (waiter->key == key && waiter->direct && !waiter->excused &&
+		    (!other || waiter->owner != other->owner) && (!oldest || waiter->waiting_at < oldest->waiting_at))
 			oldest = waiter;
 	return oldest;
 }

@@ -15,7 +15,7 @@ struct sf_waiter {
 	int64_t io_bytes;
 	bool placed;  /* the next two are up to date */
 	uint64_t key; /* of its mount or device, or 0 */
-	bool direct;
+	bool direct, excused;
 	char own_place[256];          /* as in sf_hung_job */
 	const struct sf_cause *cause; /* at the last reading of its stack */
 	int64_t failures;             /* to find its place */

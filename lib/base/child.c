@@ -329,8 +329,17 @@ void sf_child_read_each(enum sf_pool pool, const struct sf_child_reads *reads)
 	for (int stalls = 0; left->first < left->end && stalls < MOST_STALLS; stalls++, left->first++) {
 		double seconds = SF_MIN(reads->patience, reads->deadline - sf_now());
 
-		if (seconds <= 0 || sf_child_run(pool, seconds, read_forwards, left, 0, NULL) == 0 ||
-		    errno != ETIMEDOUT || left->first >= left->end || sf_now() >= reads->deadline)
+		if (seconds <= 0)
+			break;
+
+		int status = sf_child_run(pool, seconds, read_forwards, left, 0, NULL);
+
+		/* The first reads are the urgent ones. */
+		if (status < 0 && errno == EBUSY && second) {
+			sf_child_abandon(&second);
+			status = sf_child_run(pool, seconds, read_forwards, left, 0, NULL);
+		}
+		if (status == 0 || errno != ETIMEDOUT || left->first >= left->end || sf_now() >= reads->deadline)
 			break;
 		if (reads->stalled)
 			reads->stalled(left->first, reads->data);

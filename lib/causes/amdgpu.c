@@ -2,42 +2,51 @@
 #include "lib/causes/cause.h"
 
 /* Least urgent first. */
+enum trouble_kind { NONE, FAULT, EVENT, RESET, TIMEOUT, LOST, UNCORRECTABLE };
+
 static const struct trouble {
 	const char *words, *event, *advice;
 } troubles[] = {
-	{ "page fault|PROTECTION_FAULT|Memory access fault", "a page fault",
-	  "This is most often the application's fault. Restart it, and reboot the node if its tasks cannot be killed." },
-	{ "Hardware Error|correctable hardware error", "a hardware event",
-	  "Read the GPU's error counts (amd-smi metric --ecc) once no task hangs." },
-	{ "GPU reset|GPU Reset|mode1 reset", "a reset", "If the reset does not free the tasks, reboot the node." },
-	{ "timeout|timedout|timed out|failed to respond|not done with your previous|ailed to evict|ailed to remove|might be in unrecoverable",
-	  "a timeout", "The GPU has stopped answering. If its reset does not free the tasks, reboot the node." },
-	{ "reset failed|Reset failed|Recovery Failed|lost from bus|ASIC reset failed",
-	  "a failure that a reset cannot mend", "Reboot the node, and test the GPU." },
-	{ "uncorrectable hardware error|oison", "an uncorrectable hardware error",
-	  "Reboot the node, and test that GPU before it takes jobs again. The others of its hive report errors after it." },
+	[FAULT] = { "page fault|PROTECTION_FAULT|Memory access fault", "a page fault",
+		    "This is most often the application's fault. Restart it, and reboot the node if its tasks cannot be killed." },
+	[EVENT] = { "Hardware Error|correctable hardware error", "a hardware event",
+		    "Read the GPU's error counts (amd-smi metric --ecc) once no task hangs." },
+	[RESET] = { "GPU reset|GPU Reset|mode1 reset", "a reset",
+		    "If the reset does not free the tasks, reboot the node." },
+	[TIMEOUT] = { "timeout|timedout|timed out|failed to respond|not done with your previous|ailed to evict|ailed to remove|might be in unrecoverable",
+		      "a timeout",
+		      "The GPU has stopped answering. If its reset does not free the tasks, reboot the node." },
+	[LOST] = { "reset failed|Reset failed|Recovery Failed|lost from bus|ASIC reset failed",
+		   "a failure that a reset cannot mend", "Reboot the node, and test the GPU." },
+	[UNCORRECTABLE] = { "uncorrectable hardware error|oison", "an uncorrectable hardware error",
+			    "Reboot the node, and test that GPU before it takes jobs again. The others of its hive report errors after it." },
 };
 
 static void read_log_line(const char *line, const char *rest, struct sf_clue *clue)
 {
 	const char *address = strstr(line, "amdgpu 0");
+	enum trouble_kind kind = NONE;
 	char gpu[16];
-	int urgency = 0;
 
-	for (int i = 0; i < (int)SF_LEN(troubles); i++)
-		urgency = sf_mentions(rest, troubles[i].words) ? i + 1 : urgency;
+	for (enum trouble_kind row = FAULT; row < SF_LEN(troubles); row++)
+		kind = sf_mentions(rest, troubles[row].words) ? row : kind;
+	/* The driver then resets the whole GPU. */
+	kind = kind == LOST && sf_mentions(rest, "Ring |ring |queue") ? TIMEOUT : kind;
 	/* Most lines are the driver's greetings. */
-	clue->lines -= !urgency;
-	clue->grave |= urgency > 0;
-	if (urgency < clue->urgency + (clue->device[0] || !address) || !urgency)
+	clue->lines -= !kind;
+	if (!kind)
 		return;
-	clue->urgency = urgency;
+	clue->grave = true;
 	SF_COPY_AFTER(gpu, address ? address : "", "amdgpu ", ". ");
-	if (gpu[0])
+	if (gpu[0] && (!clue->device[0] || (int)kind > clue->urgency))
 		SF_SET(clue->device, "GPU %s", gpu);
+	clue->urgency = SF_MAX(clue->urgency, (int)kind);
 	SF_SET(clue->note.text, "%s has reported %s.", clue->device[0] ? clue->device : "A GPU",
-	       troubles[urgency - 1].event);
-	SF_SET(clue->advice.text, "%s", troubles[urgency - 1].advice);
+	       troubles[clue->urgency].event);
+	SF_SET(clue->advice.text, "%s",
+	       clue->urgency == TIMEOUT && kind == RESET && strstr(rest, "succeeded") ?
+		       "The GPU's reset has succeeded. Restart the application, and reboot the node only if its tasks cannot be killed." :
+		       troubles[clue->urgency].advice);
 }
 
 const struct sf_cause sf_cause_amdgpu = {

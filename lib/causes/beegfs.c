@@ -26,20 +26,41 @@ static int add_lost_targets(const char *folder, const char *file, struct sf_targ
 	return online;
 }
 
+/* Each server has a line such as "Connections: TCP: 2 (10.0.0.5:8003);". */
+static void add_addresses(const char *folder, const char *file, struct sf_tcp_peer *peer)
+{
+	SF_FREE struct sf_buf text = { 0 };
+	char address[16];
+
+	sf_file_load(folder, file, FILE_BYTES, &text, NULL);
+	for (const char *at = sf_buf_text(&text); (at = strstr(at, "TCP: ")); at++) {
+		const size_t length = strlen(peer->addresses);
+
+		if (sscanf(at, "TCP: %*[0-9] (%15[0-9.]:", address) == 1 && !sf_list_has(peer->addresses, ',', address))
+			sf_format(peer->addresses + length, sizeof(peer->addresses) - length, "%s,", address);
+	}
+}
+
 static void read_targets(const struct sf_where *where, const char *log, struct sf_targets *targets)
 {
 	SF_FREE struct sf_paths clients = { 0 };
 	struct sf_target *whole = sf_target_named(targets, "BeeGFS", 0);
+	struct sf_tcp_peer peer = { "", STORAGE_PORT, METADATA_PORT };
 	int online = 0;
 
 	(void)where, (void)log;
 	whole->counts_none = true;
 	whole->waiting = 1;
-	whole->peer = (struct sf_tcp_peer){ "", STORAGE_PORT, METADATA_PORT };
 	sf_dir_folders(sf_path_join(sf_roots.proc, "fs/beegfs"), &clients);
-	SF_EACH(client, clients)
+	SF_EACH(client, clients) {
 		online += add_lost_targets(client->text, "meta_target_state", targets) +
 			  add_lost_targets(client->text, "storage_target_state", targets);
+		add_addresses(client->text, "meta_nodes", &peer);
+		add_addresses(client->text, "storage_nodes", &peer);
+	}
+	/* With mirroring, a lost target holds up nobody, and the data moves on the other connections. */
+	SF_EACH(target, *targets)
+		target->peer = peer;
 	/* A client that has lost the manager takes every target for lost. */
 	if (!online && targets->n > 1) {
 		targets->n = 1;

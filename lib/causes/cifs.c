@@ -31,7 +31,7 @@ static void add_connection(const char *part, struct sf_target *server)
 			sf_target_add_request(server, strtoll(id, NULL, 10));
 	server->shows_all = true;
 	server->peer = (struct sf_tcp_peer){ "", SMB_PORT, SMB_PORT };
-	SF_COPY_AFTER(server->peer.address, part, ") Address: ", " \n");
+	SF_COPY_AFTER(server->peer.addresses, part, ") Address: ", " \n");
 }
 
 static void read_targets(const struct sf_where *where, const char *log, struct sf_targets *targets)
@@ -49,6 +49,18 @@ static void read_targets(const struct sf_where *where, const char *log, struct s
 	}
 }
 
+/* "CIFS: VFS: \\HOST has not responded in 180 seconds", or before Linux 5.4 "CIFS VFS: Server HOST has ...". */
+static void read_silence(const char *line, const char *rest, struct sf_clue *clue)
+{
+	char name[SF_NAME];
+
+	(void)line;
+	SF_COPY_AFTER(name, rest, strstr(rest, "\\\\") ? "\\\\" : "Server ", " \\");
+	clue->grave = true;
+	if (name[0])
+		sf_clue_note_server(clue, name, SF_SERVER_SILENT);
+}
+
 const struct sf_cause sf_cause_cifs = {
 	"cifs",
 	"SMB",
@@ -64,7 +76,8 @@ const struct sf_cause sf_cause_cifs = {
 	.sign = "module/cifs",
 	.read_targets = read_targets,
 	.polls = "cifs",
-	.log_patterns = SF_LOG_PATTERNS(
-		{ "CIFS", "has not responded in|stuck for|Error connecting to socket|reconnect tcon failed",
-		  sf_clue_is_grave }),
+	.log_patterns =
+		SF_LOG_PATTERNS({ "CIFS", "has not responded in|stuck for", read_silence },
+				{ "CIFS", "Error connecting to socket|reconnect tcon failed|Send error in SessSetup",
+				  sf_clue_is_grave }),
 };

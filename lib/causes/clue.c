@@ -24,6 +24,9 @@ void sf_clue_note_server(struct sf_clue *clue, const char *name, enum sf_server_
 
 	while (i < last && (strcspn(clue->silent[i], " ") != length || strncmp(clue->silent[i], name, length) != 0))
 		i++;
+	/* That another server is back says nothing new. */
+	if (!answer && i == last && server->name[0] && !clue->silent[last][0])
+		return;
 	memmove(clue->silent + i, clue->silent + i + 1, (last - i) * sizeof(*clue->silent));
 	clue->silent[last][0] = '\0';
 	if (answer) {

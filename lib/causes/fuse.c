@@ -65,11 +65,27 @@ static bool has_request(const struct sf_mount *mount, const char *server, const 
 	return requests_of(mount->type, mount->device) > 0;
 }
 
+/* Asks the name service once for a series of readings. Empty if it has no answer. */
+static const char *address_of(const char *host)
+{
+	static char asked[SF_NAME], address[48];
+	struct addrinfo *found;
+
+	if (strcmp(asked, host) == 0)
+		return address;
+	SF_SET(asked, "%s", host);
+	address[0] = '\0';
+	if (getaddrinfo(host, NULL, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &found) == 0) {
+		getnameinfo(found->ai_addr, found->ai_addrlen, address, sizeof(address), NULL, 0, NI_NUMERICHOST);
+		freeaddrinfo(found);
+	}
+	return address;
+}
+
 /* The kernel only counts the requests that wait. Of the site's sshfs, whose source is USER@HOST:PATH, TCP says more. */
 static void read_targets(const struct sf_where *where, const char *log, struct sf_targets *targets)
 {
 	const int64_t waiting = requests_of(where->type, where->number);
-	struct addrinfo *found;
 	char host[SF_NAME];
 
 	(void)log;
@@ -81,12 +97,8 @@ static void read_targets(const struct sf_where *where, const char *log, struct s
 
 	server->waiting = waiting;
 	server->counts_none = true;
-	if (getaddrinfo(host, NULL, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &found) != 0)
-		return;
-	if (getnameinfo(found->ai_addr, found->ai_addrlen, server->peer.address, sizeof(server->peer.address), NULL, 0,
-			NI_NUMERICHOST) == 0)
-		server->peer.first_port = server->peer.last_port = SSH_PORT;
-	freeaddrinfo(found);
+	server->peer = (struct sf_tcp_peer){ "", SSH_PORT, SSH_PORT };
+	SF_SET(server->peer.addresses, "%s", address_of(host));
 }
 
 /* "cvmfs2[PID]: (REPOSITORY) text" */
@@ -95,6 +107,11 @@ static void read_cvmfs_line(const char *line, const char *rest, struct sf_clue *
 	char repository[SF_NAME];
 
 	(void)line;
+	/* A mount logs these as it starts, and when it goes back to its first choice. */
+	if (sf_mentions(rest, "(set prox|(geosort|(cloned|(reset |(set host|(manual|(rebalance")) {
+		clue->lines--;
+		return;
+	}
 	SF_COPY_AFTER(repository, rest, ": (", ") ");
 	clue->grave = true;
 	SF_SET(clue->note.text, "CVMFS has trouble with %s.", repository[0] ? repository : "a repository");

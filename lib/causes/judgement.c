@@ -45,7 +45,8 @@ static void follow(struct sf_server *server, const struct sf_targets *targets, d
 			const struct sf_target *target =
 				&targets->at[turn ? (server->first_in_turn + i) % targets->n : i];
 			const struct sf_standstill *known = standstill_of(server, target);
-			bool stands = known && (known->work == target->work || is_cut_off(target));
+			bool stands = known && (known->work == target->work || is_cut_off(target) ||
+						(target->only_rises && target->work < known->work));
 			int its_turn = target == targets->at || target->counts_delay || stands ? 0 : known ? 2 : 1;
 
 			if (its_turn != turn || count == SF_LEN(next) ||
@@ -63,31 +64,39 @@ static void follow(struct sf_server *server, const struct sf_targets *targets, d
 	server->read_at = now;
 }
 
-static int gravity(const struct sf_target *target)
+/* Young standstills are all alike. A client is at fault only if no server is known to be. */
+static int gravity(const struct sf_target *target, double seconds)
 {
-	static const int of_answer[] = { [SF_SERVER_CLIENT_AT_FAULT] = 6,
-					 [SF_SERVER_SILENT] = 5,
-					 [SF_SERVER_RECOVERING] = 4,
-					 [SF_SERVER_ANSWERING] = 3 };
+	static const int of_answer[] = { [SF_SERVER_SILENT] = 6,
+					 [SF_SERVER_RECOVERING] = 5,
+					 [SF_SERVER_ANSWERING] = 4,
+					 [SF_SERVER_CLIENT_AT_FAULT] = 3 };
 
-	return target->answer ? of_answer[target->answer] : target->remark[0] ? 0 : 2 - target->doubtful;
+	return target->remark[0] ? of_answer[target->answer] : 1 + (!target->doubtful && seconds >= SLOW_SECONDS);
 }
 
 /* Among those that have stood still since the series began. NULL if there is none. */
-static const struct sf_target *worst_of(const struct sf_targets *targets, struct sf_server *server, double began)
+static const struct sf_target *worst_of(const struct sf_targets *targets, struct sf_server *server, double began,
+					bool others_work)
 {
 	const struct sf_target *worst = NULL;
 	double worst_since = 0;
+	int worst_gravity = -1;
 
 	SF_EACH(target, *targets) {
 		const struct sf_standstill *still = keeps_waiting(target) ? standstill_of(server, target) : NULL;
 
-		if (!still || still->since > began)
+		/* A target can be away for days and hold up nobody. */
+		if (!still || still->since > began ||
+		    (others_work && is_cut_off(target) && (!target->waiting || !target->answer)))
 			continue;
-		if (!worst || gravity(target) > gravity(worst) ||
-		    (gravity(target) == gravity(worst) && still->since < worst_since)) {
+
+		int its_gravity = gravity(target, server->read_at - still->since);
+
+		if (its_gravity > worst_gravity || (its_gravity == worst_gravity && still->since < worst_since)) {
 			worst = target;
 			worst_since = still->since;
+			worst_gravity = its_gravity;
 		}
 	}
 	return worst;
@@ -149,19 +158,19 @@ static void judge_requests(const struct sf_server_series *series, const struct s
 		SF_SET(remark, "%shas %s none of this node's %s requests in %s", answers ? "answers, but " : "", verb,
 		       sf_count(target->waiting).text, span.text);
 	decide(server, answers ? SF_SERVER_ANSWERING : SF_SERVER_SILENT, remark);
-	server->certain = !target->doubtful || pinged == SF_NO;
-	server->undecided = pinged != SF_NO && !series->traffic.silent[0];
+	server->undecided = pinged != SF_NO && !series->traffic.silent_for_root;
+	server->certain = !target->doubtful || !server->undecided;
 }
 
 static void judge_connections(const struct sf_server_series *series, const struct sf_target *target,
 			      struct sf_server *server)
 {
-	server->undecided = series->traffic.sockets && !series->traffic.silent[0];
+	server->undecided = series->traffic.sockets && !series->traffic.silent_for_root;
 	if (!series->traffic.silent[0]) {
 		decide(server, SF_SERVER_UNKNOWN, "");
 		return;
 	}
-	if (!target->peer.address[0])
+	if (strchr(target->peer.addresses, ','))
 		SF_SET(server->name, "%s", series->traffic.silent);
 	decide(server, SF_SERVER_SILENT, "does not acknowledge what this node sends");
 	server->certain = series->traffic.silent_for_root;
@@ -180,7 +189,7 @@ static void judge_standstill(const struct sf_server_series *series, const struct
 	if (data_moves(series, target, others_work)) {
 		standstill_of(server, target)->worked_at = server->named.worked_at = server->read_at;
 		decide(server, SF_SERVER_WORKING, "is slowly moving this node's data");
-	} else if (!is_cut_off(target) && !series->traffic.silent[0] && server->named.worked_at > 0 &&
+	} else if (!is_cut_off(target) && !series->traffic.silent_for_root && server->named.worked_at > 0 &&
 		   server->read_at - server->named.worked_at < series->patience) {
 		decide(server, SF_SERVER_WORKING, "is doing this node's work, with pauses");
 	} else if (target->remark[0]) {
@@ -217,19 +226,23 @@ static void judge_idleness(const struct sf_server_series *series, const struct s
 
 static void excuse(const struct sf_server_series *series, const struct sf_targets *targets, struct sf_server *server)
 {
-	if (server->certain)
-		return;
+	const struct sf_excuse *own = series->excuse;
+
 	SF_EACH(target, *targets) {
 		const struct sf_standstill *still = target->counts_delay ? standstill_of(server, target) : NULL;
 
-		if (still && still->worked_at > 0 && server->read_at - still->since < IDLE_SECONDS)
+		if (!server->certain && still && still->worked_at > 0 && server->read_at - still->since < IDLE_SECONDS)
 			decide(server, SF_SERVER_RECOVERING, "keeps asking this node to wait");
 	}
-	if (!series->excuse)
+	if (!own)
 		return;
-	decide(server, series->excuse->answer, series->excuse->remark);
-	SF_SET(server->advice, "%s", series->excuse->advice);
-	server->undecided = false;
+
+	const bool unexplained = !server->answer || (server->answer == SF_SERVER_CLIENT_AT_FAULT && !server->certain);
+
+	if (unexplained || (own->answer == SF_SERVER_RECOVERING && server->answer == SF_SERVER_ANSWERING)) {
+		decide(server, own->answer, own->remark);
+		SF_SET(server->advice, "%s", own->advice);
+	}
 }
 
 bool sf_server_judge(struct sf_server_series *series, struct sf_server *server)
@@ -244,8 +257,9 @@ bool sf_server_judge(struct sf_server_series *series, struct sf_server *server)
 	follow(server, &targets, sf_now());
 	series->began = series->began > 0 ? series->began : server->read_at;
 
-	const struct sf_target *worst = worst_of(&targets, server, series->began), *named = worst ? worst : targets.at;
 	const bool works = any_has_worked(&targets, server, series->began);
+	const struct sf_target *worst = worst_of(&targets, server, series->began, works),
+			       *named = worst ? worst : targets.at;
 
 	if (worst)
 		follow_traffic(series, worst);

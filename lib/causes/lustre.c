@@ -135,14 +135,15 @@ static void add_target(const struct folder *folder, const char *name, uint32_t m
 	struct sf_target *target = sf_target_named(targets, name, mount);
 
 	SF_SET(target->name, "%s", label);
-	target->waiting = waiting;
+	/* The attempt to connect counts as a request. */
+	target->waiting = waiting - (waiting && strcmp(state, "CONNECTING") == 0);
 	target->heard_at = idle < 0 ? 0 : SF_MAX(sf_now() - (double)idle, 0.1);
 	target->counts_none = !has_import;
 	/* Without the counts, a request that stands still cannot be told from the next. */
 	target->doubtful = !read_work(folder, target) && sf_matches("FULL IDLE", state);
 	if (strstr(nid, "@tcp")) {
 		target->peer = (struct sf_tcp_peer){ "", LNET_PORT, LNET_PORT };
-		SF_SET(target->peer.address, "%.*s", (int)strcspn(nid, "@"), nid);
+		SF_SET(target->peer.addresses, "%.*s", (int)strcspn(nid, "@"), nid);
 	}
 	judge_state(state, read_history(states), target);
 	target->doubtful &= !target->remark[0];
@@ -213,46 +214,88 @@ static bool copy_around(const char *line, const char *mark, const char *tail, ch
 	return start != mark && sf_format(word, SF_NAME, "%.*s", (int)(end - start), start);
 }
 
-/* A target is called FILESYSTEM-OST0003 or -MDT0000, and an address has the form 10.0.0.5@o2ib. */
-static void read_log_line(const char *line, const char *rest, struct sf_clue *clue)
+enum { EVICTION = 1, BUG };
+
+/* A target is called FILESYSTEM-OST0003 or -MDT0000, and an address has the form 10.0.0.5@o2ib. Returns whether there
+ * is a target. */
+static bool name_server(const char *text, char name[2 * SF_NAME])
 {
-	const char *at = strstr(rest, "-OST") ? strstr(rest, "-OST") : strstr(rest, "-MDT");
-	struct sf_server *server = &clue->server;
-	char target[SF_NAME] = "", address[SF_NAME] = "", name[2 * SF_NAME];
+	const char *ost = strstr(text, "-OST"), *mdt = strstr(text, "-MDT");
+	char target[SF_NAME] = "", address[SF_NAME] = "";
+
+	copy_around(text, ost && (!mdt || ost < mdt) ? ost : mdt, "OSTMD0123456789abcdef", target);
+	for (const char *at = text; !address[0] && (at = strchr(at + (at != text), '@')) && at != text;)
+		if (sf_matches("o2ib* tcp* kfi* gni* efa*", at + 1))
+			copy_around(text, at, "abcdefghijklmnopqrstuvwxyz0123456789", address);
+	if (!target[0] && sf_starts(address, "MGC"))
+		sf_format(name, 2 * (size_t)SF_NAME, "MGS at %s", address + strlen("MGC"));
+	else
+		sf_format(name, 2 * (size_t)SF_NAME, "%s%s%s", target, target[0] && address[0] ? " at " : "", address);
+	return target[0];
+}
+
+static void read_bug(const char *line, const char *rest, struct sf_clue *clue)
+{
+	(void)line, (void)rest;
+	clue->grave = true;
+	clue->urgency = BUG;
+	SF_SET(clue->note.text, "Lustre has hit a bug of its own on this node (LBUG).");
+	SF_SET(clue->advice.text,
+	       "The thread that hit the bug never goes on. Save the kernel log, and reboot the node.");
+}
+
+/* To evict a client, the server must have answered. */
+static void read_eviction(const char *line, const char *rest, struct sf_clue *clue)
+{
+	char name[2 * SF_NAME];
 
 	(void)line;
-	copy_around(rest, at, "OSTMD0123456789abcdef", target);
-	for (at = rest; !address[0] && (at = strchr(at + (at != rest), '@')) && at != rest;)
-		if (sf_matches("o2ib* tcp* kfi* gni* efa*", at + 1))
-			copy_around(rest, at, "abcdefghijklmnopqrstuvwxyz0123456789", address);
+	if (name_server(rest, name))
+		sf_clue_note_server(clue, name, SF_SERVER_UNKNOWN);
+	clue->grave = true;
+	clue->recovered = false;
+	if (clue->urgency == BUG || !name[0] || clue->silent[0][0])
+		return;
+	clue->urgency = EVICTION;
+	SF_SET(clue->server.name, "%s", name);
+	SF_SET(clue->server.text, "%s has evicted this client, according to the log.", name);
+	SF_SET(clue->advice.text,
+	       "I/O that was under way has failed. The server's log says why. Reboot the node only if it does not connect again.");
+}
 
-	bool lost = sf_mentions(rest, "was lost|rc = -107|rc = -110|imed out|network error"),
-	     evicted = strstr(rest, "evicted");
+static void read_connection(const char *line, const char *rest, struct sf_clue *clue)
+{
+	struct sf_server *server = &clue->server;
+	char name[2 * SF_NAME];
+	const bool has_target = name_server(rest, name), restored = strstr(rest, "Connection restored"),
+		   lost = sf_mentions(rest, "was lost|rc = -107|rc = -110|imed out|network error");
 
-	SF_SET(name, "%s%s%s", target, target[0] && address[0] ? " at " : "", address);
+	(void)line;
 	if (strstr(rest, "imed out for slow reply"))
 		clue->timed_out_at = clue->now;
+
 	/* A target that takes a new connection as soon as a request has timed out was never away. */
-	if (target[0] && strstr(rest, "Connection restored") && clue->timed_out_at > 0 && clue->silent[0][0] &&
-	    clue->now >= clue->timed_out_at && clue->now - clue->timed_out_at <= MOMENT_SECONDS) {
-		sf_clue_note_server(clue, name, SF_SERVER_ANSWERING);
+	const bool at_once = clue->timed_out_at > 0 && clue->silent[0][0] && clue->now >= clue->timed_out_at &&
+			     clue->now - clue->timed_out_at <= MOMENT_SECONDS;
+
+	if (has_target && lost && clue->urgency == EVICTION)
+		clue->advice.text[0] = '\0';
+	if (has_target && (lost || restored)) {
+		sf_clue_note_server(clue, name,
+				    lost    ? SF_SERVER_SILENT :
+				    at_once ? SF_SERVER_ANSWERING :
+					      SF_SERVER_UNKNOWN);
+		clue->grave |= clue->urgency > 0;
 		return;
 	}
-	if (target[0] && !evicted && (lost || strstr(rest, "Connection restored"))) {
-		sf_clue_note_server(clue, name, lost ? SF_SERVER_SILENT : SF_SERVER_UNKNOWN);
-		return;
-	}
-	clue->grave |= lost || evicted;
+	clue->grave |= lost;
 	clue->recovered &= !clue->grave;
 	/* A target that is lost says more than any other line. */
-	if (!name[0] || clue->silent[0][0] || (server->name[0] && !lost && !evicted))
+	if (!name[0] || restored || clue->silent[0][0] || clue->urgency || (server->name[0] && !lost))
 		return;
-	server->answer = lost && !evicted ? SF_SERVER_SILENT : SF_SERVER_UNKNOWN;
+	server->answer = lost ? SF_SERVER_SILENT : SF_SERVER_UNKNOWN;
 	SF_SET(server->name, "%s", name);
-	SF_SET(server->text, "%s %s, according to the log.", name,
-	       evicted ? "has evicted this client" :
-	       lost    ? "does not answer" :
-			 "has reported an error");
+	SF_SET(server->text, "%s %s, according to the log.", name, lost ? "does not answer" : "has reported an error");
 }
 
 const struct sf_cause sf_cause_lustre = {
@@ -278,10 +321,13 @@ const struct sf_cause sf_cause_lustre = {
 	.read_targets = read_targets,
 	.excuses = SF_EXCUSES(
 		{ "lock", "ldlm_completion_ast ldlm_flock_completion_ast", SF_SERVER_ANSWERING,
-		  "has not granted a lock that another client holds",
-		  "This node is not at fault. Look for the client that holds the lock, which the server's log names when it evicts one." }),
+		  .remark = "has not granted a lock that another client holds",
+		  .advice =
+			  "This node is not at fault. Look for the client that holds the lock, which the server's log names when it evicts one." }),
 	.log_patterns = SF_LOG_PATTERNS(
-		{ "LustreError: ", NULL, read_log_line }, { "LNetError: ", NULL, read_log_line },
-		{ "Lustre: ", "was lost|evicted|imed out|network error|Connection restored", read_log_line },
-		{ "LNet: ", "imed out", read_log_line }),
+		{ "LustreError: ", "LBUG|ASSERTION(", read_bug }, { "LNetError: ", "LBUG|ASSERTION(", read_bug },
+		{ "LustreError: ", "evicted", read_eviction }, { "Lustre: ", "evicted|Evicted", read_eviction },
+		{ "LustreError: ", NULL, read_connection }, { "LNetError: ", NULL, read_connection },
+		{ "Lustre: ", "was lost|imed out|network error|Connection restored", read_connection },
+		{ "LNet: ", "imed out", read_connection }),
 };

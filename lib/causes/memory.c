@@ -4,6 +4,7 @@
 static void read_job_limit(const char *line, const char *rest, struct sf_clue *clue)
 {
 	(void)line, (void)rest;
+	clue->grave = true;
 	SF_SET(clue->note.text, "A job has reached its memory limit.");
 	SF_SET(clue->advice.text,
 	       "Ask for more memory with --mem or --mem-per-cpu, or run fewer workers. The node is not at fault.");

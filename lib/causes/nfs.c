@@ -2,7 +2,6 @@
  */
 #include "lib/causes/cause.h"
 
-#include <glob.h>
 #include <netdb.h>
 #include <sys/socket.h>
 
@@ -12,9 +11,9 @@
 #define TYPES "nfs nfs4"
 #define NFS_PORT 2049
 #define DELAY_EVENT 24
-/* The operations that keep a lease or a session, which a server answers even while its disks hang. */
+/* The operations that keep a lease or a session, and statfs, which a server answers even while its disks hang. */
 #define HOUSEKEEPING \
-	"NULL SEQUENCE RENEW SETCLIENTID* EXCHANGE_ID CREATE_SESSION DESTROY_* BIND_CONN_TO_SESSION RECLAIM_COMPLETE GET_LEASE_TIME"
+	"NULL SEQUENCE RENEW SETCLIENTID* EXCHANGE_ID CREATE_SESSION DESTROY_* BIND_CONN_TO_SESSION RECLAIM_COMPLETE GET_LEASE_TIME FSSTAT STATFS FSINFO"
 
 /* The parts of a server. Each connection is one too, under its own port. */
 enum { WHOLE, THIS_MOUNT = 1 << 16, DELAYS };
@@ -99,7 +98,7 @@ static void read_counts(const struct sf_where *where, struct counts *counts)
 	}
 }
 
-static struct sf_tcp_peer peer_of(const struct sf_where *where)
+static struct sf_tcp_peer peer_of(const struct sf_where *where, bool *uses_tcp)
 {
 	SF_FREE struct sf_buf mounts = { 0 };
 	struct sf_tcp_peer peer = { 0 };
@@ -110,47 +109,69 @@ static struct sf_tcp_peer peer_of(const struct sf_where *where)
 	for (const char *at = sf_buf_text(&mounts); !peer.last_port && sf_mount_next(&at, &mount);) {
 		if (strcmp(mount.device, where->number) != 0 || !sf_matches(TYPES, mount.type))
 			continue;
-		SF_COPY_AFTER(peer.address, mount.options, ",addr=", ",");
+		SF_COPY_AFTER(peer.addresses, mount.options, ",addr=", ",");
 		SF_COPY_AFTER(port, mount.options, ",port=", ",");
-		peer.first_port = strstr(mount.options, ",proto=tcp") ? (int)strtol(port, NULL, 10) : 0;
+		*uses_tcp = strstr(mount.options, ",proto=tcp");
+		peer.first_port = *uses_tcp ? (int)strtol(port, NULL, 10) : 0;
 		peer.first_port = peer.last_port = peer.first_port ? peer.first_port : NFS_PORT;
 	}
 	return peer;
 }
 
-/* Linux 5.14 and later show each connection's queue. Returns the requests of all, or -1. */
+static bool leads_to(const struct sf_paths *connections, const char *address)
+{
+	char other[64];
+
+	SF_EACH(connection, *connections)
+		if (sf_file_read(connection->text, "dstaddr", other, sizeof(other)) > 0 &&
+		    sf_list_has(other, '\n', address))
+			return true;
+	return false;
+}
+
+/* Returns the connection's requests, or -1. One of several is a target too. */
+static int64_t read_queue(const char *folder, const struct counts *counts, const char *server,
+			  struct sf_targets *targets)
+{
+	char text[1024];
+
+	sf_file_read(folder, "xprt_info", text, sizeof(text));
+
+	const int64_t waiting = sf_field_number(text, "tasks_queuelen="), port = sf_field_number(text, "src_port=");
+
+	SF_EACH(connection, counts->connections) {
+		if (counts->connections.n == 1 || port <= 0 || connection->port != port)
+			continue;
+
+		struct sf_target *target = sf_target_named(targets, server, (uint32_t)port);
+
+		target->work = connection->received;
+		target->waiting = SF_MAX(waiting, 0);
+	}
+	return waiting;
+}
+
+/* From Linux 5.14, a "switch" holds the connections to one server, at any of its addresses. Returns their requests, or
+ * -1. */
 static int64_t read_queues(const char *address, const struct counts *counts, const char *server,
 			   struct sf_targets *targets)
 {
-	char pattern[SF_PATH], text[1024], other[64];
+	SF_FREE struct sf_paths switches = { 0 };
 	int64_t all = -1;
-	glob_t folders;
 
-	SF_SET(pattern, "%s/kernel/sunrpc/xprt-switches/*/xprt-*", sf_roots.sys);
-	if (glob(pattern, GLOB_ONLYDIR, NULL, &folders) != 0)
-		return -1;
-	for (size_t i = 0; i < folders.gl_pathc; i++) {
-		sf_file_read(folders.gl_pathv[i], "dstaddr", other, sizeof(other));
-		*strchrnul(other, '\n') = '\0';
-		if (strcmp(other, address) != 0 ||
-		    sf_file_read(folders.gl_pathv[i], "xprt_info", text, sizeof(text)) <= 0)
+	sf_dir_folders(sf_path_join(sf_roots.sys, "kernel/sunrpc/xprt-switches"), &switches);
+	SF_EACH(one, switches) {
+		SF_FREE struct sf_paths connections = { 0 };
+
+		sf_dir_folders(*one, &connections);
+		if (!*address || !leads_to(&connections, address))
 			continue;
+		SF_EACH(connection, connections) {
+			const int64_t waiting = read_queue(connection->text, counts, server, targets);
 
-		const int64_t waiting = sf_field_number(text, "tasks_queuelen="),
-			      port = sf_field_number(text, "src_port=");
-
-		all = waiting < 0 ? all : SF_MAX(all, 0) + waiting;
-		SF_EACH(connection, counts->connections) {
-			if (counts->connections.n == 1 || port <= 0 || connection->port != port)
-				continue;
-
-			struct sf_target *target = sf_target_named(targets, server, (uint32_t)port);
-
-			target->work = connection->received;
-			target->waiting = SF_MAX(waiting, 0);
+			all = waiting < 0 ? all : SF_MAX(all, 0) + waiting;
 		}
 	}
-	globfree(&folders);
 	return all;
 }
 
@@ -179,7 +200,7 @@ static int64_t count_tasks(const char *address)
 
 static void read_targets(const struct sf_where *where, const char *log, struct sf_targets *targets)
 {
-	const struct sf_tcp_peer peer = peer_of(where);
+	const struct sf_tcp_peer peer = peer_of(where, &(bool){ false });
 	struct counts counts = { 0 };
 
 	(void)log;
@@ -191,10 +212,10 @@ static void read_targets(const struct sf_where *where, const char *log, struct s
 		return;
 	sf_target_named(targets, where->server, WHOLE);
 
-	int64_t waiting = read_queues(peer.address, &counts, where->server, targets);
+	int64_t waiting = read_queues(peer.addresses, &counts, where->server, targets);
 	struct sf_target *target = sf_target_named(targets, where->server, WHOLE);
 
-	waiting = waiting < 0 ? count_tasks(peer.address) : waiting;
+	waiting = waiting < 0 ? count_tasks(peer.addresses) : waiting;
 	target->work = counts.work;
 	target->doubtful = waiting < 0;
 	target->waiting = waiting = waiting < 0 ? counts.unanswered : waiting;
@@ -207,8 +228,10 @@ static void read_targets(const struct sf_where *where, const char *log, struct s
 		target->waiting = waiting;
 		target->doubtful = true;
 	}
-	SF_EACH(each, *targets)
+	SF_EACH(each, *targets) {
 		each->peer = peer;
+		each->only_rises = true;
+	}
 	target = sf_target_named(targets, where->server, DELAYS);
 	target->work = counts.delays;
 	target->counts_delay = true;
@@ -243,16 +266,20 @@ static enum sf_tristate ping(const struct sf_where *where)
 {
 	const struct addrinfo numbers_only = { .ai_flags = AI_NUMERICHOST | AI_NUMERICSERV,
 					       .ai_socktype = SOCK_STREAM };
-	const struct sf_tcp_peer peer = peer_of(where);
+	bool uses_tcp = false;
+	const struct sf_tcp_peer peer = peer_of(where, &uses_tcp);
 	struct addrinfo *server;
 	char port[8];
 
 	SF_SET(port, "%d", peer.first_port);
-	if (getaddrinfo(peer.address, port, &numbers_only, &server) != 0)
+	if (getaddrinfo(peer.addresses, port, &numbers_only, &server) != 0)
 		return SF_UNKNOWN;
 
 	enum sf_tristate answer = call_null(server);
 
+	/* One packet can be lost, and a server need not take TCP from a client that uses RDMA or UDP. */
+	if (answer == SF_NO)
+		answer = uses_tcp ? call_null(server) : SF_UNKNOWN;
 	freeaddrinfo(server);
 	return answer;
 }
@@ -321,18 +348,18 @@ const struct sf_cause sf_cause_nfs = {
 	.is_suspect = is_silent,
 	.read_targets = read_targets,
 	.ping = ping,
-	.excuses =
-		SF_EXCUSES({ "lock", "nfs4_retry_setlk* nlmclnt_wait nlmclnt_block", SF_SERVER_ANSWERING,
-			     "has not granted a lock that someone else holds",
-			     "Find the process, on any node, that has locked the file." },
-			   { "delay", "nfs4_delay* nfs4_wait_clnt_recover nfs4_client_recover_expired_lease",
-			     SF_SERVER_RECOVERING, "has asked this node to wait, as it does in its grace period",
-			     "Wait for the server. A reboot would lose data." },
-			   { "pnfs", "pnfs_* ff_layout_* filelayout_*", SF_SERVER_ANSWERING,
-			     "has sent this node to a pNFS data server",
-			     "Check the pNFS data servers. A reboot will not help while one of them is silent." },
-			   { "gss", "gss_*", SF_SERVER_ANSWERING, "needs a Kerberos ticket, for which this node waits",
-			     "Check rpc.gssd here, and the Kerberos servers." }),
+	.excuses = SF_EXCUSES(
+		{ "lock", "nfs4_retry_setlk* nlmclnt_wait nlmclnt_block", SF_SERVER_ANSWERING,
+		  .remark = "has not granted a lock that someone else holds",
+		  .advice = "Find the process, on any node, that has locked the file.", .is_asked_for = true },
+		{ "delay", "nfs4_delay* nfs4_do_reclaim nfs4_wait_clnt_recover nfs4_client_recover_expired_lease",
+		  SF_SERVER_RECOVERING, .remark = "has asked this node to wait, as it does in its grace period",
+		  .advice = "Wait for the server. A reboot would lose data." },
+		{ "pnfs", "pnfs_* ff_layout_* filelayout_*", SF_SERVER_ANSWERING,
+		  .remark = "has sent this node to a pNFS data server",
+		  .advice = "Check the pNFS data servers. A reboot will not help while one of them is silent." },
+		{ "gss", "gss_*", SF_SERVER_ANSWERING, .remark = "needs a Kerberos ticket, for which this node waits",
+		  .advice = "Check rpc.gssd here, and the Kerberos servers." }),
 	.log_before_server = "nfs: server ",
 	.log_patterns = SF_LOG_PATTERNS(
 		{ "nfs: server ", "not responding| OK", read_log_line },

@@ -1,6 +1,7 @@
 /* NVIDIA's driver: its Xid errors, and from NVML the GPUs that hold memory and do no work. */
 #include "lib/causes/cause.h"
 
+#include <ctype.h>
 #include <dlfcn.h>
 
 /* An empty GPU reports some hundreds of megabytes as used. */
@@ -132,6 +133,25 @@ static bool outranks(int64_t xid, enum urgency urgency, const char *gpu, const s
 	       ((int)urgency == clue->urgency && xid && (!clue->xid || (!same_gpu && xid != RECOVERY_XID)));
 }
 
+static const char *meaning_of(int64_t xid)
+{
+	static const char *const meanings[][2] = {
+		{ "13", "The application has made the GPU fault." },
+		{ "31", "That is a page fault on the GPU." },
+		{ "63", "It has recorded a memory row to be remapped at its next reset." },
+		{ "64", "It has failed to remap a bad memory row." },
+		{ "79", "It has fallen off the bus." },
+		{ "94", "That is an ECC error that harmed only one application." },
+		{ "95", "That is an ECC error that it could not contain." },
+		{ "119 120", "Its firmware, the GSP, does not answer or has failed." },
+	};
+
+	for (size_t i = 0; i < SF_LEN(meanings); i++)
+		if (sf_matches(meanings[i][0], sf_count(xid).text))
+			return meanings[i][1];
+	return "";
+}
+
 static void take_event(int64_t xid, enum urgency urgency, const char *address, struct sf_clue *clue)
 {
 	char gpu[32];
@@ -140,14 +160,24 @@ static void take_event(int64_t xid, enum urgency urgency, const char *address, s
 	clue->grave |= urgency >= UNLISTED;
 	if ((xid == RECOVERY_XID && takes_recovery(urgency, gpu, clue)) || !outranks(xid, urgency, gpu, clue))
 		return;
+
+	/* The first grave error of a burst is often the cause of the others. */
+	struct sf_line earlier = { "" };
+
+	if (clue->urgency >= LINK && clue->xid && clue->xid != xid && clue->xid != RECOVERY_XID &&
+	    clue->now - clue->noted_at <= STALE_SECONDS)
+		SF_SET(earlier.text, " Before that, %s had reported Xid %lld%s.", clue->device, (long long)clue->xid,
+		       clue->urgency == LINK ? ", an NVLink error" : "");
 	clue->urgency = (int)urgency;
 	clue->xid = xid;
 	clue->noted_at = clue->now;
 	SF_SET(clue->device, "%s", gpu);
 	if (xid)
-		SF_SET(clue->note.text, "%s has reported Xid %lld.", gpu, (long long)xid);
+		SF_SET(clue->note.text, "%s has reported Xid %lld.%s%s%s", gpu, (long long)xid,
+		       *meaning_of(xid) ? " " : "", meaning_of(xid), earlier.text);
 	else
-		SF_SET(clue->note.text, "%s has fallen off the bus.", gpu);
+		SF_SET(clue->note.text, "%s has fallen off the bus.%s", gpu, earlier.text);
+	clue->note.text[0] = (char)toupper(clue->note.text[0]);
 	SF_SET(clue->advice.text, "%s", actions[urgency].advice);
 }
 
@@ -176,7 +206,19 @@ static void read_xid(const char *line, const char *rest, struct sf_clue *clue)
 static void read_fall(const char *line, const char *rest, struct sf_clue *clue)
 {
 	(void)line;
-	take_event(0, REBOOT, address_in(rest), clue);
+	/* The driver can give the address on a line of its own. */
+	take_event(0, REBOOT,
+		   *address_in(rest) || !sf_starts(clue->device, "GPU ") ? address_in(rest) :
+									   clue->device + strlen("GPU "),
+		   clue);
+}
+
+static void read_address(const char *line, const char *rest, struct sf_clue *clue)
+{
+	(void)line;
+	if (!clue->device[0] && *address_in(rest))
+		SF_SET(clue->device, "GPU %.*s", (int)strspn(address_in(rest), "0123456789abcdefABCDEF:"),
+		       address_in(rest));
 }
 
 /* "nvidia-nvswitch1: SXid (PCI:0000:84:00.0): 12028, Fatal, Link 46 ...", and lines of data under the same number. */
@@ -222,8 +264,9 @@ const struct sf_cause sf_cause_nvidia = {
 	.advise_xid = advise_xid,
 	.note = { "GPU use", "driver/nvidia", "the GPU driver hangs", 2.5, read_idle_gpus },
 	.log_patterns = SF_LOG_PATTERNS(
-		{ "NVRM: Xid", NULL, read_xid }, { "NVRM: GPU", "fallen off the bus", read_fall },
-		{ "nvidia-nvswitch", "SXid (", read_switch_xid }, { "SXid (", NULL, read_switch_xid },
-		{ "NVRM: ", "ailed|imeout|imedout|imed out|fallen off the bus", NULL }, { "nvidia-", "ERROR", NULL },
+		{ "NVRM: Xid", NULL, read_xid }, { "NVRM: ", "fallen off the bus", read_fall },
+		{ "NVRM: The NVIDIA GPU ", NULL, read_address }, { "nvidia-nvswitch", "SXid (", read_switch_xid },
+		{ "SXid (", NULL, read_switch_xid }, { "NVRM: ", "ailed|imeout|imedout|imed out", read_address },
+		{ "nvidia-", "ERROR", NULL },
 		{ "Unable to determine the device handle for GPU", NULL, sf_clue_is_grave }),
 };

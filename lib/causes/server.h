@@ -35,6 +35,7 @@ struct sf_target {
 	bool doubtful;     /* waiting may hold requests that are not due, or that a user has made up */
 	bool counts_none;  /* the kernel shows nothing of its work */
 	bool shows_all;    /* a thread can wait for nothing that the targets do not count */
+	bool only_rises;   /* work that falls has only lost one of its parts */
 	bool counts_delay; /* work counts the answers that have asked this node to wait */
 	struct sf_tcp_peer peer;
 };
@@ -56,6 +57,7 @@ struct sf_excuse {
 	const char *name, *frames;
 	enum sf_server_answer answer;
 	const char *remark, *advice;
+	bool is_asked_for; /* by the program, so no other thread waits behind it */
 };
 
 #define SF_EXCUSES(...) ((const struct sf_excuse[]){ __VA_ARGS__, { 0 } })

@@ -33,6 +33,6 @@ const struct sf_cause sf_cause_weka = {
 	.sign = "module/wekafsio",
 	.polls = "weka*",
 	.log_patterns = SF_LOG_PATTERNS(
-		{ "wekafs", "rror|imeout|imed out|isconnect|hang|stuck|not responding", sf_clue_is_grave }),
+		{ "wekafs", "rror|errs(|imeout|imed out|isconnect|hang|stuck|not responding", sf_clue_is_grave }),
 	.note = { "Weka's counters", "wekafs/stat", NULL, 0.5, read_note },
 };

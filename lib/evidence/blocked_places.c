@@ -51,6 +51,12 @@ void sf_blocked_places_of_groups(const struct sf_group_list *groups, struct sf_b
 	SF_EACH(group, *groups)
 		if (group->role <= SF_ROLE_DAEMON && sf_group_is_held(group))
 			add(blocked_places, group);
+	/* The threads may be queued behind any other that has an excuse, such as NFS's state manager. */
+	SF_EACH(blocked, *blocked_places)
+		SF_EACH(group, *groups)
+			if (!blocked->diagnosis.excuse && group->diagnosis.excuse &&
+			    !group->diagnosis.excuse->is_asked_for && sf_blocked_place_holds(blocked, group))
+				blocked->diagnosis.excuse = group->diagnosis.excuse;
 }
 
 uint64_t sf_blocked_place_key(const struct sf_blocked_place *blocked)
@@ -144,6 +150,7 @@ int sf_blocked_places_ask_servers(struct sf_blocked_places *blocked_places, enum
 			server->answer = server->answer == SF_SERVER_SILENT ? SF_SERVER_SILENT : SF_SERVER_UNKNOWN;
 			server->text[0] = '\0';
 		}
+		server->undecided &= server->read_at == 0 || sf_now() - server->read_at < PATIENCE;
 		asking.servers[i] = *server;
 	}
 	if (any && seconds <= 2 * PAUSE)

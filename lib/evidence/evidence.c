@@ -172,7 +172,8 @@ enum sf_server_answer sf_evidence_servers(const struct sf_evidence *evidence)
 	if (!evidence->blocked_places.n && needs_server(sf_evidence_cause(evidence), &evidence->where))
 		return SF_SERVER_UNKNOWN;
 	SF_EACH(blocked, evidence->blocked_places) {
-		if (!needs_server(blocked->diagnosis.cause, &blocked->where))
+		if (!needs_server(blocked->diagnosis.cause, &blocked->where) &&
+		    (!blocked->server.answer || blocked->where.device[0]))
 			continue;
 		if (blocked->server.answer == SF_SERVER_SILENT)
 			return SF_SERVER_SILENT;

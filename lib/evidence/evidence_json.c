@@ -182,10 +182,14 @@ static void store_server(const struct sf_server *server, json_object *object)
 static void restore_server(json_object *object, struct sf_server *server)
 {
 	sf_json_restore(object, server_fields, server);
-	if (!sf_json_get(object, "answer"))
-		server->answer = sf_json_is(object, "state", "silent")  ? SF_SERVER_SILENT :
-				 sf_json_is(object, "state", "answers") ? SF_SERVER_ANSWERING :
-									  SF_SERVER_UNKNOWN;
+	if (sf_json_get(object, "answer"))
+		return;
+	server->answer = sf_json_is(object, "state", "silent") ? SF_SERVER_SILENT : SF_SERVER_UNKNOWN;
+	if (!sf_json_is(object, "state", "answers"))
+		return;
+	server->answer = SF_SERVER_ANSWERING;
+	SF_SET(server->advice,
+	       "The server answers, so this client may be what is stuck. Check the server's threads and disks before rebooting.");
 }
 
 void sf_blocked_place_to_json(const struct sf_blocked_place *blocked, json_object *object)

@@ -57,7 +57,7 @@ static const char *data_movement(const struct sf_sample *before, const struct sf
 	if (!place || place->diagnosis.activity == SF_ACTIVITY_FREEZE ||
 	    (!sf_cause_filesystems(place->diagnosis.cause) && !place->diagnosis.cause->any_filesystem))
 		return NULL;
-	if (!place->server.certain && unwritten >= 0 &&
+	if (unwritten >= 0 &&
 	    SF_MAX(before->memory.unwritten, context->unwritten_before) - unwritten >= WRITTEN_KB * 1024L)
 		return "its data is being written";
 	if (place->server.answer != SF_SERVER_WORKING || !place->server.waiting ||

@@ -104,7 +104,8 @@ static void skip_process(size_t stalled, void *data)
 	struct sf_sample *sample = ((const struct reading *)data)->sample;
 
 	for (size_t i = stalled; i < sample->threads.n; i++)
-		if (sample->threads.at[i].task.pid == sample->threads.at[stalled].task.pid)
+		if (sample->threads.at[i].task.pid == sample->threads.at[stalled].task.pid &&
+		    !sample->store->results[i].read)
 			sample->store->results[i].read = SF_STACK_TIMED_OUT;
 }
 

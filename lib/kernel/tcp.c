@@ -21,14 +21,14 @@ static bool is_in_range(const struct sf_tcp_peer *peer, uint16_t port)
 static void add_socket(const struct nlmsghdr *header, const struct sf_tcp_peer *peer, struct sf_tcp_traffic *traffic)
 {
 	const struct inet_diag_msg *socket = NLMSG_DATA(header);
-	char address[sizeof(peer->address)] = "";
+	char address[sizeof(traffic->silent)] = "";
 	struct tcp_info info = { 0 };
 	size_t left = header->nlmsg_len - NLMSG_LENGTH(sizeof(*socket));
 
 	if (!is_in_range(peer, socket->id.idiag_sport) && !is_in_range(peer, socket->id.idiag_dport))
 		return;
 	inet_ntop(socket->idiag_family, socket->id.idiag_dst, address, sizeof(address));
-	if (peer->address[0] && strcmp(address, peer->address) != 0)
+	if (!sf_list_has(peer->addresses, ',', address))
 		return;
 	for (const struct rtattr *part = (const void *)(socket + 1); RTA_OK(part, left); part = RTA_NEXT(part, left))
 		if (part->rta_type == INET_DIAG_INFO)
@@ -69,7 +69,7 @@ struct sf_tcp_traffic sf_tcp_traffic(const struct sf_tcp_peer *peer)
 {
 	struct sf_tcp_traffic traffic = { 0 };
 
-	if (peer->last_port) {
+	if (peer->addresses[0]) {
 		add_family(AF_INET, peer, &traffic);
 		add_family(AF_INET6, peer, &traffic);
 	}

@@ -5,8 +5,8 @@
 #include "lib/base/util.h"
 
 struct sf_tcp_peer {
-	char address[48];          /* in numbers; empty for any */
-	int first_port, last_port; /* at either end of a connection; 0 for no connection at all */
+	char addresses[1024];      /* in numbers, with commas between them */
+	int first_port, last_port; /* at either end of a connection */
 };
 
 struct sf_tcp_traffic {

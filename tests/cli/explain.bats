@@ -147,3 +147,17 @@ cause_of() { stepfence explain --json <<<"$1" | jq -r .cause; }
     says "$(outage 10.1)" 'connects, but lets requests time out'
     says "$(outage 400.0)" 'has answered again'
 }
+
+@test "explain tells an eviction, a client's own bug and a routine line from a server's outage" {
+    lustre() { printf 'Lustre%s\n' ': fs-OST0001-osc-ff: Connection to fs-OST0001 (at 10.0.0.2@tcp) was lost' "$@"; }
+    says "$(lustre 'Error: fs-OST0001-osc-ff: This client was evicted by fs-OST0001' ': fs-OST0007-osc-ff: Connection restored')" \
+        'fs-OST0001 has evicted this client'
+    says "$(lustre 'Error: 7:0:(osc_page.c:1:osc_page_delete()) LBUG')" 'reboot the node'
+    says 'ceph: mds1 reconnect denied' 'Mount the filesystem again'
+    says $'ceph: mds1 caps stale\nceph: mds1 caps renewed' 'mds1 was silent and has answered again'
+    says 'CIFS: VFS: \\filer has not responded in 180 seconds. Reconnecting...' 'Check server filer.'
+    says $'NVRM: The NVIDIA GPU 0000:41:00.0\nNVRM: fallen off the bus and is not responding' 'GPU 0000:41:00 has fallen off the bus.'
+    says "$(printf 'amdgpu 0000:03:00.0: amdgpu: %s\n' 'Ring sdma0 reset failed' 'GPU reset succeeded')" 'reset has succeeded'
+    routine=$'cvmfs2: (sw.example.org) switching proxy from (none) to DIRECT (set proxies)\nNVRM: Xid (0000:3b:00): 43, x'
+    equals "$(cause_of "$routine"$'\nsrun: error: n1: task 3: Out Of Memory')" memory
+}

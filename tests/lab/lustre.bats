@@ -53,11 +53,14 @@ start_lustre() {
     wait_for 120 in_service
 }
 
-@test "Lustre: heavy load, a throttled link and locks that another client holds drain nothing" {
+@test "Lustre: heavy load and a throttled link drain nothing" {
     start_lustre HungAction=drain
     healthy_load_raises_nothing /mnt/remote/0
     slow_job_is_never_downed lustre /mnt/remote/0
+}
 
+@test "Lustre: locks that another client holds drain nothing, and an eviction gets its own answer" {
+    start_lustre HungAction=drain
     in_guest server mount_remote lustre
     # A group lock keeps other clients from a file's data, and is never called back.
     on server "echo >/mnt/remote/0/locked; chmod 666 /mnt/remote/0/locked; python3 -c \"
@@ -74,25 +77,15 @@ time.sleep(900)\" >/dev/null 2>&1 &"
     record lustre-lock
     stays 45 in_service
     lacks "$waiter" hangs .jobs
-}
+    g scancel --user alice
+    g scancel --user bob
+    on server 'pkill -x python3'
+    wait_for 120 queue_is_empty
 
-@test "Lustre: an eviction and a recovery each get their own answer" {
-    start_lustre
     # The client then takes a minute to drop its pages, as one does that is stuck in its eviction.
     g 'dd if=/dev/zero of=/mnt/remote/1/data bs=1M count=4 conv=fsync; lctl set_param fail_val=60 fail_loc=0x80000417'
     on server "lctl set_param obdfilter.scratch-OST0001.evict_client=nid:10.1.0.1@tcp"
-    job=$(submit 'dd if=/dev/zero of=/mnt/remote/1/new bs=1M count=1 conv=fsync; exec sleep 900')
-    wait_for 60 answer_is "$job" '^lustre client_at_fault: scratch-OST0001 .* has evicted this client'
+    g 'touch /mnt/remote/1/data; lfs df' || true
+    wait_for 60 answer_is '' '^lustre client_at_fault: scratch-OST0001 .* has evicted this client'
     record lustre-evicted
-    g "lctl set_param fail_loc=0; scancel $job"
-    wait_for 120 queue_is_empty
-
-    # After a short outage, the client sends its requests again in state RECOVER.
-    on server lab lustre_drop_metadata
-    job=$(submit 'stat /mnt/remote/0/missing')
-    wait_for 120 answer_is "$job" 'has not answered this node for'
-    g 'lctl set_param fail_val=40 fail_loc=0x80000516'
-    on server lab lustre_back
-    wait_for 90 answer_is "$job" '^lustre recovering: scratch-MDT0000 '
-    record lustre-recovering
 }

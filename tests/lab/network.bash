@@ -72,8 +72,8 @@ continue_server() {
 # record NAME: with --record, keeps the kernel's files from two moments.
 record() { [[ -z ${LAB_RECORD-} ]] || g 'lab record; sleep 3; lab record' >"$LAB_RECORD/$1"; }
 
-# answer_for JOB: what a capture says of the job's server now.
-answer_for() { g "stepfence capture --json --job $1" | jq -r '.hangs[0] | "\(.cause) \(.server.answer): \(.server.text)"'; }
+# answer_for JOB: what a capture says of the job's server now. With an empty JOB, it takes the whole node.
+answer_for() { g "stepfence capture --json ${1:+--job $1}" | jq -r '.hangs[0] | "\(.cause) \(.server.answer): \(.server.text)"'; }
 answer_is() { matches "$(answer_for "$1")" "$2"; }
 
 # waits_in PATTERN: one of alice's threads has such a frame.
@@ -85,7 +85,7 @@ in_service() { node_is '(IDLE|MIXED)(\+NOT_RESPONDING)?'; }
 # Two writers keep the mount busy for a while.
 healthy_load_raises_nothing() {
     local job
-    job=$(submit "for i in 1 2; do while dd if=/dev/zero of=$1/load\$i bs=1M count=8 conv=fsync; do ls -l $1; done & done >/dev/null 2>&1; wait")
+    job=$(submit "for i in 1 2; do while dd if=/dev/zero of=$1/load\$i bs=1M count=8 conv=fsync status=none; do ls -l $1; done & done >/dev/null; wait")
     wait_for 60 g "test -e $1/load2"
     stays 20 hangs_are . '[]'
     job_is "$job" RUNNING

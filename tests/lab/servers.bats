@@ -43,7 +43,7 @@ three_answers() {
 # bats test_tags=full:servers-v2
 @test "CephFS: a healthy, a slow and a dead server each get the right answer" {
     needs_servers_image
-    three_answers ceph ceph 'mds\.0'
+    three_answers ceph ceph mds0
 }
 
 @test "BeeGFS: a healthy, a slow and a dead server each get the right answer" {
@@ -57,7 +57,7 @@ three_answers() {
     serve nfs
     mount_remote autofs
     watch_closely HungAction=drain
-    stop_server
+    g pkill -STOP -x automount
     first=$(submit 'ls /mnt/remote/data/')
     wait_for 90 hangs_are '.cause, .proven, .jobs' "[\"autofs\",false,[$first]]"
     contains "$(hangs .evidence)" 'it is not proven that the server is at fault'
@@ -65,7 +65,7 @@ three_answers() {
     second=$(OWNER=bob submit 'ls /mnt/remote/data/')
     stays 20 in_service
     wait_for 90 reason_is "^Hung mount:AUT on /mnt/remote jobs=$first,$second "
-    continue_server
+    g pkill -CONT -x automount
     wait_for 180 in_service
 }
 
@@ -122,10 +122,11 @@ three_answers() {
     on server fsfreeze -u /export
     wait_for 120 node_is 'IDLE(\+NOT_RESPONDING)?'
 
+    g 'for i in 1 2 3 4; do touch /mnt/remote/ready; done; grep xprt: /proc/self/mountstats; grep . /sys/kernel/sunrpc/xprt-switches/*/xprt-*/xprt_info | grep port'
     port=$(g "awk '/xprt:/ { port = \$3 } END { print port }' /proc/self/mountstats")
     on server "nft 'add table ip lab; add chain ip lab in { type filter hook input priority 0; }; add rule ip lab in tcp sport $port drop'"
     g 'while sleep 0.5; do timeout -s KILL 1 touch /mnt/remote/busy; done >/dev/null 2>&1 &'
-    job=$(submit 'for i in 1 2 3 4; do mkdir /mnt/remote/$i; done')
+    job=$(submit 'while mkdir /mnt/remote/folder; do rmdir /mnt/remote/folder; done')
     wait_for 120 hangs_are '.proven, .jobs' "[true,[$job]]"
 }
 
@@ -147,7 +148,7 @@ three_answers() {
 }
 
 @test "a cancelled job in one large direct write to a slow disk is slow, and advise counts its exit" {
-    g 'modprobe null_blk memory_backed=1 mbps=1 max_sectors=32 hw_queue_depth=4096; chmod 666 /dev/nullb0'
+    g 'modprobe null_blk memory_backed=1 mbps=1 max_sectors=32 hw_queue_depth=4096; udevadm settle; chmod 666 /dev/nullb0'
     job=$(submit 'dd if=/dev/zero of=/dev/nullb0 bs=70M count=1 oflag=direct')
     wait_for 60 blocked dd
     g scancel "$job"

@@ -105,6 +105,7 @@ Test(incident, a_job_is_slow_while_its_own_data_moves_however_long_one_wait_last
 	unwritten = 8 << 20;
 	cr_assert_eq(judge(held, held, 1), SF_PROGRESS_SLOW);
 
+	context.unwritten_before = unwritten;
 	woken.task.switches = 5;
 	waited_for.server = (struct sf_server){ SF_SERVER_SILENT, .certain = true, .undecided = true };
 	cr_assert_eq(judge(held, woken, 1), SF_PROGRESS_UNMEASURED);

@@ -27,7 +27,7 @@ static void put_queue(int number, int port, int length)
 	char name[SF_PATH];
 
 	SF_SET(name, "sys/kernel/sunrpc/xprt-switches/switch-0/xprt-%d-tcp/dstaddr", number);
-	put(name, "192.0.2.3\n");
+	put(name, "192.0.2.%d\n", 3 + number);
 	SF_SET(name, "sys/kernel/sunrpc/xprt-switches/switch-0/xprt-%d-tcp/xprt_info", number);
 	put(name, "last_used=1\nsrc_port=%d\ntasks_queuelen=%d\ndst_port=2049\n", port, length);
 }
@@ -125,7 +125,7 @@ Test(server, a_server_that_keeps_asking_for_patience_is_recovering)
 	cr_assert(end_series() == SF_SERVER_RECOVERING && !server.certain);
 }
 
-Test(server, one_dead_connection_is_found_beside_a_busy_one)
+Test(server, one_dead_connection_to_another_address_is_found_beside_a_busy_one)
 {
 	ping_result = SF_YES;
 	put_queue(0, 700, 2);
@@ -231,4 +231,29 @@ Test(server, one_target_that_stands_still_is_found_among_100_busy_ones)
 		round % 2 ? end_series() : (begin_series(&fs01), SF_SERVER_UNKNOWN);
 	}
 	cr_assert(server.certain && sf_starts(server.name, "fs01-OST0064 "), "%s", server.text);
+}
+
+Test(server, a_target_that_is_away_and_has_no_request_holds_up_nobody)
+{
+	put_target("fs01-OST0001-osc-ffff", "CONNECTING", 9000, "pingable", 1, 0);
+	put_target("fs01-OST0002-osc-ffff", "FULL", 60, "pingable", 4, 1);
+	begin_series(&fs01);
+	put_target("fs01-OST0002-osc-ffff", "FULL", 60, "pingable", 4, 2);
+	cr_assert_eq(end_series(), SF_SERVER_WORKING);
+
+	put_target("fs01-OST0002-osc-ffff", "EVICTED", 60, "pingable", 0, 2);
+	cr_assert_eq(judged(&fs01), SF_SERVER_SILENT, "a reboot would not help");
+}
+
+Test(server, a_files_name_makes_up_no_ceph_request_that_counts)
+{
+	const struct sf_where ceph = { .type = "ceph", .source = "192.0.2.1:6789:/" };
+
+	put("sys/kernel/debug/ceph/ab.client1/mdsc", "9\tmds0\tsetfilelock\t #1/a\n1\tosd0\tb\n2\tmds0\tlookup\n");
+	judged(&ceph);
+	cr_assert_not(server.certain, "%s", server.text);
+	put("sys/kernel/debug/ceph/ab.client1/status", "blocklisted: true\n");
+	cr_assert_eq(judged(&ceph), SF_SERVER_CLIENT_AT_FAULT);
+	put("sys/kernel/debug/ceph/ab.client2/mdsc", "\n");
+	cr_assert_neq(judged(&ceph), SF_SERVER_CLIENT_AT_FAULT);
 }
