@@ -315,7 +315,7 @@ const struct sf_cause sf_cause_lustre = {
 	.fault = SF_FAULT_SERVER,
 	.at_rest = "ldlm_flock_completion_ast ptlrpcd ptlrpc_main ptlrpc_wait_event ldlm_bl_thread_main",
 	/* A lock that the program has asked for with flock is no wait for the filesystem. */
-	.sleeps = "!ldlm_flock_* ptlrpc_* ldlm_* obd_* osc_* mdc_* lov_* lmv_* cl_* ll_* vvp_*",
+	.sleeps = "!ldlm_flock_* ptlrpc_* ldlm_* obd_* osc_* mdc_* lov_* lmv_* cl_* ll_* vvp_* range_lock",
 	.sign = "fs/lustre",
 	.polls = "ptlrpc* osc mdc lustre obdclass",
 	.read_targets = read_targets,

@@ -15,20 +15,16 @@
 #define HOUSEKEEPING \
 	"NULL SEQUENCE RENEW SETCLIENTID* EXCHANGE_ID CREATE_SESSION DESTROY_* BIND_CONN_TO_SESSION RECLAIM_COMPLETE GET_LEASE_TIME FSSTAT STATFS FSINFO"
 
-/* The parts of a server. Each connection is one too, under its own port. */
+/* The parts of a server. Each connection is one too, under its number from 1. */
 enum { WHOLE, THIS_MOUNT = 1 << 16, DELAYS };
-
-struct connection {
-	int64_t port, received;
-};
 
 /* What mountstats says of the mounts of one server. */
 struct counts {
 	bool found, has_others, has_third_party;
 	int64_t work, own_work, delays;
-	int64_t unanswered; /* also those that an outage has lost for good */
-	int64_t idle;       /* seconds since a request last ended; 0 also while there is no connection */
-	struct SF_VEC(struct connection) connections;
+	int64_t unanswered;              /* also those that an outage has lost for good */
+	int64_t idle;                    /* seconds since a request last ended; 0 also while there is no connection */
+	struct SF_VEC(int64_t) received; /* on each connection */
 };
 
 /* "tcp PORT BINDS CONNECTS CONNECT-TIME IDLE SENDS RECEIVES BAD-XIDS", the same for rdma; udp lacks three of those. */
@@ -37,10 +33,9 @@ static void add_connection(const char *line, struct counts *counts)
 	size_t sends = sf_starts(line, "udp") ? 2 : 5;
 	int64_t numbers[8];
 
-	if (sf_read_numbers(line + strcspn(line, " \n"), numbers, sends + 3) < sends + 3 ||
-	    !SF_GROW(counts->connections))
+	if (sf_read_numbers(line + strcspn(line, " \n"), numbers, sends + 3) < sends + 3 || !SF_GROW(counts->received))
 		return;
-	SF_LAST(counts->connections) = (struct connection){ numbers[0], numbers[sends + 1] };
+	SF_LAST(counts->received) = numbers[sends + 1];
 	/* The reply to a request whose task was killed counts as a bad xid. */
 	counts->unanswered += SF_MAX(numbers[sends] - numbers[sends + 1] - numbers[sends + 2], 0);
 	if (sends == 5 && numbers[4] && (!counts->idle || numbers[4] < counts->idle))
@@ -129,26 +124,33 @@ static bool leads_to(const struct sf_paths *connections, const char *address)
 	return false;
 }
 
-/* Returns the connection's requests, or -1. One of several is a target too. */
-static int64_t read_queue(const char *folder, const struct counts *counts, const char *server,
-			  struct sf_targets *targets)
+static int connection_order(const void *a, const void *b)
 {
-	char text[1024];
+	return strverscmp(((const struct sf_path *)a)->text, ((const struct sf_path *)b)->text);
+}
 
-	sf_file_read(folder, "xprt_info", text, sizeof(text));
+/* Returns the requests of all, or -1. mountstats lists a mount's connections in the order of their numbers. */
+static int64_t read_switch(struct sf_paths *connections, const struct counts *counts, const char *server,
+			   struct sf_targets *targets)
+{
+	int64_t all = -1;
 
-	const int64_t waiting = sf_field_number(text, "tasks_queuelen="), port = sf_field_number(text, "src_port=");
+	SF_SORT(*connections, connection_order);
+	for (size_t i = 0; i < connections->n; i++) {
+		const int64_t waiting = sf_file_field(connections->at[i].text, "xprt_info", "tasks_queuelen=");
 
-	SF_EACH(connection, counts->connections) {
-		if (counts->connections.n == 1 || port <= 0 || connection->port != port)
+		all = waiting < 0 ? all : SF_MAX(all, 0) + waiting;
+		if (connections->n == 1 || connections->n != counts->received.n)
 			continue;
 
-		struct sf_target *target = sf_target_named(targets, server, (uint32_t)port);
+		struct sf_target *target = sf_target_named(targets, server, (uint32_t)i + 1);
 
-		target->work = connection->received;
-		target->waiting = SF_MAX(waiting, 0);
+		target->work = counts->received.at[i];
+		/* Another mount's switch can have as many connections. */
+		target->doubtful = counts->has_others;
+		target->waiting += SF_MAX(waiting, 0);
 	}
-	return waiting;
+	return all;
 }
 
 /* From Linux 5.14, a "switch" holds the connections to one server, at any of its addresses. Returns their requests, or
@@ -166,11 +168,10 @@ static int64_t read_queues(const char *address, const struct counts *counts, con
 		sf_dir_folders(*one, &connections);
 		if (!*address || !leads_to(&connections, address))
 			continue;
-		SF_EACH(connection, connections) {
-			const int64_t waiting = read_queue(connection->text, counts, server, targets);
 
-			all = waiting < 0 ? all : SF_MAX(all, 0) + waiting;
-		}
+		const int64_t waiting = read_switch(&connections, counts, server, targets);
+
+		all = waiting < 0 ? all : SF_MAX(all, 0) + waiting;
 	}
 	return all;
 }
@@ -206,9 +207,9 @@ static void read_targets(const struct sf_where *where, const char *log, struct s
 	(void)log;
 	read_counts(where, &counts);
 
-	SF_FREE struct connection *connections = counts.connections.at;
+	SF_FREE int64_t *received = counts.received.at;
 
-	if (!connections)
+	if (!received)
 		return;
 	sf_target_named(targets, where->server, WHOLE);
 

@@ -122,8 +122,7 @@ three_answers() {
     on server fsfreeze -u /export
     wait_for 120 node_is 'IDLE(\+NOT_RESPONDING)?'
 
-    g 'for i in 1 2 3 4; do touch /mnt/remote/ready; done; grep xprt: /proc/self/mountstats; grep . /sys/kernel/sunrpc/xprt-switches/*/xprt-*/xprt_info | grep port'
-    port=$(g "awk '/xprt:/ { port = \$3 } END { print port }' /proc/self/mountstats")
+    port=$(g "sed -n 's/^src_port=//p' /sys/kernel/sunrpc/xprt-switches/switch-0/xprt-1-tcp/xprt_info")
     on server "nft 'add table ip lab; add chain ip lab in { type filter hook input priority 0; }; add rule ip lab in tcp sport $port drop'"
     g 'while sleep 0.5; do timeout -s KILL 1 touch /mnt/remote/busy; done >/dev/null 2>&1 &'
     job=$(submit 'while mkdir /mnt/remote/folder; do rmdir /mnt/remote/folder; done')

@@ -22,14 +22,14 @@ static void put_mountstats(const char *lines, int read, int leases)
 	    leases, lines, read, leases);
 }
 
-static void put_queue(int number, int port, int length)
+static void put_queue(int number, int length)
 {
 	char name[SF_PATH];
 
 	SF_SET(name, "sys/kernel/sunrpc/xprt-switches/switch-0/xprt-%d-tcp/dstaddr", number);
 	put(name, "192.0.2.%d\n", 3 + number);
 	SF_SET(name, "sys/kernel/sunrpc/xprt-switches/switch-0/xprt-%d-tcp/xprt_info", number);
-	put(name, "last_used=1\nsrc_port=%d\ntasks_queuelen=%d\ndst_port=2049\n", port, length);
+	put(name, "last_used=1\ntasks_queuelen=%d\ndst_port=2049\n", length);
 }
 
 static struct sf_line advice_for(const struct sf_where *where)
@@ -48,7 +48,7 @@ Test(server, nfs_is_silent_if_requests_wait_and_it_takes_no_connection)
 	cr_assert(server.certain && !server.undecided);
 
 	/* The jobs have been killed. */
-	put_queue(0, 1, 0);
+	put_queue(0, 0);
 	cr_assert(judged(&home) == SF_SERVER_SILENT && server.certain);
 	ping_result = SF_YES;
 	cr_assert(judged(&home) != SF_SERVER_SILENT && !server.certain);
@@ -57,7 +57,7 @@ Test(server, nfs_is_silent_if_requests_wait_and_it_takes_no_connection)
 Test(server, a_lease_is_no_work_and_a_short_wait_decides_nothing)
 {
 	ping_result = SF_YES;
-	put_queue(0, 700, 3);
+	put_queue(0, 3);
 	put_mountstats(ONE_CONNECTION, 1, 1);
 	begin_series(&home);
 	put_mountstats(ONE_CONNECTION, 1, 2);
@@ -84,7 +84,7 @@ Test(server, requests_that_were_killed_or_lost_prove_nothing)
 	assert_has(advice_for(&home).text, "nfs3 answers, so this client is stuck. If nothing moves, reboot the node.");
 	put_mountstats("\txprt:\ttcp 700 0 1 0 25 79 48 0\n", 1, 1);
 	cr_assert(judged(&home) == SF_SERVER_ANSWERING && !server.certain);
-	put_queue(0, 700, 0);
+	put_queue(0, 0);
 	cr_assert_eq(judged(&home), SF_SERVER_CLIENT_AT_FAULT);
 }
 
@@ -103,7 +103,7 @@ Test(server, a_client_that_may_be_innocent_is_never_blamed)
 	char lines[256];
 
 	ping_result = SF_YES;
-	put_queue(0, 700, 0);
+	put_queue(0, 0);
 	for (size_t i = 0; i < SF_LEN(third_parties); i++) {
 		SF_SET(lines, "%s\txprt:\ttcp 700 0 1 0 25 9 9 0\n", third_parties[i]);
 		put_mountstats(lines, 1, 1);
@@ -118,7 +118,7 @@ Test(server, a_client_that_may_be_innocent_is_never_blamed)
 
 Test(server, a_server_that_keeps_asking_for_patience_is_recovering)
 {
-	put_queue(0, 700, 1);
+	put_queue(0, 1);
 	put_mountstats("\tevents:\t0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 7 0 0\n" ONE_CONNECTION, 1, 1);
 	begin_series(&home);
 	put_mountstats("\tevents:\t0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 8 0 0\n" ONE_CONNECTION, 2, 1);
@@ -128,8 +128,8 @@ Test(server, a_server_that_keeps_asking_for_patience_is_recovering)
 Test(server, one_dead_connection_to_another_address_is_found_beside_a_busy_one)
 {
 	ping_result = SF_YES;
-	put_queue(0, 700, 2);
-	put_queue(1, 701, 1);
+	put_queue(0, 2);
+	put_queue(1, 1);
 	put_mountstats(ONE_CONNECTION "\txprt:\ttcp 701 0 1 0 0 9 8 0\n", 1, 1);
 	begin_series(&home);
 	put_mountstats("\txprt:\ttcp 700 0 1 0 0 99 97 0\n\txprt:\ttcp 701 0 1 0 0 9 8 0\n", 2, 1);
