@@ -124,8 +124,10 @@ three_answers() {
 
     port=$(g "sed -n 's/^src_port=//p' /sys/kernel/sunrpc/xprt-switches/switch-0/xprt-1-tcp/xprt_info")
     on server "nft 'add table ip lab; add chain ip lab in { type filter hook input priority 0; }; add rule ip lab in tcp sport $port drop'"
-    g 'while sleep 0.5; do timeout -s KILL 1 touch /mnt/remote/busy; done >/dev/null 2>&1 &'
     job=$(submit 'while mkdir /mnt/remote/folder; do rmdir /mnt/remote/folder; done')
+    # Once a request waits on that connection, Linux sends the others over the other.
+    wait_for 60 waits_in rpc_wait_bit_killable
+    g 'while sleep 0.5; do touch /mnt/remote/ready; done >/dev/null 2>&1 &'
     wait_for 120 hangs_are '.proven, .jobs' "[true,[$job]]"
 }
 
