@@ -148,6 +148,7 @@ static void place(struct sf_waiter *waiter, const struct sf_thread *thread, stru
 	waiter->direct = blocked.diagnosis.activity == SF_ACTIVITY_FREEZE ||
 			 !sf_mentions(thread->stack, "rwsem_down_|mutex_lock|down_read|down_write");
 	waiter->excused = blocked.diagnosis.excuse;
+	waiter->may_stall_server = sf_mentions(thread->stack, blocked.diagnosis.cause->stalls_server);
 	add_suspect(&blocked, waiter->key, mounts);
 	if (!sf_wait_stays_in_job(thread->wait, waiter->job))
 		blocked.where = thread->wait->where;
@@ -204,6 +205,8 @@ void sf_waiters_sum_up(const struct sf_waiters *waiters, const struct sf_hung_mo
 		       struct sf_hung_reading *reading)
 {
 	uint64_t key = sf_blocked_place_key(&mount->blocked);
+	/* Asynchronous I/O leaves such a request with no thread that waits for it. */
+	bool may_be_users = mount->blocked.diagnosis.cause->stalls_server && !oldest_but_for(waiters, key, NULL);
 
 	reading->second_user_at = second_user_at(waiters, key);
 	SF_EACH(waiter, *waiters) {
@@ -215,5 +218,8 @@ void sf_waiters_sum_up(const struct sf_waiters *waiters, const struct sf_hung_mo
 			reading->threads++ ? SF_MIN(reading->waiting_at, waiter->waiting_at) : waiter->waiting_at;
 		reading->moved_at = SF_MAX(reading->moved_at, waiter->moved_at);
 		reading->direct |= waiter->direct;
+		may_be_users |= waiter->may_stall_server;
 	}
+	if (may_be_users && !mount->proven && !reading->server.disconnected)
+		reading->server.certain = false;
 }

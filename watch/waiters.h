@@ -16,6 +16,7 @@ struct sf_waiter {
 	bool placed;  /* the next two are up to date */
 	uint64_t key; /* of its mount or device, or 0 */
 	bool direct, excused;
+	bool may_stall_server;        /* with a request that its user can make a healthy server keep */
 	char own_place[256];          /* as in sf_hung_job */
 	const struct sf_cause *cause; /* at the last reading of its stack */
 	int64_t failures;             /* to find its place */
@@ -30,7 +31,7 @@ void sf_waiters_scan(struct sf_waiters *waiters);
  * once. */
 void sf_waiters_place(struct sf_waiters *waiters, bool all, const struct sf_config *config,
 		      struct sf_hung_mounts *mounts);
-/* Fills all of the reading but the server. */
+/* Fills the rest of a reading that has its server, and withdraws a proof that one user may have brought about. */
 void sf_waiters_sum_up(const struct sf_waiters *waiters, const struct sf_hung_mount *mount,
 		       struct sf_hung_reading *reading);
 

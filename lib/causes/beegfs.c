@@ -45,7 +45,7 @@ static void read_targets(const struct sf_where *where, const char *log, struct s
 {
 	SF_FREE struct sf_paths clients = { 0 };
 	struct sf_target *whole = sf_target_named(targets, "BeeGFS", 0);
-	struct sf_tcp_peer peer = { "", STORAGE_PORT, METADATA_PORT };
+	struct sf_tcp_peer peer = { "", STORAGE_PORT, METADATA_PORT, .roots_only = false };
 	int online = 0;
 
 	(void)where, (void)log;
@@ -59,8 +59,10 @@ static void read_targets(const struct sf_where *where, const char *log, struct s
 		add_addresses(client->text, "storage_nodes", &peer);
 	}
 	/* With mirroring, a lost target holds up nobody, and the data moves on the other connections. */
-	SF_EACH(target, *targets)
+	SF_EACH(target, *targets) {
 		target->peer = peer;
+		target->doubtful = online && target->remark[0];
+	}
 	/* A client that has lost the manager takes every target for lost. */
 	if (!online && targets->n > 1) {
 		targets->n = 1;

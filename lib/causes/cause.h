@@ -68,6 +68,8 @@ struct sf_cause {
 	 */
 	enum sf_tristate (*ping)(const struct sf_where *where);
 	const struct sf_excuse *excuses;
+	/* Parted by '|': frames of the requests that a user can make a healthy server keep. */
+	const char *stalls_server;
 	/* Appends advice for that place, if it has any better than the general one. */
 	void (*advise)(const struct sf_where *where, struct sf_buf *text);
 

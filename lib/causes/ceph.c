@@ -54,6 +54,7 @@ static void add_address(const char *line, struct sf_targets *targets)
 		if (strcmp(target->name, name) != 0)
 			continue;
 		SF_SET(target->peer.addresses, "%s", address);
+		target->peer.roots_only = true;
 		target->peer.first_port = target->peer.last_port = (int)strtol(port, NULL, 10);
 	}
 }

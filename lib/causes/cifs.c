@@ -30,7 +30,7 @@ static void add_connection(const char *part, struct sf_target *server)
 		    !sf_matches(NO_WORK, command))
 			sf_target_add_request(server, strtoll(id, NULL, 10));
 	server->shows_all = true;
-	server->peer = (struct sf_tcp_peer){ "", SMB_PORT, SMB_PORT };
+	server->peer = (struct sf_tcp_peer){ "", SMB_PORT, SMB_PORT, .roots_only = false };
 	SF_COPY_AFTER(server->peer.addresses, part, ") Address: ", " \n");
 }
 

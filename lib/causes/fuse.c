@@ -97,7 +97,7 @@ static void read_targets(const struct sf_where *where, const char *log, struct s
 
 	server->waiting = waiting;
 	server->counts_none = true;
-	server->peer = (struct sf_tcp_peer){ "", SSH_PORT, SSH_PORT };
+	server->peer = (struct sf_tcp_peer){ "", SSH_PORT, SSH_PORT, .roots_only = where->public };
 	SF_SET(server->peer.addresses, "%s", address_of(host));
 }
 

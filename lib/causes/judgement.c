@@ -12,6 +12,7 @@
 #define TRAFFIC_BYTES 1024
 #define TRAFFIC_STEPS 3
 #define BACKLOG_BYTES 32768
+#define BURST_BYTES 65536
 
 static struct sf_standstill *standstill_of(struct sf_server *server, const struct sf_target *target)
 {
@@ -32,6 +33,17 @@ static bool is_cut_off(const struct sf_target *target)
 	return target->remark[0] && target->answer != SF_SERVER_ANSWERING;
 }
 
+/* Where the kernel counts no work, a burst of data between two readings is work. */
+static void count_bursts(struct sf_targets *targets)
+{
+	SF_EACH(target, *targets) {
+		if (!target->counts_none || target->remark[0] || !target->peer.addresses[0])
+			continue;
+		target->work = sf_tcp_traffic(&target->peer).bytes;
+		target->least_rise = BURST_BYTES;
+	}
+}
+
 /* With more targets than room, those that stand still keep their places, and the others take turns. */
 static void follow(struct sf_server *server, const struct sf_targets *targets, double now)
 {
@@ -45,8 +57,9 @@ static void follow(struct sf_server *server, const struct sf_targets *targets, d
 			const struct sf_target *target =
 				&targets->at[turn ? (server->first_in_turn + i) % targets->n : i];
 			const struct sf_standstill *known = standstill_of(server, target);
-			bool stands = known && (known->work == target->work || is_cut_off(target) ||
-						(target->only_rises && target->work < known->work));
+			bool stands =
+				known && (known->work == target->work || is_cut_off(target) ||
+					  (target->least_rise && target->work - known->work < target->least_rise));
 			int its_turn = target == targets->at || target->counts_delay || stands ? 0 : known ? 2 : 1;
 
 			if (its_turn != turn || count == SF_LEN(next) ||
@@ -75,10 +88,30 @@ static int gravity(const struct sf_target *target, double seconds)
 	return target->remark[0] ? of_answer[target->answer] : 1 + (!target->doubtful && seconds >= SLOW_SECONDS);
 }
 
-/* Among those that have stood still since the series began. NULL if there is none. */
-static const struct sf_target *worst_of(const struct sf_targets *targets, struct sf_server *server, double began,
-					bool others_work)
+static bool any_has_requests(const struct sf_targets *targets)
 {
+	SF_EACH(target, *targets)
+		if (target->waiting && !target->counts_none)
+			return true;
+	return false;
+}
+
+/* A target can be away for days and hold up nobody. */
+static bool is_bystander(const struct sf_target *target, bool others_work, bool others_explain)
+{
+	if (!is_cut_off(target))
+		return false;
+	if (others_work)
+		return !target->waiting || !target->answer;
+	return others_explain && !target->waiting && !target->counts_none &&
+	       target->answer != SF_SERVER_CLIENT_AT_FAULT;
+}
+
+/* Among those that have stood still since the series began. NULL if there is none. */
+static const struct sf_target *worst_of(const struct sf_server_series *series, const struct sf_targets *targets,
+					struct sf_server *server, bool others_work)
+{
+	const bool others_explain = series->excuse || any_has_requests(targets);
 	const struct sf_target *worst = NULL;
 	double worst_since = 0;
 	int worst_gravity = -1;
@@ -86,9 +119,7 @@ static const struct sf_target *worst_of(const struct sf_targets *targets, struct
 	SF_EACH(target, *targets) {
 		const struct sf_standstill *still = keeps_waiting(target) ? standstill_of(server, target) : NULL;
 
-		/* A target can be away for days and hold up nobody. */
-		if (!still || still->since > began ||
-		    (others_work && is_cut_off(target) && (!target->waiting || !target->answer)))
+		if (!still || still->since > series->began || is_bystander(target, others_work, others_explain))
 			continue;
 
 		int its_gravity = gravity(target, server->read_at - still->since);
@@ -158,7 +189,8 @@ static void judge_requests(const struct sf_server_series *series, const struct s
 		SF_SET(remark, "%shas %s none of this node's %s requests in %s", answers ? "answers, but " : "", verb,
 		       sf_count(target->waiting).text, span.text);
 	decide(server, answers ? SF_SERVER_ANSWERING : SF_SERVER_SILENT, remark);
-	server->undecided = pinged != SF_NO && !series->traffic.silent_for_root;
+	/* On a congested link, the ping can fail while data still moves. */
+	server->undecided = (pinged != SF_NO || series->steps_with_traffic) && !series->traffic.silent_for_root;
 	server->certain = !target->doubtful || !server->undecided;
 }
 
@@ -179,8 +211,8 @@ static void judge_connections(const struct sf_server_series *series, const struc
 /* One connection can serve several targets, so its bytes may be another's. A full queue means that the link is slow. */
 static bool data_moves(const struct sf_server_series *series, const struct sf_target *target, bool others_work)
 {
-	return series->steps_with_traffic >= TRAFFIC_STEPS &&
-	       (!others_work || (series->traffic.unsent >= BACKLOG_BYTES && !is_cut_off(target)));
+	return series->steps_with_traffic >= TRAFFIC_STEPS && !series->traffic.silent_for_root &&
+	       (!others_work || (series->traffic.unsent >= BACKLOG_BYTES && !target->remark[0]));
 }
 
 static void judge_standstill(const struct sf_server_series *series, const struct sf_target *target, bool others_work,
@@ -195,12 +227,13 @@ static void judge_standstill(const struct sf_server_series *series, const struct
 	} else if (target->remark[0]) {
 		decide(server, target->answer, target->remark);
 		server->certain = target->answer && !target->doubtful;
-		server->undecided = !target->answer;
+		server->undecided = !server->certain || target->answer == SF_SERVER_ANSWERING;
 	} else if (target->counts_none) {
 		judge_connections(series, target, server);
 	} else {
 		judge_requests(series, target, server);
 	}
+	server->disconnected = is_cut_off(target) || series->traffic.silent_for_root;
 	server->undecided &= (target->remark[0] ? server->read_at - server->named.since :
 						  quiet_seconds(server, target)) < SLOW_SECONDS;
 }
@@ -254,12 +287,12 @@ bool sf_server_judge(struct sf_server_series *series, struct sf_server *server)
 		*server = (struct sf_server){ 0 };
 		return true;
 	}
+	count_bursts(&targets);
 	follow(server, &targets, sf_now());
 	series->began = series->began > 0 ? series->began : server->read_at;
 
 	const bool works = any_has_worked(&targets, server, series->began);
-	const struct sf_target *worst = worst_of(&targets, server, series->began, works),
-			       *named = worst ? worst : targets.at;
+	const struct sf_target *worst = worst_of(series, &targets, server, works), *named = worst ? worst : targets.at;
 
 	if (worst)
 		follow_traffic(series, worst);
@@ -268,7 +301,7 @@ bool sf_server_judge(struct sf_server_series *series, struct sf_server *server)
 	SF_SET(server->name, "%s", named->name);
 	server->named = *standstill_of(server, named);
 	server->waiting = named->waiting;
-	server->certain = server->undecided = false;
+	server->certain = server->undecided = server->disconnected = false;
 	server->advice[0] = '\0';
 	SF_EACH(target, targets)
 		server->waiting = worst ? server->waiting : SF_MAX(server->waiting, target->waiting);

@@ -142,7 +142,7 @@ static void add_target(const struct folder *folder, const char *name, uint32_t m
 	/* Without the counts, a request that stands still cannot be told from the next. */
 	target->doubtful = !read_work(folder, target) && sf_matches("FULL IDLE", state);
 	if (strstr(nid, "@tcp")) {
-		target->peer = (struct sf_tcp_peer){ "", LNET_PORT, LNET_PORT };
+		target->peer = (struct sf_tcp_peer){ "", LNET_PORT, LNET_PORT, .roots_only = true };
 		SF_SET(target->peer.addresses, "%.*s", (int)strcspn(nid, "@"), nid);
 	}
 	judge_state(state, read_history(states), target);
@@ -319,6 +319,8 @@ const struct sf_cause sf_cause_lustre = {
 	.sign = "fs/lustre",
 	.polls = "ptlrpc* osc mdc lustre obdclass",
 	.read_targets = read_targets,
+	/* For direct I/O the OST takes the lock itself, and so keeps the request while any user holds a group lock. */
+	.stalls_server = "cl_sync_io_wait_recycle|ll_direct_IO",
 	.excuses = SF_EXCUSES(
 		{ "lock", "ldlm_completion_ast ldlm_flock_completion_ast", SF_SERVER_ANSWERING,
 		  .remark = "has not granted a lock that another client holds",

@@ -96,7 +96,7 @@ static void read_counts(const struct sf_where *where, struct counts *counts)
 static struct sf_tcp_peer peer_of(const struct sf_where *where, bool *uses_tcp)
 {
 	SF_FREE struct sf_buf mounts = { 0 };
-	struct sf_tcp_peer peer = { 0 };
+	struct sf_tcp_peer peer = { .roots_only = true };
 	struct sf_mount mount;
 	char port[8];
 
@@ -231,7 +231,7 @@ static void read_targets(const struct sf_where *where, const char *log, struct s
 	}
 	SF_EACH(each, *targets) {
 		each->peer = peer;
-		each->only_rises = true;
+		each->least_rise = 1;
 	}
 	target = sf_target_named(targets, where->server, DELAYS);
 	target->work = counts.delays;

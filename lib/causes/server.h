@@ -25,17 +25,17 @@ enum sf_server_answer {
 /* One reading of a server, or of a part that can fail alone: a target, a daemon or a connection. */
 struct sf_target {
 	char name[2 * SF_NAME];
-	uint32_t id;     /* tells it from the others, in every reading */
-	int64_t work;    /* changes when it has done work. A ping or a lease is none. */
-	int64_t waiting; /* requests */
-	double heard_at; /* when it last answered anything, or 0 if the kernel does not say */
+	uint32_t id;        /* tells it from the others, in every reading */
+	int64_t work;       /* changes when it has done work. A ping or a lease is none. */
+	int64_t least_rise; /* by which work must rise to count; or 0 if any change counts */
+	int64_t waiting;    /* requests */
+	double heard_at;    /* when it last answered anything, or 0 if the kernel does not say */
 	/* What the kernel says outright, with the rest of a sentence that starts with the name; or an empty remark. */
 	enum sf_server_answer answer;
 	char remark[160];
 	bool doubtful;     /* waiting may hold requests that are not due, or that a user has made up */
 	bool counts_none;  /* the kernel shows nothing of its work */
 	bool shows_all;    /* a thread can wait for nothing that the targets do not count */
-	bool only_rises;   /* work that falls has only lost one of its parts */
 	bool counts_delay; /* work counts the answers that have asked this node to wait */
 	struct sf_tcp_peer peer;
 };
@@ -82,6 +82,7 @@ struct sf_server {
 	struct sf_standstill named; /* of the target that the judgement is about */
 	double read_at;
 	/* Not stored. */
+	bool disconnected; /* the target has lost its connection, or does not acknowledge packets */
 	size_t watched, first_in_turn;
 	struct sf_standstill standstills[48];
 };

@@ -145,8 +145,8 @@ int sf_blocked_places_ask_servers(struct sf_blocked_places *blocked_places, enum
 		 */
 		if (cause_with_server(&blocked_places->at[i]) &&
 		    (!server->certain || server->answer == SF_SERVER_CLIENT_AT_FAULT)) {
-			server->undecided =
-				server->answer == SF_SERVER_WORKING || (server->read_at == 0 && !server->undecided);
+			server->undecided = server->answer == SF_SERVER_WORKING ||
+					    (server->read_at == 0 ? !server->undecided : server->undecided);
 			server->answer = server->answer == SF_SERVER_SILENT ? SF_SERVER_SILENT : SF_SERVER_UNKNOWN;
 			server->text[0] = '\0';
 		}

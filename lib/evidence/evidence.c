@@ -225,12 +225,23 @@ void sf_evidence_add_job(struct sf_evidence *evidence, const struct sf_job *job,
 									  sf_workers_shape(&census.largest).text);
 }
 
+/* Jobs that are all being killed take turns on a slow link, and the last of them is judged alone. */
 static bool is_alone(void)
 {
 	SF_FREE struct sf_names entries = { 0 };
 
 	sf_job_list(&entries);
-	return entries.n <= 1;
+	SF_EACH(entry, entries) {
+		SF_AUTO(sf_job_free) struct sf_job job = { 0 };
+		bool has_incident = false;
+
+		sf_job_read(entry->text, &job, NULL);
+		SF_EACH(step, job.steps)
+			has_incident |= step->raised;
+		if (!has_incident)
+			return entries.n == 1;
+	}
+	return true;
 }
 
 enum sf_progress sf_evidence_compare(struct sf_evidence *evidence, const struct sf_sample *first, enum sf_role role,

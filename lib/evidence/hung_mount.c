@@ -57,6 +57,9 @@ enum sf_hung_change sf_hung_mount_judge(struct sf_hung_mount *mount, const struc
 	const bool excused = mount->blocked.diagnosis.excuse && !reading->server.certain && !mount->proven;
 	const bool worked = !excused && has_worked(&mount->blocked.server, &reading->server);
 	const bool other_target = reading->server.named.id != mount->blocked.server.named.id;
+	const bool reading_failed = reading->server.read_at > 0 &&
+				    reading->server.read_at == mount->blocked.server.read_at &&
+				    !is_frozen(&mount->blocked);
 
 	mount->blocked.server = reading->server;
 	mount->blocked.threads = reading->threads;
@@ -68,7 +71,7 @@ enum sf_hung_change sf_hung_mount_judge(struct sf_hung_mount *mount, const struc
 		mount->since_at = worked ? now : reading->waiting_at;
 	if (worked || !reading->direct || !shows_fault(&mount->blocked, reading))
 		mount->silent_at = 0;
-	else if (mount->silent_at == 0 || other_target)
+	else if (mount->silent_at == 0 || other_target || reading_failed)
 		mount->silent_at = now;
 	mount->proven |= mount->silent_at > 0 && now - mount->silent_at >= hold && now - reading->waiting_at >= hold;
 	mount->holds_two_users |= mount->number && reading->second_user_at > 0 &&

@@ -28,7 +28,7 @@ static void add_socket(const struct nlmsghdr *header, const struct sf_tcp_peer *
 	if (!is_in_range(peer, socket->id.idiag_sport) && !is_in_range(peer, socket->id.idiag_dport))
 		return;
 	inet_ntop(socket->idiag_family, socket->id.idiag_dst, address, sizeof(address));
-	if (!sf_list_has(peer->addresses, ',', address))
+	if (!sf_list_has(peer->addresses, ',', address) || (peer->roots_only && socket->idiag_uid != 0))
 		return;
 	for (const struct rtattr *part = (const void *)(socket + 1); RTA_OK(part, left); part = RTA_NEXT(part, left))
 		if (part->rta_type == INET_DIAG_INFO)

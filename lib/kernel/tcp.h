@@ -7,6 +7,7 @@
 struct sf_tcp_peer {
 	char addresses[1024];      /* in numbers, with commas between them */
 	int first_port, last_port; /* at either end of a connection */
+	bool roots_only; /* the mount's sockets are root's, so a user's socket to the same port is not counted */
 };
 
 struct sf_tcp_traffic {

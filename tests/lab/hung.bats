@@ -74,6 +74,7 @@ all_nodes_are() { equals "$(g sinfo -h -o %t)" "$1"; }
     matches "$(syslog | grep -m 1 "^incident $(incident "$job" .id) on lab: Drained")" 'still taking the evidence|^$'
     lacks 'no unkillable job' syslog
     wait_for 60 incident_has "$hang" ".related == \"$(incident "$job" .id)\""
+    equals "$(g stepfence report "$hang" --json | jq -r .action)" drained
     g lab thaw
     wait_for 90 reason_is '^(Kill task failed|Hung mount):OK '
     stays 6 is_down

@@ -12,6 +12,7 @@ load helpers
     wait_for 120 reason_is "^Kill task failed:STP job=$job.batch slurmstepd is stopped "
     wait_for 60 is_down
     contains "$(evidence_of "$job" stuck)" 'slurmstepd holds it'
+    matches "$(g stepfence report "$job")" 'SURVIVORS +[1-9][0-9]* threads? in [1-9]'
 }
 
 slow_epilog() {

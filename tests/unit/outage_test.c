@@ -104,6 +104,16 @@ Test(mount, what_a_user_can_cause_or_the_counters_do_not_prove_is_only_reported)
 	cr_assert_eq(keep_looking(&look, 15), SF_HUNG_ENDS);
 }
 
+Test(mount, a_reading_that_has_failed_proves_nothing)
+{
+	struct sf_hung_reading look = waiting(SF_SERVER_SILENT);
+
+	suspect("nfs", "nfs");
+	look.server.read_at = now;
+	keep_looking(&look, 3 * HOLD);
+	cr_assert_not(sf_hung_mount_is_sites(&mount));
+}
+
 Test(mount, proof_that_comes_after_the_finding_counts)
 {
 	struct sf_hung_reading look = waiting(SF_SERVER_SILENT);

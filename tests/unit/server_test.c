@@ -158,6 +158,56 @@ Test(server, a_ping_tells_a_refused_connection_from_one_that_gets_no_answer)
 	cr_assert_eq(sf_cause_named("nfs")->ping(&home), SF_UNKNOWN);
 }
 
+Test(server, a_users_socket_to_the_servers_port_is_not_the_mounts)
+{
+	SF_CLOSE int listener = bind_mounts_port(), client = socket(AF_INET, SOCK_STREAM, 0);
+	struct sockaddr_in address;
+
+	getsockname(listener, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) });
+	cr_assert(geteuid() != 0 || (fchown(client, 7, 7) == 0 && fchown(listener, 7, 7) == 0));
+	cr_assert(listen(listener, 1) == 0 && connect(client, (struct sockaddr *)&address, sizeof(address)) == 0);
+
+	struct sf_tcp_peer peer = { "127.0.0.1", ntohs(address.sin_port), ntohs(address.sin_port) };
+	const int64_t all = sf_tcp_traffic(&peer).sockets;
+
+	peer.roots_only = true;
+	cr_assert_lt(sf_tcp_traffic(&peer).sockets, all);
+}
+
+static struct sf_tcp_peer bursty_peer;
+
+static void read_uncounted_target(const struct sf_where *where, const char *log, struct sf_targets *targets)
+{
+	struct sf_target *target = sf_target_named(targets, "sshfs", 0);
+
+	target->counts_none = true;
+	target->waiting = 1;
+	target->peer = bursty_peer;
+}
+
+Test(server, data_that_moves_between_two_series_is_work_where_the_kernel_counts_none)
+{
+	SF_CLOSE int listener = bind_mounts_port(), client = socket(AF_INET, SOCK_STREAM, 0);
+	const struct sf_cause cause = { .read_targets = read_uncounted_target };
+	struct sockaddr_in address;
+	static char burst[50000];
+
+	getsockname(listener, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) });
+	cr_assert(listen(listener, 1) == 0 && connect(client, (struct sockaddr *)&address, sizeof(address)) == 0);
+	bursty_peer = (struct sf_tcp_peer){ "127.0.0.1", ntohs(address.sin_port), ntohs(address.sin_port) };
+
+	SF_CLOSE int taker = accept(listener, NULL, NULL);
+
+	for (int bursts = 0; bursts <= 2; bursts += 2) {
+		for (int i = 0; i < bursts; i++)
+			cr_assert(write(client, burst, sizeof(burst)) > 0 &&
+				  recv(taker, burst, sizeof(burst), MSG_WAITALL) > 0);
+		series = (struct sf_server_series){ &cause, &home, .log = "", .patience = 30 };
+		sf_server_judge(&series, &server);
+		cr_assert_eq(end_series(), bursts ? SF_SERVER_WORKING : SF_SERVER_UNKNOWN);
+	}
+}
+
 Test(server, a_disk_is_silent_only_with_requests_in_flight)
 {
 	const struct sf_where disk = { .type = "xfs", .device = "/dev/sda", .number = "8:0" };
@@ -219,6 +269,20 @@ Test(server, each_state_of_a_lustre_target_has_its_own_answer)
 	}
 }
 
+Test(server, an_ost_that_has_timed_out_twice_may_still_be_only_slow)
+{
+	const long long now = sf_date();
+
+	put_target("fs01-OST0003-osc-ffff", "FULL", 60, "pingable", 1, 0);
+	put("proc/fs/lustre/osc/fs01-OST0003-osc-ffff/state",
+	    " - [ %lld, DISCONN ]\n - [ %lld, FULL ]\n - [ %lld, DISCONN ]\n - [ %lld, FULL ]\n", now - 90, now - 90,
+	    now - 9, now - 9);
+	cr_assert(judged(&fs01) == SF_SERVER_ANSWERING && server.undecided, "%s", server.text);
+	assert_has(server.text, "time out 2 times");
+	let_pass(40);
+	cr_assert(judged(&fs01) == SF_SERVER_ANSWERING && !server.undecided);
+}
+
 Test(server, one_target_that_stands_still_is_found_among_100_busy_ones)
 {
 	char folder[SF_NAME];
@@ -240,6 +304,13 @@ Test(server, a_target_that_is_away_and_has_no_request_holds_up_nobody)
 	begin_series(&fs01);
 	put_target("fs01-OST0002-osc-ffff", "FULL", 60, "pingable", 4, 2);
 	cr_assert_eq(end_series(), SF_SERVER_WORKING);
+
+	judged(&fs01);
+	cr_assert(sf_starts(server.name, "fs01-OST0002") && server.undecided, "%s", server.text);
+	put_target("fs01-OST0002-osc-ffff", "FULL", 60, "pingable", 0, 2);
+	series.excuse = sf_cause_named("lustre")->excuses;
+	cr_assert(judged(&fs01) == SF_SERVER_ANSWERING && !server.certain, "%s", server.text);
+	series.excuse = NULL;
 
 	put_target("fs01-OST0002-osc-ffff", "EVICTED", 60, "pingable", 0, 2);
 	cr_assert_eq(judged(&fs01), SF_SERVER_SILENT, "a reboot would not help");
