@@ -5,7 +5,7 @@ GUEST_PACKAGES=(
     systemd-sysv dbus udev kmod iproute2 procps e2fsprogs
     slurmd slurmctld slurm-client libpam-slurm-adopt munge openssh-server
     dmsetup nfs-kernel-server nftables parallel jq python3 slurmdbd mariadb-server fuse3 sshfs squashfuse squashfs-tools
-    gcc libc6-dev make pkg-config libslurm-dev libcgroup-dev libhwloc-dev libjson-c-dev libbpf-dev libpam0g-dev debhelper
+    gcc libc6-dev make pkg-config libslurm-dev libcgroup-dev libhwloc-dev libjson-c-dev libbpf-dev libdw-dev libpam0g-dev debhelper
 )
 
 # The image "linux510" is Debian 12 on Debian 11's kernel. It alone holds Open MPI, which the core has no use for.
