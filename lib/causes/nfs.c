@@ -129,6 +129,15 @@ static int connection_order(const void *a, const void *b)
 	return strverscmp(((const struct sf_path *)a)->text, ((const struct sf_path *)b)->text);
 }
 
+/* The kernel shows no queue for a connection that is down. It tries to connect only while a request waits. */
+static bool is_reconnecting(const char *connection)
+{
+	char state[256];
+
+	sf_file_read(connection, "xprt_state", state, sizeof(state));
+	return sf_mentions(state, "CONNECTING|LOCKED");
+}
+
 /* Returns the requests of all, or -1. mountstats lists a mount's connections in the order of their numbers. */
 static int64_t read_switch(struct sf_paths *connections, const struct counts *counts, const char *server,
 			   struct sf_targets *targets)
@@ -148,7 +157,7 @@ static int64_t read_switch(struct sf_paths *connections, const struct counts *co
 		target->work = counts->received.at[i];
 		/* Another mount's switch can have as many connections. */
 		target->doubtful = counts->has_others;
-		target->waiting += SF_MAX(waiting, 0);
+		target->waiting += waiting < 0 ? is_reconnecting(connections->at[i].text) : waiting;
 	}
 	return all;
 }

@@ -124,6 +124,8 @@ three_answers() {
 
     port=$(g "sed -n 's/^src_port=//p' /sys/kernel/sunrpc/xprt-switches/switch-0/xprt-1-tcp/xprt_info")
     on server "nft 'add table ip lab; add chain ip lab in { type filter hook input priority 0; }; add rule ip lab in tcp sport $port drop'"
+    # Linux would otherwise replace that connection within a lease.
+    on server "nft 'add rule ip lab in tcp dport 2049 tcp flags syn drop'"
     job=$(submit 'while mkdir /mnt/remote/folder; do rmdir /mnt/remote/folder; done')
     # Once a request waits on that connection, Linux sends the others over the other.
     wait_for 60 waits_in rpc_wait_bit_killable

@@ -134,6 +134,18 @@ Test(server, one_dead_connection_to_another_address_is_found_beside_a_busy_one)
 	begin_series(&home);
 	put_mountstats("\txprt:\ttcp 700 0 1 0 0 99 97 0\n\txprt:\ttcp 701 0 1 0 0 9 8 0\n", 2, 1);
 	cr_assert(end_series() == SF_SERVER_ANSWERING && server.certain && server.waiting == 1);
+
+	/* Once that connection is down, it holds nothing up unless the kernel is trying to make it again. */
+	unlink(scratch("sys/kernel/sunrpc/xprt-switches/switch-0/xprt-1-tcp/xprt_info"));
+	for (int wanted = 0; wanted < 2; wanted++) {
+		put("sys/kernel/sunrpc/xprt-switches/switch-0/xprt-1-tcp/xprt_state", "state=%s   BOUND\n",
+		    wanted ? "LOCKED  CONNECTING" : "");
+		put_mountstats("\txprt:\ttcp 700 0 1 0 0 199 197 0\n\txprt:\ttcp 0 0 1 0 0 9 8 0\n", 3, 1);
+		begin_series(&home);
+		put_mountstats("\txprt:\ttcp 700 0 1 0 0 299 297 0\n\txprt:\ttcp 0 0 1 0 0 9 8 0\n", 4, 1);
+		cr_assert_eq(end_series(), wanted ? SF_SERVER_ANSWERING : SF_SERVER_WORKING);
+		server = (struct sf_server){ 0 };
+	}
 }
 
 /* Returns a socket on the loopback, and puts its port among the mount's options. */
