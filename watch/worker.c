@@ -38,6 +38,16 @@ static bool await_pass(struct sf_pace pace, int64_t threads)
 	return false;
 }
 
+/* No job's count can have changed while nothing on the node has started or ended. */
+static bool counts_may_have_changed(void)
+{
+	static uint64_t last;
+	const uint64_t before = last;
+
+	last = sf_host_fork_mark();
+	return !last || last != before;
+}
+
 static bool is_due(double *when, double interval)
 {
 	if (sf_now() < *when)
@@ -173,7 +183,8 @@ int sf_work(void *data, struct sf_err *err)
 
 		if (round)
 			sf_epilogs_follow(&watcher);
-		pace = sf_caps_keep(&watcher);
+		if (counts_may_have_changed() || round || pace.pause < 1)
+			pace = sf_caps_keep(&watcher);
 		follow_site(&watcher, new_slurmd);
 		sf_round_for_news(&watcher);
 		if (round)

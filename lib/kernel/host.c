@@ -27,6 +27,15 @@ int64_t sf_host_threads(void)
 	return slash ? strtoll(slash + 1, NULL, 10) : 0;
 }
 
+/* The line ends with the count of threads and the last pid. The kernel takes a pid before it asks the cgroups. */
+uint64_t sf_host_fork_mark(void)
+{
+	char text[128];
+	const char *slash = sf_file_read(sf_roots.proc, "loadavg", text, sizeof(text)) > 0 ? strchr(text, '/') : NULL;
+
+	return slash ? sf_hash(slash, strlen(slash)) : 0;
+}
+
 int sf_host_publish(int64_t cpus, int64_t threads_per_core, struct sf_err *err)
 {
 	char text[128];

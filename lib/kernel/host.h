@@ -19,6 +19,8 @@ struct sf_host {
 void sf_host_read(struct sf_host *host);
 /* Reads only in_use. */
 int64_t sf_host_threads(void);
+/* Changes when a thread starts or ends anywhere on the node, or a cgroup refuses a fork. */
+uint64_t sf_host_fork_mark(void);
 int sf_host_publish(int64_t cpus, int64_t threads_per_core, struct sf_err *err);
 
 struct sf_word sf_boot_id(void);
