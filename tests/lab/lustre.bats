@@ -75,7 +75,7 @@ time.sleep(900)\" >/dev/null 2>&1 &"
     waiter=$(submit 'flock /mnt/remote/0/locked true')
     wait_for 60 answer_is "$job" 'has not granted a lock that another client holds'
     record lustre-lock
-    submit 'dd if=/dev/zero of=/mnt/remote/0/locked bs=1M count=1 conv=notrunc oflag=direct'
+    submit 'dd if=/dev/zero of=/mnt/remote/0/locked bs=1M seek=64 count=1 conv=notrunc oflag=direct'
     wait_for 60 waits_in 'cl_sync_io_wait_recycle|ll_direct_IO'
     stays 45 in_service
     lacks "$waiter" hangs .jobs
