@@ -18,27 +18,33 @@
 static const struct {
 	uint32_t slots;
 	const char *use;
+	uint32_t of_user; /* at most 16; or 0 if a user's request may not use it */
 } pools[] = {
-	[SF_POOL_PROC] = { 12, "reading /proc" },
-	[SF_POOL_SLURM] = { 8, "calling Slurm" },
-	[SF_POOL_CONFIG] = { 8, "reading the configuration" },
-	[SF_POOL_STORE] = { 8, "writing reports" },
-	[SF_POOL_SITE] = { 8, "running the site's programs" },
-	[SF_POOL_METRICS] = { 1, "writing metrics" },
-	[SF_POOL_ERRAND] = { 8, "doing background work" },
-	[SF_POOL_DOCTOR] = { 4, "working for a command" },
-	[SF_POOL_SYSRQ] = { 1, "running sysrq-w" },
-	[SF_POOL_DEVICE] = { 3, "asking devices" },
-	[SF_POOL_WAITS] = { 16, "looking for files and servers" },
-	[SF_POOL_HUNG] = { 4, "watching hung mounts" },
-	[SF_POOL_NAMES] = { 16, "looking up users and groups" },
-	[SF_POOL_IDLE] = { 4, "looking at idle jobs" },
-	[SF_POOL_FINISH] = { 4, "finishing Slurm's kill" },
-	[SF_POOL_WCHAN] = { 8, "reading wchan" },
-	[SF_POOL_REPORT] = { 32, "reading reports" },
-	[SF_POOL_WORKER] = { 4, "watching the jobs" },
-	[SF_POOL_FENCE] = { 4, "following up incidents" },
-	[SF_POOL_SCAN] = { 4, "looking for hung mounts" },
+	[SF_POOL_PROC] = { 12, .use = "reading /proc" },
+	[SF_POOL_SLURM] = { 8, .use = "calling Slurm" },
+	[SF_POOL_CONFIG] = { 8, .use = "reading the configuration" },
+	[SF_POOL_STORE] = { 8, .use = "writing reports" },
+	[SF_POOL_SITE] = { 8, .use = "running the site's programs" },
+	[SF_POOL_METRICS] = { 1, .use = "writing metrics" },
+	[SF_POOL_ERRAND] = { 8, .use = "doing background work" },
+	[SF_POOL_DOCTOR] = { 4, .use = "working for a command" },
+	[SF_POOL_SYSRQ] = { 1, .use = "running sysrq-w" },
+	[SF_POOL_DEVICE] = { 3, .use = "asking devices" },
+	[SF_POOL_WAITS] = { 16, .use = "looking for files and servers" },
+	[SF_POOL_HUNG] = { 4, .use = "watching hung mounts" },
+	[SF_POOL_NAMES] = { 16, .use = "looking up users and groups" },
+	[SF_POOL_IDLE] = { 4, .use = "looking at idle jobs" },
+	[SF_POOL_FINISH] = { 4, .use = "finishing Slurm's kill" },
+	[SF_POOL_WCHAN] = { 8, .use = "reading wchan" },
+	[SF_POOL_REPORT] = { 32, .use = "reading reports" },
+	[SF_POOL_WORKER] = { 4, .use = "watching the jobs" },
+	[SF_POOL_FENCE] = { 4, .use = "following up incidents" },
+	[SF_POOL_SCAN] = { 4, .use = "looking for hung mounts" },
+	[SF_POOL_LISTENER] = { 4, .use = "waiting for questions" },
+	[SF_POOL_ANSWERS] = { 16, .use = "answering questions", 4 },
+	[SF_POOL_WAITING] = { 2, .use = "looking at ranks that wait" },
+	[SF_POOL_RANKS] = { 64, .use = "reading ranks", 16 },
+	[SF_POOL_UNWIND] = { 48, .use = "unwinding stacks", 8 },
 };
 
 /* In memory that the child shares. */
@@ -58,6 +64,7 @@ struct sf_child {
 };
 
 static struct sf_child *handles;
+static int64_t for_user = -1;
 
 /* What a child knows of itself. */
 static struct self {
@@ -80,32 +87,48 @@ void sf_shared_free(void *memory, size_t size)
 		munmap(memory, size);
 }
 
-/* Without the lock file, as for an ordinary user, there are no slots and *slot stays -1. */
-static int take_slot(enum sf_pool pool, double wait, int *slot, struct sf_err *err)
+/* Without the lock file, as for an ordinary user, there are no slots and *lock stays -1. */
+static int take_lock(enum sf_lock_kind kind, uint32_t first, uint32_t count, double wait, int *lock)
 {
 	double deadline = sf_now() + wait;
 
 	do {
-		for (uint32_t i = 0; i < pools[pool].slots; i++) {
-			*slot = sf_lock(SF_LOCK_SLOT, (uint32_t)pool * 256 + i, 0, NULL);
-			if (*slot >= 0 || errno != EAGAIN)
+		for (uint32_t i = 0; i < count; i++) {
+			*lock = sf_lock(kind, first + i, 0, NULL);
+			if (*lock >= 0 || errno != EAGAIN)
 				return 0;
 		}
 		sf_sleep(SF_MIN(wait, 0.05));
 	} while (sf_now() < deadline);
 	errno = EBUSY;
-	return sf_fail(err, "earlier child processes are still %s, and %u is the limit", pools[pool].use,
-		       pools[pool].slots);
+	return -1;
+}
+
+static int take_slot(enum sf_pool pool, double wait, int *slot, int *share, struct sf_err *err)
+{
+	if (for_user >= 0 && take_lock((enum sf_lock_kind)(SF_LOCK_SHARE + pool), (uint32_t)for_user << 4,
+				       pools[pool].of_user, wait, share) < 0)
+		return sf_fail(err, "earlier child processes are still %s for this user, and %u is the limit",
+			       pools[pool].use, pools[pool].of_user);
+	if (take_lock(SF_LOCK_SLOT, (uint32_t)pool * 256, pools[pool].slots, wait, slot) < 0)
+		return sf_fail(err, "earlier child processes are still %s, and %u is the limit", pools[pool].use,
+			       pools[pool].slots);
+	return 0;
+}
+
+void sf_child_work_for(uid_t user)
+{
+	for_user = user;
 }
 
 /* So that a child does not keep its parent's locks. */
-static void close_all_but(int kept, int also_kept)
+static void close_all_but(int slot, int share, int pipe_end)
 {
 	SF_FREE struct sf_pids fds = { 0 };
 
 	sf_dir_numbers("/proc/self/fd", &fds);
 	SF_EACH(fd, fds)
-		if (*fd > 2 && *fd != kept && *fd != also_kept)
+		if (*fd > 2 && *fd != slot && *fd != share && *fd != pipe_end)
 			close(*fd);
 }
 
@@ -119,14 +142,16 @@ void sf_child_allow(double seconds)
 	}
 }
 
-static struct sf_child *start(enum sf_pool pool, double seconds, double slot_wait, sf_child_work *work, void *data,
-			      size_t size, struct sf_err *err)
+static struct sf_child *start(enum sf_pool pool, double seconds, double slot_wait, int input, sf_child_work *work,
+			      void *data, size_t size, struct sf_err *err)
 {
 	SF_CLOSE int slot = -1;
+	SF_CLOSE int share = -1;
 	int ends[2] = { -1, -1 };
 	double started = sf_now();
 
-	if (take_slot(pool, slot_wait, &slot, err) < 0)
+	pool = for_user >= 0 && !pools[pool].of_user ? SF_POOL_RANKS : pool;
+	if (take_slot(pool, slot_wait, &slot, &share, err) < 0)
 		return NULL;
 
 	struct sf_child *child = sf_shared_new(sizeof(*child) + size);
@@ -143,7 +168,9 @@ static struct sf_child *start(enum sf_pool pool, double seconds, double slot_wai
 		handles = NULL;
 		self = (struct self){ .child = child, .pipe_end = ends[1] };
 		sf_child_allow(child->deadline - sf_now());
-		close_all_but(slot, ends[1]);
+		if (input >= 0)
+			dup2(input, STDIN_FILENO);
+		close_all_but(slot, share, ends[1]);
 		child->status = work(data, &child->err);
 		child->returned = true;
 		_exit(0);
@@ -162,7 +189,7 @@ static struct sf_child *start(enum sf_pool pool, double seconds, double slot_wai
 struct sf_child *sf_child_start(enum sf_pool pool, double seconds, sf_child_work *work, void *data, size_t size,
 				struct sf_err *err)
 {
-	return start(pool, seconds, 0, work, data, size, err);
+	return start(pool, seconds, 0, -1, work, data, size, err);
 }
 
 static void release(struct sf_child *child)
@@ -254,7 +281,7 @@ int sf_child_run(enum sf_pool pool, double seconds, sf_child_work *work, void *d
 	if (self.works_in_rounds)
 		sf_child_allow(seconds + self.child->seconds);
 
-	struct sf_child *child = start(pool, seconds, SF_MIN(seconds / 4, 1.0), work, data, size, err);
+	struct sf_child *child = start(pool, seconds, SF_MIN(seconds / 4, 1.0), -1, work, data, size, err);
 
 	return sf_child_collect(&child, INFINITY, data, err) == SF_CHILD_DONE ? 0 : -1;
 }
@@ -273,13 +300,19 @@ static int work_and_log(void *data, struct sf_err *err)
 	return 0;
 }
 
-int sf_child_launch(enum sf_pool pool, double seconds, sf_child_work *work, void *data, struct sf_err *err)
+int sf_child_launch_on(int input, enum sf_pool pool, double seconds, sf_child_work *work, void *data,
+		       struct sf_err *err)
 {
-	struct sf_child *child = sf_child_start(pool, seconds, work_and_log, &(struct launch){ work, data }, 0, err);
+	struct sf_child *child = start(pool, seconds, 0, input, work_and_log, &(struct launch){ work, data }, 0, err);
 
 	if (child)
 		release(child);
 	return child ? 0 : -1;
+}
+
+int sf_child_launch(enum sf_pool pool, double seconds, sf_child_work *work, void *data, struct sf_err *err)
+{
+	return sf_child_launch_on(-1, pool, seconds, work, data, err);
 }
 
 /* The reads that are left. In shared memory. */
@@ -348,12 +381,20 @@ void sf_child_read_each(enum sf_pool pool, const struct sf_child_reads *reads)
 	sf_shared_free(left, sizeof(*left));
 }
 
-bool sf_child_pause(double seconds)
+bool sf_child_await(int fd, double seconds)
 {
+	struct pollfd events[] = { { .fd = self.pipe_end }, { .fd = fd, .events = POLLIN } };
+
 	self.works_in_rounds = true;
 	sf_child_reap();
 	sf_child_allow(seconds + self.child->seconds);
-	return poll(&(struct pollfd){ .fd = self.pipe_end }, 1, milliseconds(seconds)) <= 0;
+	poll(events, SF_LEN(events), milliseconds(seconds));
+	return !events[0].revents;
+}
+
+bool sf_child_pause(double seconds)
+{
+	return sf_child_await(-1, seconds);
 }
 
 void sf_child_reap(void)

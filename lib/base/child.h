@@ -29,6 +29,11 @@ enum sf_pool {
 	SF_POOL_WORKER, /* the watcher's three processes */
 	SF_POOL_FENCE,
 	SF_POOL_SCAN,
+	SF_POOL_LISTENER, /* the process that takes the questions of "stepfence why" */
+	SF_POOL_ANSWERS,  /* its children */
+	SF_POOL_WAITING,  /* the same work, for the finding "waiting" */
+	SF_POOL_UNWIND,   /* stepfence-unwind */
+	SF_POOL_RANKS,    /* all reads for either of those */
 };
 
 /* Runs in the child, with no descriptors but 0 to 2. Returns 0, or -1 with err filled. */
@@ -52,6 +57,9 @@ void sf_child_abandon(struct sf_child **child);
 int sf_child_run(enum sf_pool pool, double seconds, sf_child_work *work, void *data, size_t size, struct sf_err *err);
 /* Starts a child that nobody waits for. It logs its own failure. */
 int sf_child_launch(enum sf_pool pool, double seconds, sf_child_work *work, void *data, struct sf_err *err);
+/* The same, for a child that has that descriptor as its standard input. */
+int sf_child_launch_on(int input, enum sf_pool pool, double seconds, sf_child_work *work, void *data,
+		       struct sf_err *err);
 
 /* Reads of which any one may block. Their results belong in shared memory. Of many, two can run at once. */
 struct sf_child_reads {
@@ -64,6 +72,12 @@ struct sf_child_reads {
 /* Abandons a child that stalls, and has another go on with the next read, a few times at most. */
 void sf_child_read_each(enum sf_pool pool, const struct sf_child_reads *reads);
 
+/*
+ * From now on this process works at a user's request. Its children count against her part of a pool, and those that
+ * only read use SF_POOL_RANKS. So no user can use up a pool that another user or an incident needs.
+ */
+void sf_child_work_for(uid_t user);
+
 /* In a child: moves its deadline to that many seconds from now. */
 void sf_child_allow(double seconds);
 /*
@@ -71,6 +85,8 @@ void sf_child_allow(double seconds);
  * against that time. Returns false once the parent has gone.
  */
 bool sf_child_pause(double seconds);
+/* The same, but wakes as soon as that descriptor can be read. */
+bool sf_child_await(int fd, double seconds);
 
 /* Collects the exit status of every child that has ended, with or without a handle. */
 void sf_child_reap(void);

@@ -19,6 +19,7 @@ enum sf_lock_kind {
 	SF_LOCK_SLURMD,    /* shared by the slurmds that have loaded the plugin */
 	SF_LOCK_HOOK_ENDS, /* shared by the hooks that wait only for a last reading of their node; as SF_LOCK_HOOK */
 	SF_LOCK_FINDINGS,  /* by job id, and 0 for the node's */
+	SF_LOCK_SHARE,     /* a user's part of a pool; this and the following values, one for each pool */
 };
 
 /*

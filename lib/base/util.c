@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdarg.h>
 
-struct sf_roots sf_roots = { "/proc", "/sys", "/run/stepfence", SF_SYSCONFDIR "/slurm/stepfence.conf" };
+struct sf_roots sf_roots = { "/proc", "/sys", "/run/stepfence", SF_SYSCONFDIR "/slurm/stepfence.conf", SF_LIBEXECDIR };
 
 int sf_fail(struct sf_err *err, const char *format, ...)
 {

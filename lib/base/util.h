@@ -69,7 +69,7 @@ int sf_pid_order(const void *a, const void *b);
 
 /* Where the kernel's files and ours are. Only tests change it. */
 extern struct sf_roots {
-	const char *proc, *sys, *run, *config;
+	const char *proc, *sys, *run, *config, *libexec;
 } sf_roots;
 
 #endif
