@@ -16,6 +16,7 @@ SF_WARNINGS
 SF_SLURM
 SF_LIBCGROUP
 SF_LIBBPF
+SF_LIBDW
 SF_INSTALL_DIRS
 AC_CHECK_HEADER([security/pam_ext.h], [], [AC_MSG_ERROR([PAM not found; install libpam0g-dev or pam-devel])])
 PKG_CHECK_MODULES([JSON], [json-c >= 0.13])

@@ -19,7 +19,7 @@ Summary:        Keeps one job from taking down a Slurm node
 License:        GPL-2.0-or-later
 Source0:        %{name}-%{version}.tar.gz
 
-BuildRequires:  gcc make pkgconfig hwloc-devel json-c-devel libbpf-devel pam-devel
+BuildRequires:  gcc make pkgconfig hwloc-devel json-c-devel libbpf-devel elfutils-devel libstdc++ pam-devel
 BuildRequires:  (slurm-devel or slurm-devel-ohpc)
 %if %{with libcgroup}
 BuildRequires:  libcgroup-devel
@@ -51,6 +51,7 @@ fi
 %{_bindir}/stepfence-jobacct
 %{_sbindir}/stepfence-unkillable
 %{_libexecdir}/stepfence-subreaper
+%{_libexecdir}/stepfence-unwind
 %{_libdir}/slurm/stepfence.so
 %{_libdir}/security/pam_stepfence.so
 %{_datadir}/stepfence/

@@ -7,7 +7,7 @@
 
 extern const struct sf_command sf_command_advise, sf_command_capture, sf_command_cluster, sf_command_config,
 	sf_command_doctor, sf_command_explain, sf_command_summary, sf_command_report, sf_command_selftest,
-	sf_command_status, sf_command_watch;
+	sf_command_status, sf_command_watch, sf_command_why;
 
 /* Receives a loaded incident, and its folder. */
 typedef void sf_incident_taker(const struct sf_incident *incident, const char *dir, void *data);

@@ -59,6 +59,15 @@ AC_DEFUN([SF_LIBBPF], [
   AM_CONDITIONAL([WITH_LIBBPF], [test "$with_libbpf" != no])
 ])
 
+AC_DEFUN([SF_LIBDW], [
+  AC_ARG_WITH([libdw], [AS_HELP_STRING([--without-libdw], [do not read the stacks of ranks for "stepfence why"])])
+  AS_IF([test "$with_libdw" != no], [
+    PKG_CHECK_MODULES([DW], [libdw >= 0.170 libelf], [],
+      [AC_MSG_ERROR([libdw not found; install libdw-dev or elfutils-devel, or use --without-libdw])])
+  ])
+  AM_CONDITIONAL([WITH_LIBDW], [test "$with_libdw" != no])
+])
+
 AC_DEFUN([SF_INSTALL_DIRS], [
   AC_ARG_WITH([spank-dir], [AS_HELP_STRING([--with-spank-dir=DIR], [where stepfence.so goes @<:@LIBDIR/slurm@:>@])],
     [spankdir=$withval], [spankdir='${libdir}/slurm'])

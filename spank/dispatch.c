@@ -56,10 +56,9 @@ int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
 
 int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
 {
-	(void)spank;
 	(void)argc;
 	(void)argv;
-	sf_step_task_ended();
+	sf_step_task_ended(spank);
 	return ESPANK_SUCCESS;
 }
 

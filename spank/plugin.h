@@ -21,7 +21,7 @@ void sf_slurmd_start(int argc, char **argv);
 void sf_step_start(spank_t spank, int argc, char **argv);
 void sf_step_task_starts(spank_t spank);
 void sf_step_task_forked(spank_t spank);
-void sf_step_task_ended(void);
+void sf_step_task_ended(spank_t spank);
 void sf_step_end(void);
 
 /* Says the words, if any, and sees to it that the task does not run without its TaskProlog. */

@@ -20,6 +20,8 @@
 /* For slurmstepd to be root again; see leave. */
 #define ROOT_TRIES 100
 #define ROOT_PAUSE 0.002
+/* Of a step's tasks that end well, and of those that fail. */
+#define ENDS_NOTED 3
 
 /* A slurmstepd serves one step. */
 static struct {
@@ -270,14 +272,48 @@ static void take_messages(const struct sf_job *job, struct sf_findings *findings
 	}
 }
 
-void sf_step_task_ended(void)
+static int add_end(struct sf_job *job, void *end, struct sf_err *err)
+{
+	(void)err;
+	sf_job_add_end(job, *(struct sf_task_end *)end);
+	return 0;
+}
+
+/* Whether this is the step of "stepfence why". Its tasks are no ranks, and nobody reads their errors. */
+static bool carries_question(spank_t spank)
+{
+	char **words = NULL;
+	int count = 0;
+
+	spank_get_item(spank, S_JOB_ARGV, &count, &words);
+	return count > 2 && strcmp(basename(words[0]), "stepfence") == 0 && strcmp(words[2], "--carry") == 0;
+}
+
+/* The other ranks may wait for this one, and "stepfence why" then says how it ended. */
+static void note_end(spank_t spank)
+{
+	static int noted[2];
+	struct sf_task_end end = { .step = self.id };
+	uint32_t tasks = 0;
+
+	spank_get_item(spank, S_JOB_TOTAL_TASK_COUNT, &tasks);
+	if (tasks > 1 && !spank_get_item(spank, S_TASK_GLOBAL_ID, &end.rank) &&
+	    !spank_get_item(spank, S_TASK_PID, &end.pid) && !spank_get_item(spank, S_TASK_EXIT_STATUS, &end.status) &&
+	    noted[end.status != 0]++ < ENDS_NOTED)
+		sf_job_update(self.entry.text, LOCK_SECONDS, add_end, &end, NULL);
+}
+
+void sf_step_task_ended(spank_t spank)
 {
 	SF_AUTO(sf_results_free) struct sf_check_results results = { 0 };
 	SF_FREE struct sf_findings findings = { 0 };
 	SF_FREE struct sf_buf messages = { 0 };
 	struct ending ending = { 0 };
 
-	if (!self.registered || ++self.ended != self.tasks)
+	if (!self.registered || carries_question(spank))
+		return;
+	note_end(spank);
+	if (++self.ended != self.tasks)
 		return;
 	update(note_end_of_tasks, &ending, LOCK_SECONDS, "may get no message about its cap");
 	if (ending.job.id) {

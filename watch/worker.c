@@ -186,6 +186,8 @@ int sf_work(void *data, struct sf_err *err)
 		if (counts_may_have_changed() || round || pace.pause < 1)
 			pace = sf_caps_keep(&watcher);
 		follow_site(&watcher, new_slurmd);
+		if (watcher.node.holdings.n)
+			sf_watch_questions();
 		sf_round_for_news(&watcher);
 		if (round)
 			sf_round(&watcher);

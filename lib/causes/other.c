@@ -24,6 +24,14 @@ static void read_no_stack(const char *line, const char *rest, struct sf_clue *cl
 		       "UnkillableStepProgram to stepfence-unkillable, or run 'stepfence capture' while they hang.");
 }
 
+static void read_collective(const char *line, const char *rest, struct sf_clue *clue)
+{
+	(void)line, (void)rest;
+	SF_SET(clue->advice.text,
+	       "A collective timed out. The ranks that log this were waiting, and the rank at fault often logs nothing. "
+	       "While the job hangs, run 'stepfence why JOB' on a login host to find that rank and its node.");
+}
+
 static void read_given_up(const char *line, const char *rest, struct sf_clue *clue)
 {
 	read_no_stack(line, rest, clue);
@@ -59,9 +67,13 @@ const struct sf_cause sf_cause_other = {
 	.vague = true,
 	.any_lookup = true,
 	.log_patterns = SF_LOG_PATTERNS(
-		{ "STEPD TERMINATED", NULL, read_given_up }, { "] done with ", "job|step", read_step_end },
-		{ " Kill task failed", NULL, read_no_stack }, { "=Kill task failed", NULL, read_no_stack },
-		{ "Kill task failed ", NULL, read_no_stack },
+		{ "collective operation timeout", NULL, read_collective },
+		{ "ProcessGroup", "watchdog got stuck|Timeout at NCCL work|detected by watchdog|timed out",
+		  read_collective },
+		{ "gloo", "Timed out waiting", read_collective }, { "monitoredBarrier", NULL, read_collective },
+		{ "NCCL", "Timeout|timed out", read_collective }, { "STEPD TERMINATED", NULL, read_given_up },
+		{ "] done with ", "job|step", read_step_end }, { " Kill task failed", NULL, read_no_stack },
+		{ "=Kill task failed", NULL, read_no_stack }, { "Kill task failed ", NULL, read_no_stack },
 		{ "error: ", "Unable to destroy container|problem deleting step cgroup|Unable to remove cgroup",
 		  read_no_stack },
 		{ " blocked for more than ", NULL, read_no_stack }, { "soft lockup - CPU", NULL, read_no_stack },

@@ -54,7 +54,8 @@ const struct sf_finding *sf_finding_of(const struct sf_findings *findings, enum 
 
 static void make_message_due(struct sf_finding *finding, const struct sf_job *job)
 {
-	if (job && finding->message == SF_MESSAGE_NONE && finding->text.message[0] && sf_job_speaks(job))
+	if (job && finding->message == SF_MESSAGE_NONE && finding->text.message[0] &&
+	    (sf_job_speaks(job) || (finding->text.only_here && !job->quiet)))
 		finding->message = SF_MESSAGE_DUE;
 }
 

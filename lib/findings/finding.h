@@ -11,6 +11,7 @@ struct sf_finding_text {
 	char cause[16], evidence[1024], advice[256];
 	char message[640]; /* for the owner; for a finding of the node, what syslog gets at its end */
 	bool silences;     /* a job's output may be on what hangs, so no message goes out while the finding is open */
+	bool only_here;    /* no other node is likely to see it, so this one tells the owner even in a large job */
 };
 
 struct sf_check_result {
@@ -32,7 +33,7 @@ enum sf_announcement { SF_UNANNOUNCED, SF_LOGGED, SF_ANNOUNCED };
 enum sf_message { SF_MESSAGE_NONE, SF_MESSAGE_DUE, SF_MESSAGE_DONE };
 
 /* It is stored as it stands, so any change to it needs a new number. */
-#define SF_FINDING_LAYOUT 1
+#define SF_FINDING_LAYOUT 2
 
 struct sf_finding {
 	uint32_t layout;

@@ -32,7 +32,8 @@ struct sf_kind {
 	                                                .end_event = "hang_ended") \
 	ROW(IDLE,       idle,       SF_TELL_WHILE_OPEN, .held = false) \
 	ROW(NODE,       node,       SF_TELL_SOON,       .of_node = true, .names_nothing = true, .refreshes = true) \
-	ROW(LIMIT,      limit,      SF_TELL_SOON,       .once = true)
+	ROW(LIMIT,      limit,      SF_TELL_SOON,       .once = true) \
+	ROW(WAITING,    waiting,    SF_TELL_WHILE_OPEN, .held = true, .names_nothing = true)
 /* clang-format on */
 
 #define SF_KIND_VALUE(value, ...) SF_FINDING_##value,

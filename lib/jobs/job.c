@@ -160,6 +160,16 @@ int sf_job_update(const char *entry, double wait, sf_job_change *change, void *d
 	return status;
 }
 
+void sf_job_add_end(struct sf_job *job, struct sf_task_end end)
+{
+	size_t dropped = SF_LEN(job->ends) - 1;
+
+	for (size_t i = 0; i < SF_LEN(job->ends); i++)
+		dropped = job->ends[i].status ? dropped : i;
+	memmove(job->ends + 1, job->ends, dropped * sizeof(end));
+	job->ends[0] = end;
+}
+
 struct sf_counters sf_job_counters(const struct sf_job *job)
 {
 	return (struct sf_counters){ &job->place, job->memory_dir, job->cpu_dir };

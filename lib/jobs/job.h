@@ -27,8 +27,15 @@ struct sf_step {
 	double told_to_end;             /* or 0 */
 };
 
+/* A task that has ended, of a step that has several. */
+struct sf_task_end {
+	uint32_t step, rank;
+	pid_t pid;  /* 0 in a slot that is free */
+	int status; /* as from waitpid */
+};
+
 /* These structs are stored as they stand, so any change to them needs a new number. */
-#define SF_JOB_LAYOUT 2
+#define SF_JOB_LAYOUT 3
 
 struct sf_job {
 	uint32_t layout, id;
@@ -67,6 +74,7 @@ struct sf_job {
 	bool kill_completed; /* for one of its steps */
 	uint64_t own_keys;   /* a bit for each key that a line with selectors has set for it */
 	int32_t own_values[SF_CONFIG_KEYS];
+	struct sf_task_end ends[8]; /* the latest first */
 	struct SF_VEC(struct sf_step) steps;
 };
 
@@ -95,6 +103,9 @@ int sf_job_update(const char *entry, double wait, sf_job_change *change, void *d
 
 /* The job in whose cgroup the thread is, or -1. */
 int64_t sf_job_of(pid_t tid);
+
+/* When the list is full, the oldest task that ended well makes room, or else the oldest. */
+void sf_job_add_end(struct sf_job *job, struct sf_task_end end);
 
 struct sf_counters sf_job_counters(const struct sf_job *job);
 struct sf_step *sf_job_step(const struct sf_job *job, uint32_t id);

@@ -20,6 +20,7 @@ static struct sf_slurm_record record_of(const char *node, const char *reason, ui
 		.reason = out ? or_empty(reason) : "",
 		.rebooting = (state & NODE_STATE_REBOOT_REQUESTED) || awaits_boot(state),
 		.invalid_after_reboot = (state & NODE_STATE_REBOOT_ISSUED) && !awaits_boot(state),
+		.unreachable = state & NODE_STATE_NO_RESPOND,
 		.absent = (state & NODE_STATE_BASE) == NODE_STATE_FUTURE || (state & NODE_STATE_POWERED_DOWN),
 	};
 }
@@ -118,7 +119,7 @@ static void find_recent_runs(uint32_t id, int64_t task, struct sf_slurm_runs *ru
 	}
 }
 
-void sf_slurm_find_runs(uint32_t id, int64_t task, struct sf_slurm_runs *runs)
+struct xlist *sf_libslurm_past_jobs(uint32_t id, int64_t task)
 {
 	slurm_selected_step_t step = { .array_task_id = task < 0 ? NO_VAL : (uint32_t)task,
 				       .het_job_offset = NO_VAL,
@@ -129,9 +130,14 @@ void sf_slurm_find_runs(uint32_t id, int64_t task, struct sf_slurm_runs *runs)
 					       JOBCOND_FLAG_NO_DEFAULT_USAGE,
 				      .step_list = list_of(&step) };
 
+	return has_database() && database() ? LIBSLURM(slurmdb_jobs_get)(database(), &wanted) : NULL;
+}
+
+void sf_slurm_find_runs(uint32_t id, int64_t task, struct sf_slurm_runs *runs)
+{
 	find_recent_runs(id, task, runs);
 
-	list_handle jobs = has_database() && database() ? LIBSLURM(slurmdb_jobs_get)(database(), &wanted) : NULL;
+	list_handle jobs = sf_libslurm_past_jobs(id, task);
 
 	for (const slurmdb_job_rec_t *job; jobs && (job = LIBSLURM(slurm_list_pop)(jobs));)
 		add_run(runs, (struct sf_slurm_run){ job->jobid, job->start ? or_empty(job->nodes) : "", job->start,

@@ -18,6 +18,7 @@ struct sf_slurm_record {
 	const char *node, *reason; /* the reason is empty for a node in service */
 	bool rebooting;
 	bool invalid_after_reboot; /* slurmctld has refused its registration, and has set the reason itself */
+	bool unreachable;          /* slurmctld has found it not responding */
 	bool absent;               /* powered down, or only planned */
 	int64_t began, ended;      /* dates; ended is 0 while it lasts */
 	int64_t reason_set;        /* of a node as it is now; else 0 */

@@ -69,6 +69,28 @@ struct sf_path sf_libslurm_prefix(void)
 	return (struct sf_path){ "" };
 }
 
+void sf_libslurm_conf_setting(const struct sf_config *config, char *setting, size_t size)
+{
+	struct sf_path conf = sf_libslurm_conf(config);
+	const char *chosen = conf.text[0] ? conf.text : or_empty(getenv("SLURM_CONF"));
+
+	sf_format(setting, size, "%s%s", *chosen ? "SLURM_CONF=" : "", chosen);
+}
+
+int sf_libslurm_find_program(const char *name, char path[SF_PATH], struct sf_err *err)
+{
+	struct sf_path prefix = sf_libslurm_prefix();
+	char beside_slurmd[SF_PATH] = "";
+	const char *const dirs[] = { beside_slurmd, SF_SLURM_BINDIR, "/usr/local/bin", "/usr/bin" };
+
+	if (prefix.text[0])
+		SF_SET(beside_slurmd, "%s/bin", prefix.text);
+	for (size_t i = 0; i < SF_LEN(dirs); i++)
+		if (dirs[i][0] && sf_format(path, SF_PATH, "%s/%s", dirs[i], name) && access(path, X_OK) == 0)
+			return 0;
+	return sf_fail(err, "%s is neither under Slurm's prefix, nor in /usr/local/bin or /usr/bin", name);
+}
+
 /* Slurm's own plugins need the libslurm of their patch release, and many sites keep one folder for each release. */
 static struct sf_path library_path(void)
 {

@@ -43,6 +43,12 @@ typedef hostlist_t hostlist_handle;
 struct sf_path sf_libslurm_conf(const struct sf_config *config);
 /* The folder that the node's running slurmd is installed under, such as /opt/slurm/24.11.6; empty if unknown. */
 struct sf_path sf_libslurm_prefix(void);
+/* "SLURM_CONF=PATH" for one of Slurm's commands, or "" if the command should find the file itself. */
+void sf_libslurm_conf_setting(const struct sf_config *config, char *setting, size_t size);
+/* Finds one of those commands, without PATH. Can block. */
+int sf_libslurm_find_program(const char *name, char path[SF_PATH], struct sf_err *err);
+/* slurmdbd's list of the job's runs, or NULL. task is an array's, or -1. */
+struct xlist *sf_libslurm_past_jobs(uint32_t id, int64_t task);
 /* Runs work in a child, as sf_child_run does, until the call's deadline. */
 int sf_libslurm_run(const struct sf_slurm *slurm, sf_child_work *work, void *data, size_t size, struct sf_err *err);
 /* Whether a hostlist, which may be NULL, holds the node. */

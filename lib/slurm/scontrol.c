@@ -12,31 +12,20 @@
 /* slurmd gives the hook no PATH. */
 int sf_slurm_find_scontrol(char path[SF_PATH], struct sf_err *err)
 {
-	struct sf_path prefix = sf_libslurm_prefix();
-	char beside_slurmd[SF_PATH] = "";
-	const char *const dirs[] = { beside_slurmd, SF_SLURM_BINDIR, "/usr/local/bin", "/usr/bin" };
-
-	if (prefix.text[0])
-		SF_SET(beside_slurmd, "%s/bin", prefix.text);
-	for (size_t i = 0; i < SF_LEN(dirs); i++)
-		if (dirs[i][0] && sf_format(path, SF_PATH, "%s/scontrol", dirs[i]) && access(path, X_OK) == 0)
-			return sf_path_trusted(path, err);
-	return sf_fail(err, "scontrol is neither under Slurm's prefix, nor in /usr/local/bin or /usr/bin");
+	return sf_libslurm_find_program("scontrol", path, err) < 0 ? -1 : sf_path_trusted(path, err);
 }
 
 static void become_scontrol(const struct sf_slurm *slurm, const char *path, int output)
 {
-	struct sf_path conf = sf_libslurm_conf(slurm->config);
-	const char *chosen = conf.text[0] ? conf.text : or_empty(getenv("SLURM_CONF"));
 	char setting[SF_PATH + 16];
 
 	/* Once we have given up on the request, it must not be sent. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	SF_SET(setting, "SLURM_CONF=%s", chosen);
+	sf_libslurm_conf_setting(slurm->config, setting, sizeof(setting));
 	dup2(output, STDOUT_FILENO);
 	dup2(output, STDERR_FILENO);
 	execve(path, (char *const[]){ (char *)path, (char *)"reboot", (char *)slurm->node, NULL },
-	       (char *const[]){ *chosen ? setting : NULL, NULL });
+	       (char *const[]){ *setting ? setting : NULL, NULL });
 	_exit(127);
 }
 
