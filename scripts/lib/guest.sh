@@ -3,7 +3,7 @@
 # CELL names the guest's kind, and GUEST is the folder that holds its disk overlay, sockets and logs.
 
 # shellcheck disable=SC2034
-CELLS=(trixie-v2 bookworm-v2 bookworm-v1 linux510-v1 servers-v2)
+CELLS=(trixie-v2 bookworm-v2 bookworm-v1 linux510-v1 servers-v2 ranks-v2)
 
 # shellcheck disable=SC2153
 cell_image() { image_dir "${CELL%-*}"; }

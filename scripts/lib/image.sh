@@ -9,12 +9,14 @@ GUEST_PACKAGES=(
 )
 
 # The image "linux510" is Debian 12 on Debian 11's kernel. It alone holds Open MPI, which the core has no use for.
-# The image "servers" is Debian 13 with more file servers.
+# The image "servers" is Debian 13 with more file servers, and "ranks" is Debian 13 with Open MPI, MPICH and PyTorch.
 guest_packages() {
     if [[ $1 == linux510 ]]; then
         echo "linux-image-amd64/bullseye ${GUEST_PACKAGES[*]} python3-mpi4py libpmix-dev"
     elif [[ $1 == servers ]]; then
         echo "linux-image-amd64 ${GUEST_PACKAGES[*]} samba cifs-utils ceph-mon ceph-osd ceph-mds autofs"
+    elif [[ $1 == ranks ]]; then
+        echo "linux-image-amd64 ${GUEST_PACKAGES[*]} libopenmpi-dev libpmix-dev libmpich-dev python3-torch elfutils"
     else
         echo "linux-image-amd64 ${GUEST_PACKAGES[*]}"
     fi
@@ -55,7 +57,7 @@ image_ensure() {
     rm -rf --one-file-system "$dir"
     mkdir -p "$dir"
     packages=$(guest_packages "$suite" | tr ' ' ,)
-    [[ $suite != servers ]] || debian=trixie
+    [[ $suite != @(servers|ranks) ]] || debian=trixie
     if [[ $suite == linux510 ]]; then
         debian=bookworm
         options=(--setup-hook='sed -i "/ bookworm main/{p; s/ bookworm / bullseye /}" "$1/etc/apt/sources.list"')
@@ -67,7 +69,7 @@ image_ensure() {
     ssh-keygen -q -t ed25519 -N '' -C stepfence-lab -f "$dir/key"
     cp "$dir/key.pub" "$dir/root/root/lab.pub"
     quietly "$dir/prepare.log" in_root "$suite" bash /src/tests/lab/guest/prepare-image
-    quietly "$dir/mkfs.log" mkfs.ext4 -q -d "$dir/root" "$dir/disk.part" 4G
+    quietly "$dir/mkfs.log" mkfs.ext4 -q -d "$dir/root" "$dir/disk.part" 6G
     mv "$dir/disk.part" "$dir/disk.img"
 }
 

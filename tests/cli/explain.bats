@@ -161,3 +161,11 @@ cause_of() { stepfence explain --json <<<"$1" | jq -r .cause; }
     routine=$'cvmfs2: (sw.example.org) switching proxy from (none) to DIRECT (set proxies)\nNVRM: Xid (0000:3b:00): 43, x'
     equals "$(cause_of "$routine"$'\nsrun: error: n1: task 3: Out Of Memory')" memory
 }
+
+@test "a collective's timeout points to why, and a hung server in the same log comes first" {
+    for line in '[Rank 7] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=4, OpType=BROADCAST)' \
+        'RuntimeError: [gloo/transport/tcp/unbound_buffer.cc:81] Timed out waiting 1800000ms for recv operation to complete'; do
+        contains "$(stepfence explain <<<"$line")" "run 'stepfence why JOB'"
+        contains "$(stepfence explain <<<"nfs: server nfs3 not responding, still trying"$'\n'"$line")" 'Check server nfs3'
+    done
+}

@@ -41,3 +41,10 @@ load helpers
     run -1 env SLURM_CONF="$BATS_TEST_TMPDIR/slurm.conf" stepfence cluster
     contains "$output" 'check that sinfo works on this host'
 }
+
+@test "why refuses what is not a job, before it calls Slurm" {
+    for job in '' x 0 812. 812_ 812.0.1 812+ 812.all 99999999999; do
+        run -2 stepfence why "$job"
+        contains "$output" 'why takes a job such as 812'
+    done
+}

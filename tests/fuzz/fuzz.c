@@ -17,6 +17,8 @@
 #include "lib/kernel/kernel_log.h"
 #include "lib/kernel/load.h"
 #include "lib/kernel/mounts.h"
+#include "lib/ranks/answer.h"
+#include "lib/ranks/groups.h"
 #include "lib/slurm/slurmd.h"
 #include "lib/slurm/stepd.h"
 #include "tests/unit/kernel_image.h"
@@ -264,6 +266,24 @@ static void fuzz_sweep(char *text, size_t length)
 	require_plain(&plots);
 }
 
+static void fuzz_answer(char *text, size_t length)
+{
+	SF_AUTO(sf_ranks_free) struct sf_ranks ranks = { 0 };
+	SF_AUTO(sf_comparison_free) struct sf_comparison comparison = { 0 };
+	SF_AUTO(sf_rank_groups_free) struct sf_rank_groups groups = { 0 };
+	SF_FREE struct sf_buf shown = { 0 };
+
+	if (SF_GROW(ranks.nodes))
+		sf_answer_read(text, length, 0, &ranks);
+	sf_ranks_compare(&ranks, SF_ANY_STEP, &comparison);
+	sf_rank_groups_of(&comparison, &groups);
+	SF_EACH(group, groups.list) {
+		sf_rank_group_numbers(group, &shown);
+		sf_buf_printf(&shown, "%s", group->frames);
+	}
+	require_plain(&shown);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
 	static const struct {
@@ -271,7 +291,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 		void (*run)(char *text, size_t length);
 	} targets[] = { { "config", fuzz_config }, { "trace", fuzz_trace },     { "kernel", fuzz_kernel },
 			{ "site", fuzz_site },     { "records", fuzz_records }, { "incident", fuzz_incident },
-			{ "kcore", fuzz_kcore },   { "sweep", fuzz_sweep },     { "reason", fuzz_reason } };
+			{ "kcore", fuzz_kcore },   { "sweep", fuzz_sweep },     { "reason", fuzz_reason },
+			{ "answer", fuzz_answer } };
 	const char *wanted = getenv("FUZZ_TARGET");
 	SF_FREE char *text = calloc(1, length + 1);
 

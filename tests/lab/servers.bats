@@ -170,3 +170,13 @@ three_answers() {
     configure ReadKernel=no
     lacks ' on / ' g stepfence capture
 }
+
+@test "why names a node whose whole machine has stopped, and shows the other node's ranks" {
+    add_node
+    job=$(submit 'srun sh -c "echo started; exec sleep 900"' -N2)
+    both_started() { equals "$(job_output "$job" | grep -c started)" 2; }
+    wait_for 90 both_started
+    in_guest n1 guest_monitor stop >/dev/null
+    equals "$(as alice "stepfence why --json $job" | jq -c '[(.suspects | map([.node, .rank, .state])), .groups[1].state]')" \
+        '[[["n1",1,"silent"]],"sleeping"]'
+}

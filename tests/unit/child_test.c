@@ -178,3 +178,20 @@ Test(child, two_readers_leave_no_read_out)
 	cr_assert_eq(unread, 0);
 	sf_shared_free(counts, READS * sizeof(*counts));
 }
+
+Test(child, one_users_requests_use_up_neither_another_users_children_nor_an_incidents)
+{
+	struct sf_child *children[64];
+	int number = 41;
+	size_t n = 0;
+
+	sf_child_work_for(1000);
+	while (n < SF_LEN(children) && (children[n] = sf_child_start(SF_POOL_PROC, 60, hang, NULL, 0, NULL)))
+		n++;
+	cr_expect(n == 16 && errno == EBUSY);
+	cr_expect_not(sf_lock_is_held(SF_LOCK_SLOT, SF_POOL_PROC * 256));
+	sf_child_work_for(1001);
+	cr_expect_eq(sf_child_run(SF_POOL_PROC, 60, answer, &number, sizeof(number), NULL), 0);
+	while (n)
+		sf_child_abandon(&children[--n]);
+}

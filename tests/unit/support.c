@@ -17,7 +17,7 @@ void scratch_begin(void)
 	SF_SET(run, "%s", scratch("run"));
 	SF_SET(config, "%s", scratch("stepfence.conf"));
 	SF_SET(sys, "%s", scratch("sys"));
-	sf_roots = (struct sf_roots){ proc, sys, run, config };
+	sf_roots = (struct sf_roots){ proc, sys, run, config, BUILD };
 }
 
 static int remove_one(const char *path, const struct stat *about, int type, struct FTW *walk)
