@@ -74,7 +74,7 @@ static void replay(const char *name, const char *cause, enum sf_server_answer an
 		sf_stack_parse(content(file), &stack);
 		sf_diagnose(&stack, "", &diagnosis);
 		sf_diagnosis_correct(&where, &diagnosis);
-		cr_assert_str_eq(diagnosis.cause->name, stacks ? cause : "other");
+		cr_assert_str_eq(diagnosis.cause->name, cause);
 		series.excuse = diagnosis.excuse && !diagnosis.excuse->is_asked_for ? diagnosis.excuse : series.excuse;
 	}
 	begin_series(&where);
