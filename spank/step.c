@@ -96,6 +96,9 @@ static int join(struct sf_job *job, void *data, struct sf_err *err)
 		memcpy(job->partition, self.job.partition, sizeof(job->partition));
 	job->process_limit = self.job.process_limit ? self.job.process_limit : job->process_limit;
 	job->cores = SF_MAX(job->cores, self.job.cores);
+	/* The next run of a requeued job numbers its steps from 0 again. */
+	if (self.job.requeues > job->requeues)
+		memset(job->ends, 0, sizeof(job->ends));
 	job->requeues = self.job.requeues = SF_MAX(job->requeues, self.job.requeues);
 	if (self.job.node_count >= job->node_count) {
 		job->node_count = self.job.node_count;
@@ -225,7 +228,8 @@ static struct sf_step *own_step(const struct sf_job *job)
 }
 
 struct ending {
-	struct sf_job job; /* a copy */
+	bool can_tell;     /* the job's owner reads this step's errors */
+	struct sf_job job; /* a copy, if so */
 	bool peak_is_new;
 };
 
@@ -244,8 +248,10 @@ static int note_end_of_tasks(struct sf_job *job, void *data, struct sf_err *err)
 		step->closed = true;
 		status = sf_pids_balance(job, &self.host, err);
 	}
-	ending->peak_is_new = sf_pids_take_new_peak(job);
-	sf_job_copy(&ending->job, job);
+	if (ending->can_tell) {
+		ending->peak_is_new = sf_pids_take_new_peak(job);
+		sf_job_copy(&ending->job, job);
+	}
 	return status;
 }
 
@@ -279,7 +285,10 @@ static int add_end(struct sf_job *job, void *end, struct sf_err *err)
 	return 0;
 }
 
-/* Whether this is the step of "stepfence why". Its tasks are no ranks, and nobody reads their errors. */
+/*
+ * Whether this is the step of "stepfence why". Its tasks are no ranks, and nobody reads their errors. Any user can make
+ * a step look like that, and may lose only her own messages by it.
+ */
 static bool carries_question(spank_t spank)
 {
 	char **words = NULL;
@@ -310,9 +319,11 @@ void sf_step_task_ended(spank_t spank)
 	SF_FREE struct sf_buf messages = { 0 };
 	struct ending ending = { 0 };
 
-	if (!self.registered || carries_question(spank))
+	if (!self.registered)
 		return;
-	note_end(spank);
+	ending.can_tell = !carries_question(spank);
+	if (ending.can_tell)
+		note_end(spank);
 	if (++self.ended != self.tasks)
 		return;
 	update(note_end_of_tasks, &ending, LOCK_SECONDS, "may get no message about its cap");

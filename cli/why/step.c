@@ -10,8 +10,6 @@
 /* For the first task to start, and then at least for all the others. */
 #define FIRST_SECONDS 45
 #define OTHERS_SECONDS 8
-/* For a task that has started, once most others have answered. */
-#define LAST_SECONDS 25
 #define END_SECONDS 2
 #define MOST_STEPS 256
 #define MOST_ERROR_BYTES 4096
@@ -178,8 +176,7 @@ static double deadline_of(const struct gathering *gathering)
 	if (!gathering->greeted)
 		return gathering->started + FIRST_SECONDS;
 	if (gathering->done < gathering->greeted)
-		return SF_MIN(gathering->last_greeting, gathering->started + 2 * FIRST_SECONDS) +
-		       (2 * gathering->done >= gathering->greeted ? LAST_SECONDS : SF_SURVEY_SECONDS);
+		return SF_MIN(gathering->last_greeting, gathering->started + 2 * FIRST_SECONDS) + SF_SURVEY_SECONDS;
 	return SF_MIN(gathering->last_greeting, gathering->started + 2 * FIRST_SECONDS) +
 	       SF_MAX(OTHERS_SECONDS, 2 * (gathering->first_greeting - gathering->started));
 }

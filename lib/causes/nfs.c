@@ -169,6 +169,7 @@ static int64_t read_queues(const char *address, const struct counts *counts, con
 {
 	SF_FREE struct sf_paths switches = { 0 };
 	int64_t all = -1;
+	bool hides_some = false;
 
 	sf_dir_folders(sf_path_join(sf_roots.sys, "kernel/sunrpc/xprt-switches"), &switches);
 	SF_EACH(one, switches) {
@@ -181,8 +182,10 @@ static int64_t read_queues(const char *address, const struct counts *counts, con
 		const int64_t waiting = read_switch(&connections, counts, server, targets);
 
 		all = waiting < 0 ? all : SF_MAX(all, 0) + waiting;
+		SF_EACH(connection, connections)
+			hides_some |= waiting <= 0 && is_reconnecting(connection->text);
 	}
-	return all;
+	return !all && hides_some ? -1 : all;
 }
 
 /* debugfs has a line for each request. Returns -1 where it is not mounted. */

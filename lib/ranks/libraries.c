@@ -27,8 +27,9 @@ static const char files[] =
 	"liboshmem* libgasnet* libgloo* libnccl* librccl* libcuda.* libcudart* libamdhip64*";
 /* For libraries that are linked into another file. */
 static const char functions[] = "MPI_* PMPI_* c10d::* gloo::* nccl* cudaStream* cudaDeviceSynchronize cudaEvent*";
-static const char never_wait[] = "MPI_Wtime MPI_Comm_rank MPI_Comm_size mpi_wtime*";
+static const char never_wait[] = "MPI_Wtime MPI_Comm_rank MPI_Comm_size mpi_wtime* mpi_comm_rank* mpi_comm_size*";
 static const char poll[] = "MPI_Test* MPI_Iprobe MPI_Improbe MPI_Request_get_status MPI_Win_* mpi_test* mpi_iprobe* "
+			   "mpi_improbe* mpi_request_get_status* mpi_win_* "
 			   "cudaStreamQuery cudaEventQuery hipStreamQuery hipEventQuery ucp_worker_progress";
 
 struct environment {
@@ -97,7 +98,8 @@ bool sf_is_library_frame(const char *function, const char *file)
 
 enum sf_call_kind sf_call_kind_of(const char *function)
 {
-	const char *plain = function + (sf_starts(function, "PMPI_") || sf_starts(function, "pmpi_"));
+	/* Open MPI's Fortran functions have names such as ompi_iprobe_f. */
+	const char *plain = function + sf_matches("PMPI_* pmpi_* ompi_*", function);
 
 	if (sf_matches(never_wait, plain))
 		return SF_CALL_OWN;

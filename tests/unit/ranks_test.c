@@ -199,3 +199,10 @@ Test(ranks, real_processes_are_told_apart_and_none_is_woken_or_interrupted)
 	cr_assert_eq(ranks.list.n, 5);
 	scratch_end();
 }
+
+Test(ranks, a_call_is_of_the_same_kind_under_each_of_its_names)
+{
+	cr_assert(sf_call_kind_of("PMPI_Iprobe") == SF_CALL_POLLS && sf_call_kind_of("ompi_iprobe_f") == SF_CALL_POLLS);
+	cr_assert(sf_call_kind_of("pmpi_wtime_") == SF_CALL_OWN && sf_call_kind_of("ompi_wtime_f") == SF_CALL_OWN);
+	cr_assert_eq(sf_call_kind_of("ompi_allreduce_f"), SF_CALL_WAITS);
+}

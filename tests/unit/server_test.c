@@ -148,6 +148,16 @@ Test(server, one_dead_connection_to_another_address_is_found_beside_a_busy_one)
 	}
 }
 
+Test(server, an_idle_connection_of_lockd_hides_no_request_of_one_that_is_down)
+{
+	ping_result = SF_YES;
+	put_queue(0, 0);
+	put("sys/kernel/sunrpc/xprt-switches/switch-1/xprt-1-tcp/dstaddr", "192.0.2.3\n");
+	put("sys/kernel/sunrpc/xprt-switches/switch-1/xprt-1-tcp/xprt_state", "state=LOCKED  CONNECTING   BOUND\n");
+	put_mountstats("\txprt:\ttcp 700 0 1 0 25 79 48 0\n", 1, 1);
+	cr_assert(judged(&home) == SF_SERVER_ANSWERING && server.waiting == 31, "%s", server.text);
+}
+
 /* Returns a socket on the loopback, and puts its port among the mount's options. */
 static int bind_mounts_port(void)
 {

@@ -6,6 +6,7 @@
 #include "lib/ranks/compare.h"
 #include "lib/ranks/survey.h"
 
+#define MOST_LONE_TELLERS 16
 #define LOOKS_PER_HOLD 2
 /* Ranks start before their workers, so a large job's first processes are enough. */
 #define PROCESSES_READ 256
@@ -77,7 +78,9 @@ static void describe(const struct sf_job *job, const struct sf_comparison *compa
 	SF_SET(text->message,
 	       "job %u makes no progress on %s: %s.\nNothing was killed. To see where each rank is, run 'stepfence why %u' on a login host.",
 	       job->id, job->node, text->evidence, job->id);
-	text->only_here = rank->state != SF_RANK_BLOCKED;
+	/* A node with one rank cannot tell whether the owner has stopped all of the job's ranks. */
+	text->only_here =
+		rank->state != SF_RANK_BLOCKED && (comparison->waiting || job->node_count <= MOST_LONE_TELLERS);
 }
 
 static int survey(void *data, struct sf_err *err)
