@@ -159,7 +159,7 @@ static void read_output(struct gathering *gathering, struct step *step)
 		*stop = '\0';
 		take_line(gathering, step, start);
 	}
-	step->line.length = end - start > 2 * SF_PIECE_BYTES ? 0 : (size_t)(end - start);
+	step->line.length = end - start > 2L * SF_PIECE_BYTES ? 0 : (size_t)(end - start);
 	memmove(step->line.data, start, step->line.length);
 }
 

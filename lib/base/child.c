@@ -15,6 +15,7 @@
 #define WORTH_TWO_READERS 2000
 #define MOST_STALLS 3
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): most rows leave the last field out */
 static const struct {
 	uint32_t slots;
 	const char *use;

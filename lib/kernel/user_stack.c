@@ -134,8 +134,8 @@ bool sf_user_stack_of_sleeper(pid_t tid, struct sf_user_stack *stack)
 	set_register(stack, PC, strtoull(pc, NULL, 16));
 
 	/* Unlike /proc/PID/mem, this stops at a guard page and at a device's memory. */
-	const struct iovec from = { (void *)(uintptr_t)stack->sp,
-				    sizeof(stack->bytes) }; /* NOLINT(performance-no-int-to-ptr) */
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is in another process */
+	const struct iovec from = { (void *)(uintptr_t)stack->sp, sizeof(stack->bytes) };
 	ssize_t length = process_vm_readv(tid, &(struct iovec){ stack->bytes, sizeof(stack->bytes) }, 1, &from, 1, 0);
 
 	stack->length = (size_t)SF_MAX(length, 0);

@@ -8,7 +8,7 @@
 /* In the run folder. A question is "JOB.NODE\n". */
 #define SF_WHY_SOCKET "why"
 #define SF_ANSWER_BYTES_OF_RANK 256
-#define SF_MOST_ANSWER_BYTES ((SF_MOST_RANKS_OF_NODE + 64) * SF_ANSWER_BYTES_OF_RANK)
+#define SF_MOST_ANSWER_BYTES ((size_t)(SF_MOST_RANKS_OF_NODE + 64) * SF_ANSWER_BYTES_OF_RANK)
 
 /* Shortens the stacks until the answer fits into SF_ANSWER_BYTES_OF_RANK for each rank, or for 64 if there are fewer.
  */

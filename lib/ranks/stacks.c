@@ -259,7 +259,7 @@ static void list_threads(struct following *following)
 static int follow(void *data, struct sf_err *err)
 {
 	struct following *following = data;
-	const rlim_t files = 3 * SF_MOST_RANKS_OF_NODE;
+	const rlim_t files = 3UL * SF_MOST_RANKS_OF_NODE;
 
 	prctl(PR_SET_NAME, "stepfence-stack");
 	if (sf_file_number(sf_roots.proc, "sys/kernel/yama/ptrace_scope") >= ADMINISTRATORS_ONLY && following->owner)

@@ -70,8 +70,7 @@ fcntl.flock(file, fcntl.LOCK_EX)
 fcntl.ioctl(file, 0x4008669e, 7)
 time.sleep(900)\" >/dev/null 2>&1 &"
     wait_for 60 on server '! flock -n /mnt/remote/0/locked true'
-    for OWNER in alice bob; do job=$(submit 'dd if=/dev/zero of=/mnt/remote/0/locked count=1 conv=notrunc,fsync'); done
-    OWNER=alice
+    for user in alice bob; do job=$(OWNER=$user submit 'dd if=/dev/zero of=/mnt/remote/0/locked count=1 conv=notrunc,fsync'); done
     waiter=$(submit 'flock /mnt/remote/0/locked true')
     wait_for 60 answer_is "$job" 'has not granted a lock that another client holds'
     record lustre-lock

@@ -34,6 +34,7 @@ add_node() {
     NODE=n1 wait_for 120 node_is IDLE
 }
 
+# shellcheck disable=SC2120
 unpack() { guest_ssh "tar -C / --keep-directory-symlink -xmf - $*" 3>&-; }
 
 # Lustre and BeeGFS come from the copy that scripts/lab was given.
@@ -108,7 +109,7 @@ slow_job_is_never_downed() {
     wait_for 90 has_ended_or_is_slow
     is_not_down() { lacks DOWN node_state; }
     stays 25 is_not_down
-    measured "$1 at 50 KB a second: $(queue_is_empty && incidents_are 0 && echo 'the kill ended the job' || reported "$job" VERDICT)"
+    measured "$1 at 50 KB a second: $(if queue_is_empty && incidents_are 0; then echo 'the kill ended the job'; else reported "$job" VERDICT; fi)"
     g lab unthrottle
     wait_for 120 queue_is_empty
     wait_for 120 in_service

@@ -3,8 +3,8 @@
 
 three_nodes() {
     g 'OWN_NAMES=1 lab more_nodes n1 n2; lab tell run'
-    for NODE in n1 n2; do wait_for 120 node_is IDLE; done
-    unset NODE
+    NODE=n1 wait_for 120 node_is IDLE
+    NODE=n2 wait_for 120 node_is IDLE
 }
 
 # start_ranks COMMAND [SBATCH OPTION...]: sets job.

@@ -11,7 +11,8 @@ begin_trials() {
     g "sed -i '1a TmpFS=/tmp/%n' /etc/slurm/slurm.conf; mkdir -m 1777 /tmp/{lab,n1,n2}; lab nfs; ln -s /mnt/nfs /work/hangs"
     three_nodes
     watch_closely
-    RANDOM=$((${LAB_SEED:-1} + BATS_TEST_NUMBER)) trials=0 right=0 sstat_right=0 healthy=0 START_SECONDS=900 per_node=$1
+    RANDOM=$((${LAB_SEED:-1} + BATS_TEST_NUMBER)) trials=0 right=0 sstat_right=0 healthy=0 job=0 per_node=$1
+    export START_SECONDS=900
 }
 
 cause_fault() {

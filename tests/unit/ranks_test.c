@@ -148,8 +148,9 @@ static void act(int role)
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	seconds = role ? 0.5 : 900;
-	while (role < 2)
-		MPI_Made_up(seconds);
+	if (role < 2)
+		for (;;)
+			MPI_Made_up(seconds);
 	if (role == 4)
 		loop_on_a_large_stack();
 	if (role == 2)

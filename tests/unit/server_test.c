@@ -183,7 +183,7 @@ Test(server, a_ping_tells_a_refused_connection_from_one_that_gets_no_answer)
 Test(server, a_users_socket_to_the_servers_port_is_not_the_mounts)
 {
 	SF_CLOSE int listener = bind_mounts_port(), client = socket(AF_INET, SOCK_STREAM, 0);
-	struct sockaddr_in address;
+	struct sockaddr_in address = { 0 };
 
 	getsockname(listener, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) });
 	cr_assert(geteuid() != 0 || (fchown(client, 7, 7) == 0 && fchown(listener, 7, 7) == 0));
@@ -202,6 +202,7 @@ static void read_uncounted_target(const struct sf_where *where, const char *log,
 {
 	struct sf_target *target = sf_target_named(targets, "sshfs", 0);
 
+	(void)where, (void)log;
 	target->counts_none = true;
 	target->waiting = 1;
 	target->peer = bursty_peer;
@@ -211,7 +212,7 @@ Test(server, data_that_moves_between_two_series_is_work_where_the_kernel_counts_
 {
 	SF_CLOSE int listener = bind_mounts_port(), client = socket(AF_INET, SOCK_STREAM, 0);
 	const struct sf_cause cause = { .read_targets = read_uncounted_target };
-	struct sockaddr_in address;
+	struct sockaddr_in address = { 0 };
 	static char burst[50000];
 
 	getsockname(listener, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) });

@@ -80,8 +80,8 @@ static int find_elf(Dwfl_Module *module, void **file_id, const char *path, Dwarf
 		const uint64_t parts[] = { about.st_dev, about.st_ino };
 
 		elf_cntl(*elf, ELF_C_FDDONE);
-		*file_id = (void *)(uintptr_t)sf_hash((const char *)parts,
-						      sizeof(parts)); /* NOLINT(performance-no-int-to-ptr) */
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr): libdw keeps only a pointer for us */
+		*file_id = (void *)(uintptr_t)sf_hash((const char *)parts, sizeof(parts));
 	}
 	announce(SF_UNWIND_READS, path);
 	return -1;
