@@ -177,8 +177,10 @@ static int read_proc(void *data, struct sf_err *err)
 			continue;
 		memset(&reading->wait, 0, offsetof(struct sf_wait, holders));
 		sf_where_find(&reading->tables, thread->task.tid, &one->diagnosis, reading->search->log, where);
-		/* Without a file, the mount was found by elimination. */
-		if (store->of_thread[one->thread] == UNMOUNTED && !where->file[0])
+		/* Without a file, a mount or a server was found by elimination. A device that is read raw has no mount.
+		 */
+		if (store->of_thread[one->thread] == UNMOUNTED && !where->file[0] &&
+		    (where->mount[0] || where->server[0]))
 			continue;
 		if (!known || (where->file[0] && strcmp(where->mount, known->where.mount) == 0))
 			keep(reading, one->thread);
