@@ -1,9 +1,30 @@
 #include "cli/events.h"
 
+#include "lib/causes/cause.h"
+
+bool sf_is_servers_outage(const char *cause, const struct sf_public_place *place)
+{
+	return place->server[0] || sf_cause_is_remote(sf_cause_named(cause));
+}
+
+/* While one node still waits for a server, any other that does so belongs to the same event. */
+void sf_entry_describe(struct sf_entry *entry, const char *cause, const struct sf_public_place *place,
+		       struct sf_wait_span span)
+{
+	const bool shared = sf_is_servers_outage(cause, place);
+
+	SF_SET(entry->cause, "%s", cause);
+	SF_SET(entry->place, "%s", sf_public_place_name(place).text);
+	SF_SET(entry->mount, "%s", place->mount);
+	entry->opened = span.since;
+	entry->until = shared ? SF_MAX(span.until, span.since) : span.since;
+	entry->gap = shared && span.recovered ? 0 : SF_EVENT_GAP;
+}
+
 static int kind_order(const struct sf_entry *x, const struct sf_entry *y)
 {
-	if (x->stage != y->stage)
-		return SF_ORDER(x->stage, y->stage);
+	if (x->likeness != y->likeness)
+		return SF_ORDER(x->likeness, y->likeness);
 	return strcmp(x->cause, y->cause) ? strcmp(x->cause, y->cause) : strcmp(x->place, y->place);
 }
 
@@ -90,7 +111,7 @@ static int time_order(const void *a, const void *b)
 	return x->opened != y->opened ? SF_ORDER(x->opened, y->opened) : kind_order(x, y);
 }
 
-void sf_events_find(struct sf_entries *entries, int64_t gap, struct sf_events *events)
+void sf_events_find(struct sf_entries *entries, struct sf_events *events)
 {
 	size_t kept = 0;
 
@@ -101,16 +122,16 @@ void sf_events_find(struct sf_entries *entries, int64_t gap, struct sf_events *e
 	entries->n = kept;
 
 	struct sf_event *event = NULL;
-	int64_t until = 0;
+	const struct sf_entry *latest = NULL;
 
 	SF_EACH(entry, *entries) {
-		if (!event || kind_order(event->first, entry) != 0 || entry->opened - until > gap) {
+		if (!event || kind_order(event->first, entry) != 0 || entry->opened - latest->until > latest->gap) {
 			if (!(event = SF_PUSH(*events)))
 				break;
 			event->first = entry;
-			until = 0;
+			latest = entry;
 		}
-		until = SF_MAX(until, entry->until);
+		latest = entry->until > latest->until ? entry : latest;
 		event->end = entry + 1;
 	}
 	SF_SORT(*events, time_order);

@@ -5,23 +5,29 @@
 
 #define MOST_SHOWN 8
 
-/* A server outranks a mount, so that its several exports make one event. */
 static void add_entry(const struct sf_incident *incident, const char *dir, void *data)
 {
-	const struct sf_where *where = &incident->evidence.where;
+	const struct sf_incident_state *state = &incident->state;
+	struct sf_where where = incident->evidence.where;
 	struct sf_entry *entry = SF_PUSH(*(struct sf_entries *)data);
 
 	(void)dir;
 	if (!entry)
 		exit(sf_call_fail("no memory for the incidents"));
-	SF_SET(entry->cause, "%s", incident->state.cause->name);
-	SF_SET(entry->place, "%s", where->server[0] ? where->server : where->mount[0] ? where->mount : where->device);
-	SF_SET(entry->id, "%s", incident->state.id);
+	/* Whoever can read the reports may also see the names of users' own mounts. */
+	where.public = true;
+
+	const struct sf_public_place place =
+		sf_public_place_of(&where, sf_evidence_server(&incident->evidence), incident->evidence.xid);
+
+	sf_entry_describe(entry, state->cause->name, &place,
+			  (struct sf_wait_span){ state->hung_since ? state->hung_since : state->opened,
+						 state->cleared ? state->cleared : state->opened,
+						 state->cleared && state->hung_since && !state->rebooted });
+	SF_SET(entry->id, "%s", state->id);
 	SF_SET(entry->node, "%s", incident->node);
-	SF_SET(entry->mount, "%s", where->mount);
-	entry->opened = entry->until = incident->state.opened;
-	entry->job = incident->state.job;
-	entry->open = !incident->state.cleared;
+	entry->job = state->job;
+	entry->open = !state->cleared;
 }
 
 static void print_names(const char *label, const struct sf_names *names)
@@ -60,7 +66,7 @@ static int run(const struct sf_call *call)
 	SF_FREE struct sf_entries entries = { 0 };
 	SF_FREE struct sf_events events = { 0 };
 	const char *gap_text = sf_call_option(call, "gap");
-	int64_t gap = SF_EVENT_GAP;
+	int64_t gap = 0;
 	int status = SF_EXIT_OK;
 	struct sf_err err;
 
@@ -69,7 +75,9 @@ static int run(const struct sf_call *call)
 	for (int i = 0; i < call->count; i++)
 		if (sf_stored_incidents(call->operands[i], add_entry, &entries, skipped, &err) < 0)
 			status = sf_call_fail("%s", err.text);
-	sf_events_find(&entries, gap, &events);
+	SF_EACH(entry, entries)
+		entry->gap = gap_text ? gap : entry->gap;
+	sf_events_find(&entries, &events);
 	if (call->json) {
 		SF_EACH(event, events)
 			sf_event_store(event, sf_json_add_object(stored, NULL));

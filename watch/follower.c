@@ -31,8 +31,10 @@ bool sf_follower_runs(struct sf_follower *follower)
 {
 	struct sf_err err;
 
-	if (sf_child_collect(&follower->child, 0, NULL, &err) == SF_CHILD_FAILED)
+	if (sf_child_collect(&follower->child, 0, NULL, &err) == SF_CHILD_FAILED) {
 		sf_log(LOG_ERR, "%s; the watcher starts another %s", err.text, follower->name);
+		follower->has_failed = true;
+	}
 	return follower->child;
 }
 
@@ -42,6 +44,7 @@ void sf_follower_start(struct sf_follower *follower, const struct sf_config *con
 	struct sf_err err;
 
 	follower->config = config;
+	follower->has_failed = false;
 	follower->child = sf_child_start(follower->pool, SF_STILL_SECONDS, follow, follower, 0, &err);
 	if (!follower->child)
 		sf_log_rarely(&quiet_until, "cannot start %s: %s", follower->name, err.text);

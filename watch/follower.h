@@ -11,6 +11,7 @@ struct sf_follower {
 	double (*round)(const struct sf_config *config);
 	struct sf_child *child;
 	const struct sf_config *config;
+	bool has_failed; /* the last one died, or was killed, before its work was done */
 };
 
 /* One that has stood still for too long is killed, and so no longer runs. */

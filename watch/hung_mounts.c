@@ -46,6 +46,8 @@ static void add_waiters(struct sf_hung_mount *mount, const struct sf_waiters *wa
 		if ((job && job->place[0]) ||
 		    (!job && (mount->jobs.n == SF_HUNG_JOBS || !(job = SF_PUSH(mount->jobs)))))
 			continue;
+		if (!job->id)
+			job->since = SF_MAX(mount->since, sf_date() - (int64_t)(sf_now() - waiter->waiting_at));
 		job->id = waiter->job;
 		SF_SET(job->node, "%s", waiter->node);
 		SF_SET(job->place, "%s", waiter->own_place);

@@ -1,8 +1,8 @@
 /*
- * The watcher is up to five processes. A parent holds the node's lock and restarts the worker. The worker keeps the
+ * The watcher is up to six processes. A parent holds the node's lock and restarts the worker. The worker keeps the
  * caps and makes the rounds of checks, and leaves whatever may wait to children. A third process takes the questions of
  * "stepfence why". While there are incidents, a fourth follows them up, and while threads may be blocked, a fifth looks
- * for hung mounts.
+ * for hung mounts. A sixth publishes what those two have found.
  */
 #ifndef SF_WATCH_H
 #define SF_WATCH_H
@@ -45,6 +45,8 @@ void sf_round_for_news(struct sf_watcher *watcher);
 
 /* Starts the process that follows up incidents, if there are any and it is not running. Returns whether there are. */
 bool sf_watch_incidents(const struct sf_config *config);
+/* Starts the process that writes comments, if there is news for it or the last one has died. */
+void sf_watch_publishing(const struct sf_config *config, bool has_news);
 /* Starts the process that takes questions, if it is not running. */
 void sf_watch_questions(void);
 /* Has a child publish the CPU topology, once for each slurmd, since Slurm learns of a change of SMT in the same way. */

@@ -153,7 +153,7 @@ int sf_work(void *data, struct sf_err *err)
 	static struct sf_watcher watcher = { .audience = { &watcher.config, SF_UNKNOWN },
 					     .node.config = &watcher.config };
 	double config_due = sf_now() + CONFIG_SECONDS, round_due = 0, sweep_due = 0;
-	bool had_incidents = false;
+	bool had_incidents = false, has_news = true;
 
 	prctl(PR_SET_NAME, "stepfence-watch");
 	sf_watch_topology(sf_slurmd_pid());
@@ -197,6 +197,12 @@ int sf_work(void *data, struct sf_err *err)
 
 		bool incidents = sf_watch_incidents(&watcher.config);
 
+		has_news |= new_slurmd || incidents;
+		/* A follower that keeps dying is started again only once a round. */
+		if (round) {
+			sf_watch_publishing(&watcher.config, has_news || sf_hung_mounts_exist());
+			has_news = false;
+		}
 		sweep_due = had_incidents && !incidents ? 0 : sweep_due;
 		had_incidents = incidents;
 		if (detached && !is_needed(&watcher, watcher.node.holdings.n || incidents || no_room)) {

@@ -11,210 +11,141 @@
 #define PAST_SECONDS 600
 #define OUTPUT_BYTES (128 << 20)
 #define LONGEST_PAST (3650 * 86400L)
-/* Where Slurm does not say when a job ran. */
-#define JOB_PAST (30 * 86400L)
-/* An incident opens some minutes after its job's end. */
-#define AFTER_JOB_SECONDS 900
-#define MOST_TOLD 10
+#define ACTIONS_PAST (7 * 86400L)
 
-struct question {
+struct errand {
 	const struct sf_config *config;
-	const char *nodes, *job;
-	int64_t job_id, task, past; /* task is -1, and past 0, unless given */
+	struct sf_cluster_question question;
 	bool json;
 	char *output; /* shared with the child */
 	/* From the child: */
 	struct sf_err note;
 };
 
-struct gathering {
-	struct sf_slurm_records records;
-	struct sf_names wanted; /* sorted; empty for all nodes */
-	int64_t now;
-	bool past, failed;
-};
-
-static int name_order(const void *a, const void *b)
+static bool write_json(const struct sf_cluster_view *view, const struct sf_lines *owner, struct sf_buf *out)
 {
-	return strcmp(a, b);
+	SF_JSON document = sf_json_document();
+
+	if (!sf_cluster_events_store(view, document))
+		return false;
+	if (view->question->jobs || view->question->job)
+		sf_cluster_jobs_store(view, document);
+	if (view->question->actions)
+		sf_cluster_actions_store(view, document);
+
+	json_object *lines = view->question->job ? sf_json_add_array(document, "owner_text") : NULL;
+
+	SF_EACH(line, *owner)
+		sf_json_add_text(lines, NULL, "%s", line->text);
+	sf_buf_printf(out, "%s\n", sf_json_pretty(document));
+	return true;
 }
 
-static void take_record(const struct sf_slurm_record *record, void *data)
+static void part_from_above(struct sf_buf *out)
 {
-	struct gathering *gathering = data;
-
-	if (!record->reason[0] || (gathering->wanted.n && !SF_FIND(gathering->wanted, record->node, name_order)))
-		return;
-	if (SF_GROW(gathering->records))
-		SF_LAST(gathering->records) = *record;
-	else
-		gathering->failed = true;
+	if (out->length)
+		sf_buf_printf(out, "\n");
 }
 
-/* Beside slurmdbd's records, the present one comes last and adds no time: the node may still run jobs. */
-static void take_present(const struct sf_slurm_record *record, void *data)
+static bool write_text(const struct sf_cluster_view *view, const struct sf_lines *owner, struct sf_buf *out)
 {
-	const struct gathering *gathering = data;
-	struct sf_slurm_record present = *record;
+	const struct sf_cluster_question *question = view->question;
 
-	present.began = gathering->past ? gathering->now + 1 : record->began;
-	take_record(&present, data);
-}
-
-static bool ran_there(const struct sf_slurm_run *run, const struct sf_names *nodes, const struct sf_outage *outage)
-{
-	return SF_FIND(*nodes, outage->node, name_order) && outage->until >= run->began &&
-	       (!run->ended || outage->opened <= run->ended + AFTER_JOB_SECONDS);
-}
-
-static void tell_owner(const struct sf_outage *outage, bool named, struct sf_cluster_view *view)
-{
-	const struct sf_reason_parts *parts = &outage->parts;
-	const struct sf_cause *cause = sf_cause_named(parts->cause);
-	const char *blame =
-		sf_cause_blame(cause != &sf_cause_other ? cause : sf_cause_tagged(parts->cause), parts->mount[0]);
-	struct sf_word date = sf_utc(outage->opened, SF_DATE);
-
-	if (view->owner.n >= MOST_TOLD)
-		return;
-	if (!named)
-		sf_lines_add(
-			&view->owner,
-			"Job %s ran on %s, which was taken out of service at %s. The node's reason names other jobs, so yours may not have suffered. If it did: %s",
-			view->job, outage->node, date.text, blame);
-	else if (parts->kind == SF_REASON_KIND_HUNG)
-		sf_lines_add(&view->owner, "Job %s hung on %s, which was found at %s. %s", view->job, outage->node,
-			     date.text, blame);
-	else
-		sf_lines_add(&view->owner, "Job %s could not be ended on %s at %s. %s", view->job, outage->node,
-			     date.text, blame);
-}
-
-/* A reason names only the newest of a node's stuck jobs, so the job's nodes and times count too. */
-static void keep_job(const struct question *question, const struct sf_slurm_runs *runs, struct sf_cluster_view *view)
-{
-	enum { UNRELATED, SAME_NODE, NAMED };
-	SF_FREE char *relation = calloc(view->outages.n + 1, 1);
-	size_t kept = 0;
-
-	SF_EACH(run, *runs) {
-		SF_FREE struct sf_names nodes = { 0 };
-
-		sf_hostlist_expand(run->nodes, &nodes);
-		SF_SORT(nodes, name_order);
-		for (size_t i = 0; relation && i < view->outages.n; i++) {
-			if (sf_outage_names_job(&view->outages.at[i], run->id))
-				relation[i] = NAMED;
-			else if (!relation[i] && ran_there(run, &nodes, &view->outages.at[i]))
-				relation[i] = SAME_NODE;
-		}
+	if ((question->all || (!question->jobs && !question->actions)) && !sf_cluster_events_print(view, out))
+		return false;
+	if (question->jobs) {
+		part_from_above(out);
+		sf_cluster_jobs_print(view, out);
+	} else if (owner->n) {
+		part_from_above(out);
+		SF_EACH(line, *owner)
+			sf_buf_printf(out, "%s\n", sf_plain(line->text));
 	}
-	for (size_t i = 0; relation && i < view->outages.n; i++) {
-		bool named =
-			relation[i] == NAMED ||
-			(question->task < 0 && sf_outage_names_job(&view->outages.at[i], (uint32_t)question->job_id));
-
-		if (!named && !relation[i])
-			continue;
-		tell_owner(&view->outages.at[i], named, view);
-		view->outages.at[kept++] = view->outages.at[i];
+	if (question->actions) {
+		part_from_above(out);
+		sf_cluster_actions_print(view, out);
 	}
-	view->outages.n = kept;
-	if (!kept)
-		sf_lines_add(
-			&view->owner,
-			"Slurm has no record of a node that was out of service for job %s. A hang that the job survived leaves none: look for a line from stepfence in the job's output.",
-			view->job);
-}
-
-static int64_t first_date(const struct question *question, const struct sf_slurm_runs *runs, int64_t now)
-{
-	int64_t first = runs->n ? now : now - JOB_PAST;
-
-	SF_EACH(run, *runs)
-		first = run->began > 0 ? SF_MIN(first, run->began) : first;
-	return question->past ? now - question->past : first;
+	return true;
 }
 
 static int answer(void *data, struct sf_err *err)
 {
-	struct question *question = data;
-	struct gathering gathering = { .now = sf_date() };
-	struct sf_cluster_view view = { .now = gathering.now, .job = question->job };
-	struct sf_slurm_runs runs = { 0 };
+	static struct sf_cluster_view view;
+	struct errand *errand = data;
+	SF_FREE struct sf_lines owner = { 0 };
 	SF_FREE struct sf_buf out = { 0 };
 
-	if (sf_slurm_start(question->config, err) < 0)
+	view = (struct sf_cluster_view){ .question = &errand->question, .now = sf_date() };
+	if (sf_slurm_start(errand->config, err) < 0 || sf_cluster_gather(&view, err) < 0)
 		return -1;
-	if (question->nodes && (!sf_hostlist_expand(question->nodes, &gathering.wanted) || !gathering.wanted.n))
-		return sf_fail(err, "--node takes a list such as gpu[001-200],cpu7, not \"%.40s\"", question->nodes);
-	SF_SORT(gathering.wanted, name_order);
-	if (question->job)
-		sf_slurm_find_runs((uint32_t)question->job_id, question->task, &runs);
-
-	int64_t since = first_date(question, &runs, view.now);
-
-	view.past = gathering.past = (question->past || question->job) &&
-				     sf_slurm_visit_past(since, take_record, &gathering, &question->note) == 0;
-	if (sf_slurm_visit_nodes(take_present, &gathering, err) < 0)
-		return -1;
-	if (gathering.failed || !sf_outages_find(&gathering.records, since, view.now, &view.outages))
-		return sf_fail(err, "no memory for the nodes' records; ask for a shorter time or fewer nodes");
-	if (question->job)
-		keep_job(question, &runs, &view);
-	if (!(question->json ? sf_cluster_view_json : sf_cluster_view_text)(&view, &out) || out.failed ||
-	    out.length >= OUTPUT_BYTES)
+	errand->note = view.note;
+	if (errand->question.job)
+		sf_cluster_owner_text(&view, &owner);
+	if (!(errand->json ? write_json : write_text)(&view, &owner, &out) || out.failed || out.length >= OUTPUT_BYTES)
 		return sf_fail(err, "no room for the answer; ask for a shorter time or fewer nodes");
-	memcpy(question->output, sf_buf_text(&out), out.length);
+	memcpy(errand->output, sf_buf_text(&out), out.length);
 	return 0;
 }
 
 /* 812, or 800_12 for a task of an array. */
-static bool parse_job(struct question *question)
+static bool parse_job(const char *typed, struct sf_slurm_job_choice *choice)
 {
 	char text[32], *task = text;
+	int64_t id = 0;
+	bool valid = SF_SET(text, "%s", typed) && sf_parse_count(strsep(&task, "_"), UINT32_MAX - 2, &id) && id > 0 &&
+		     (!task || sf_parse_count(task, UINT32_MAX - 2, &choice->task));
 
-	return SF_SET(text, "%s", question->job) &&
-	       sf_parse_count(strsep(&task, "_"), UINT32_MAX - 2, &question->job_id) && question->job_id > 0 &&
-	       (!task || sf_parse_count(task, UINT32_MAX - 2, &question->task));
+	choice->id = (uint32_t)id;
+	return valid;
 }
 
 static int run(const struct sf_call *call)
 {
 	struct sf_config config = { 0 };
-	struct question question = { &config, sf_call_option(call, "node"), sf_call_option(call, "job"), .task = -1,
-				     .json = call->json };
+	struct errand errand = { &config,
+				 { sf_call_option(call, "node"), sf_call_option(call, "job"), .choice.task = -1,
+				   .jobs = sf_call_option(call, "jobs"), .actions = sf_call_option(call, "actions"),
+				   .all = sf_call_option(call, "all") },
+				 .json = call->json };
+	struct sf_cluster_question *question = &errand.question;
 	const char *since = sf_call_option(call, "since");
 	struct sf_err err;
 
-	if (since && (!sf_parse_duration(since, LONGEST_PAST, &question.past) || !question.past))
+	if (since && (!sf_parse_duration(since, LONGEST_PAST, &question->past) || !question->past))
 		return sf_call_misuse(call, "--since takes a duration such as 30m, 12h or 7d, not \"%.40s\"", since);
-	if (question.job && !parse_job(&question))
-		return sf_call_misuse(call, "--job takes an id such as 812 or 800_12, not \"%.40s\"", question.job);
+	if (question->job && !parse_job(question->job, &question->choice))
+		return sf_call_misuse(call, "--job takes an id such as 812 or 800_12, not \"%.40s\"", question->job);
+	if (question->job && (question->actions || question->all))
+		return sf_call_misuse(call, "--actions and --all are about nodes, so they do not go with --job");
+	question->past = question->actions && !since ? ACTIONS_PAST : question->past;
 	sf_lock_create_nothing();
 	/* An ordinary user may not be able to read the file, and only SlurmConf matters here. */
 	sf_config_load(&config, NULL);
-	question.output = sf_shared_new(OUTPUT_BYTES);
-	if (!question.output)
+	errand.output = sf_shared_new(OUTPUT_BYTES);
+	if (!errand.output)
 		return sf_call_fail("no memory for the answer");
-	if (sf_child_run(SF_POOL_DOCTOR, since || question.job ? PAST_SECONDS : PRESENT_SECONDS, answer, &question,
-			 sizeof(question), &err) < 0)
+	if (sf_child_run(SF_POOL_DOCTOR,
+			 question->past || question->job || question->jobs ? PAST_SECONDS : PRESENT_SECONDS, answer,
+			 &errand, sizeof(errand), &err) < 0)
 		return sf_call_fail(
 			"%s%s", err.text,
 			errno == ECHILD ? "; libslurm cannot start, so check that sinfo works on this host" : "");
-	fputs(question.output, stdout);
-	if (question.note.text[0])
-		sf_call_fail("%s; only the nodes' present reasons are shown", question.note.text);
-	return question.note.text[0] && since ? SF_EXIT_FAILURE : SF_EXIT_OK;
+	fputs(errand.output, stdout);
+	if (errand.note.text[0])
+		sf_call_fail("%s; only what slurmctld knows now is sure to be shown", errand.note.text);
+	return errand.note.text[0] && question->past ? SF_EXIT_FAILURE : SF_EXIT_OK;
 }
 
 const struct sf_command sf_command_cluster = {
 	.name = "cluster",
 	.operands = "",
-	.summary = "Show which nodes are out of service because jobs hang, grouped into events.\n"
+	.summary = "Show the nodes on which jobs hang, or which are out of service for that, grouped into events.\n"
 		   "Any user can run this on any host where sinfo works. Times are in UTC.",
 	.run = run,
 	.options = { { "since", "DURATION", "add the events of that time from slurmdbd, with the node-hours lost" },
 		     { "job", "ID", "say what happened to that job, and whose fault it was" },
+		     { "jobs", NULL, "list the jobs that hang now, or with --since all that were hurt" },
+		     { "actions", NULL, "list each drain, DOWN, reboot and resume (default --since 7d)" },
+		     { "all", NULL, "add the nodes that are out of service for any other reason" },
 		     { "node", "LIST", "show only those nodes, such as gpu[001-200]" } },
 };

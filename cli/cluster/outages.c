@@ -1,9 +1,13 @@
 #include "cli/cluster/outages.h"
 
-#include "lib/causes/diagnosis.h"
+#include <ctype.h>
 
 /* slurmdbd's times are whole seconds. */
 #define SLACK_SECONDS 2
+/* An incident opens some minutes after its job's end. */
+#define AFTER_JOB_SECONDS 900
+/* Reasons that are not ours have begun together if they are this close. */
+#define TOGETHER_SECONDS 300
 
 static int record_order(const void *a, const void *b)
 {
@@ -13,6 +17,30 @@ static int record_order(const void *a, const void *b)
 	return order ? order : x->began != y->began ? SF_ORDER(x->began, y->began) : SF_ORDER(!x->ended, !y->ended);
 }
 
+void sf_records_sort(struct sf_slurm_records *records)
+{
+	SF_SORT(*records, record_order);
+}
+
+bool sf_record_follows(const struct sf_slurm_record *first, const struct sf_slurm_record *second)
+{
+	return strcmp(first->node, second->node) == 0 &&
+	       (!first->ended || second->began <= first->ended + SLACK_SECONDS);
+}
+
+/* The same for reasons that differ only in their numbers, their letter case, or what slurmctld has appended. */
+static uint64_t likeness_of(const char *reason)
+{
+	const char *end = strstr(reason, " : ");
+	char letters[SF_REASON_SIZE];
+	size_t length = 0;
+
+	for (const char *at = reason; *at && at != end && length < sizeof(letters); at++)
+		if (isalpha((unsigned char)*at) || (unsigned char)*at > '~')
+			letters[length++] = (char)tolower((unsigned char)*at);
+	return sf_hash(letters, length) | 1;
+}
+
 /* The first reason of an incident, "taking evidence", has no cause yet. */
 static int detail(const struct sf_reason_parts *parts)
 {
@@ -20,7 +48,7 @@ static int detail(const struct sf_reason_parts *parts)
 		return 0;
 	return strcmp(parts->cause, sf_cause_other.name) == 0 ? 1 :
 	       parts->cleared                                 ? 2 :
-								3 + (parts->mount[0] || parts->xid);
+								3 + (parts->place.mount[0] || parts->place.xid);
 }
 
 static bool continues(const struct sf_outage *outage, const struct sf_slurm_record *record,
@@ -28,11 +56,12 @@ static bool continues(const struct sf_outage *outage, const struct sf_slurm_reco
 {
 	const struct sf_reason_parts *before = &outage->parts;
 
-	if (strcmp(outage->node, record->node) != 0 || record->began > outage->until + SLACK_SECONDS)
-		return false;
+	if (!parts->kind || outage->other_reason)
+		return !parts->kind && outage->other_reason &&
+		       likeness_of(outage->other_reason) == likeness_of(record->reason);
 	return detail(before) < 2 || detail(parts) < 3 ||
-	       (strcmp(before->cause, parts->cause) == 0 &&
-		(!before->server[0] || !parts->server[0] || strcmp(before->server, parts->server) == 0));
+	       (strcmp(before->cause, parts->cause) == 0 && (!before->place.server[0] || !parts->place.server[0] ||
+							     strcmp(before->place.server, parts->place.server) == 0));
 }
 
 bool sf_outage_names_job(const struct sf_outage *outage, uint32_t job)
@@ -58,6 +87,8 @@ static void take_parts(struct sf_outage *outage, struct sf_reason_parts parts)
 
 static enum sf_stage stage_of(const struct sf_slurm_record *record, const struct sf_reason_parts *parts)
 {
+	if (!parts->kind)
+		return SF_STAGE_OTHER_REASON;
 	if (record->ended)
 		return SF_STAGE_FENCED;
 	if (record->invalid_after_reboot)
@@ -65,98 +96,166 @@ static enum sf_stage stage_of(const struct sf_slurm_record *record, const struct
 	if (parts->cleared)
 		return parts->resume_refused ? SF_STAGE_REFUSED : SF_STAGE_CLEARED;
 	/* An administrator's second attempt keeps our reason, and Slurm adds to it. */
-	if (parts->reboot_failed && !(record->rebooting && strstr(record->reason, " : reboot issued")))
+	if (parts->reboot_failed && !(record->rebooting && strstr(record->reason, SF_REASON_REBOOT_ISSUED)))
 		return SF_STAGE_REBOOT_FAILED;
 	return record->rebooting ? SF_STAGE_REBOOTING : SF_STAGE_FENCED;
 }
 
-bool sf_outages_find(struct sf_slurm_records *records, int64_t since, int64_t now, struct sf_outages *outages)
+/* stepfence resumes a node as soon as its mount answers. A node with a stuck job may stay out for long after that. */
+static void take_wait(struct sf_wait_span *wait, const struct sf_slurm_record *record,
+		      const struct sf_reason_parts *parts, int64_t now)
+{
+	const bool is_hang = parts->kind == SF_REASON_KIND_HUNG;
+
+	wait->since = parts->opened ? SF_MIN(wait->since, parts->opened) : wait->since;
+	wait->since = parts->hung_since ? SF_MIN(wait->since, parts->hung_since) : wait->since;
+	if (parts->cleared)
+		wait->until = record->reason_set ? record->reason_set : record->began;
+	else
+		wait->until = !record->ended ? now : is_hang ? record->ended : record->began;
+	wait->recovered = parts->cleared ? parts->hung_since && !parts->resume_refused : is_hang && record->ended;
+}
+
+bool sf_outages_find(struct sf_slurm_records *records, struct sf_outage_period period, struct sf_outages *outages)
 {
 	struct sf_outage *outage = NULL;
 	struct sf_reason_parts parts = { 0 };
 
-	SF_SORT(*records, record_order);
+	sf_records_sort(records);
 	SF_EACH(record, *records) {
-		int64_t end = record->ended ? record->ended : SF_MAX(now, record->began);
+		const int64_t end = record->ended ? record->ended : SF_MAX(period.now, record->began);
+		const bool follows = outage && sf_record_follows(record - 1, record);
 
 		sf_reason_parse(record->reason, &parts);
 		/* Slurm has replaced the reason, which may have been ours. */
 		if (!parts.kind && record->invalid_after_reboot && !record->ended)
 			parts = (struct sf_reason_parts){ .kind = SF_REASON_KIND_STUCK, .cause = "other" };
 		/* slurmdbd is not told when only the reason changes, so the present record may end a stale one. */
-		if (outage && strcmp(outage->node, record->node) == 0)
+		if (follows)
 			outage->open = false;
-		if (!parts.kind) {
+		if (!parts.kind && !period.other_reasons) {
 			outage = NULL;
 			continue;
 		}
-		if (!outage || !continues(outage, record, &parts)) {
+		if (!follows || !continues(outage, record, &parts)) {
 			if (!(outage = SF_PUSH(*outages)))
 				return false;
-			*outage =
-				(struct sf_outage){ .node = record->node,
-						    .opened = record->reason_set ? record->reason_set : record->began };
+			*outage = (struct sf_outage){ record->node, parts.kind ? NULL : record->reason, .was_out = true,
+						      .wait.since =
+							      record->reason_set ? record->reason_set : record->began };
 		}
 		take_parts(outage, parts);
-		outage->opened = parts.opened ? SF_MIN(outage->opened, parts.opened) : outage->opened;
-		outage->seconds += SF_MAX(end - SF_MAX(SF_MAX(record->began, outage->until), since), 0);
-		outage->until = SF_MAX(outage->until, end);
+		take_wait(&outage->wait, record, &parts, period.now);
+		outage->seconds += SF_MAX(end - SF_MAX(SF_MAX(record->began, outage->out_until), period.since), 0);
+		outage->out_until = SF_MAX(outage->out_until, end);
 		outage->stage = stage_of(record, &parts);
 		outage->open = !record->ended;
 	}
 	return true;
 }
 
+bool sf_outages_add_hang(struct sf_outages *outages, const char *node, const struct sf_notice *hang, int64_t now)
+{
+	const char *jobs = hang->jobs;
+	const int64_t until = now ? now : SF_MAX(hang->recovered, hang->since + SF_MAX(hang->seconds, 0));
+	struct sf_outage *outage = SF_PUSH(*outages);
+
+	if (!outage)
+		return false;
+	*outage = (struct sf_outage){ node,
+				      .parts = { SF_REASON_KIND_HUNG, .place = hang->place },
+				      .wait = { hang->since, until, hang->recovered },
+				      .in_service = true,
+				      .is_published = true,
+				      .lacks_end = !now && !hang->recovered,
+				      .open = now };
+	memcpy(outage->parts.cause, hang->cause, sizeof(hang->cause));
+	outage->parts.jobs[0] = sf_notice_next_job(&jobs);
+	outage->parts.job_count = outage->parts.jobs[0] != 0;
+	return true;
+}
+
+static int outage_order(const void *a, const void *b)
+{
+	const struct sf_outage *x = a, *y = b;
+	int order = strcmp(x->node, y->node);
+
+	return order                          ? order :
+	       x->wait.since != y->wait.since ? SF_ORDER(x->wait.since, y->wait.since) :
+						SF_ORDER(x->was_out, y->was_out);
+}
+
+static bool is_same_hang(const struct sf_outage *first, const struct sf_outage *later)
+{
+	const struct sf_public_place *one = &first->parts.place, *other = &later->parts.place;
+	const int64_t slack = later->was_out && !first->wait.recovered ? AFTER_JOB_SECONDS : 0;
+
+	if ((first->was_out && later->was_out) || strcmp(sf_outage_cause(first), sf_outage_cause(later)) != 0)
+		return false;
+	return later->wait.since <= first->wait.until + slack &&
+	       (one->server[0] && other->server[0] ? !strcmp(one->server, other->server) :
+						     !strcmp(one->mount, other->mount));
+}
+
+/* A notice knows better than a reason when the hang has ended. */
+static void fold_into(struct sf_outage *first, const struct sf_outage *later)
+{
+	const bool alike = first->is_published == later->is_published;
+	const bool later_knows = alike ? later->wait.until >= first->wait.until : later->is_published;
+	const struct sf_outage *knowing = later_knows ? later : first, *other = later_knows ? first : later;
+	struct sf_outage folded = later->was_out || (later->open && !first->was_out) ? *later : *first;
+
+	folded.wait = knowing->lacks_end && other->wait.until > knowing->wait.until ? other->wait : knowing->wait;
+	folded.wait.since = first->wait.since;
+	if (!folded.parts.place.server[0])
+		folded.parts.place = first->parts.place.server[0] ? first->parts.place : later->parts.place;
+	if (!folded.open && (first->open || later->open)) {
+		folded.stage = SF_STAGE_HUNG;
+		folded.open = true;
+		folded.in_service = first->open ? first->in_service : later->in_service;
+	}
+	folded.is_published = true;
+	folded.lacks_end = first->lacks_end && later->lacks_end;
+	*first = folded;
+}
+
+void sf_outages_fold(struct sf_outages *outages)
+{
+	size_t kept = 0, node_start = 0;
+
+	SF_SORT(*outages, outage_order);
+	SF_EACH(outage, *outages) {
+		size_t same = kept;
+
+		if (kept && strcmp(outages->at[kept - 1].node, outage->node) != 0)
+			node_start = kept;
+		while (same > node_start && !is_same_hang(&outages->at[same - 1], outage))
+			same--;
+		if (same > node_start)
+			fold_into(&outages->at[same - 1], outage);
+		else
+			memmove(&outages->at[kept++], outage, sizeof(*outage));
+	}
+	outages->n = kept;
+}
+
 const char *sf_outage_cause(const struct sf_outage *outage)
 {
-	return outage->parts.kind == SF_REASON_KIND_BARE ? "unexplained" : outage->parts.cause;
+	return outage->other_reason                      ? "other_reason" :
+	       outage->parts.kind == SF_REASON_KIND_BARE ? "unexplained" :
+							   outage->parts.cause;
 }
 
 void sf_outage_to_entry(const struct sf_outage *outage, struct sf_entry *entry)
 {
 	const struct sf_reason_parts *parts = &outage->parts;
 
-	/* While one node still waits for a server, any other that does so belongs to the same event. */
-	*entry = (struct sf_entry){ .stage = (int)outage->stage,
-				    .opened = outage->opened,
-				    .until = parts->server[0] || detail(parts) == 0 || parts->cleared ? outage->until :
-													outage->opened,
-				    .job = parts->job_count ? parts->jobs[0] : 0,
-				    .open = outage->open };
-	SF_SET(entry->cause, "%s", sf_outage_cause(outage));
-	if (parts->xid)
-		SF_SET(entry->place, "Xid %lld", (long long)parts->xid);
-	else
-		SF_SET(entry->place, "%s", parts->server[0] ? parts->server : parts->mount);
+	*entry = (struct sf_entry){ .job = parts->job_count ? parts->jobs[0] : 0, .open = outage->open };
+	sf_entry_describe(entry, sf_outage_cause(outage), &parts->place, outage->wait);
 	SF_SET(entry->id, "%s", parts->report);
 	SF_SET(entry->node, "%s", outage->node);
-	SF_SET(entry->mount, "%s", parts->mount);
-}
-
-struct sf_line sf_outage_advice(const struct sf_outage *outage)
-{
-	static const char *const by_stage[] = {
-		[SF_STAGE_REBOOTING] = "Wait: Slurm is rebooting these nodes.",
-		[SF_STAGE_REBOOT_FAILED] = "The reboot has not come, or has not ended. Look at the console.",
-		[SF_STAGE_CLEARED] = "The hang has ended. Resume these nodes with scontrol.",
-		[SF_STAGE_REFUSED] =
-			"The hang has ended, but stepfence would not resume these nodes. Read the ACTION of each report first.",
-		[SF_STAGE_INVALID] =
-			"Slurm has refused these nodes after their reboot, and 'sinfo -R' gives its reason. Repair them.",
-	};
-	const struct sf_reason_parts *parts = &outage->parts;
-	const struct sf_cause *cause = sf_cause_named(parts->cause);
-	struct sf_line line;
-
-	if (outage->stage != SF_STAGE_FENCED)
-		SF_SET(line.text, "%s", by_stage[outage->stage]);
-	else if (parts->kind == SF_REASON_KIND_BARE)
-		SF_SET(line.text,
-		       "The node has only Slurm's own reason. If stepfence adds no cause, run 'stepfence doctor' on the node.");
-	else if (parts->server[0])
-		SF_SET(line.text, "Check server %s.", parts->server);
-	else
-		SF_SET(line.text, "%s",
-		       parts->xid && cause->advise_xid ? cause->advise_xid(parts->xid) : cause->advice);
-	return line;
+	if (outage->other_reason) {
+		entry->likeness = likeness_of(outage->other_reason);
+		entry->gap = TOGETHER_SECONDS;
+	}
 }

@@ -1,19 +1,38 @@
-/* What "stepfence cluster" prints. These use libslurm's hostlists, so they too run in its child. */
+/* What "stepfence cluster" finds out and prints. All of this uses libslurm, so it runs in the command's child. */
 #ifndef SF_CLUSTER_VIEW_H
 #define SF_CLUSTER_VIEW_H
 
-#include "cli/cluster/outages.h"
+#include "cli/cluster/actions.h"
+#include "cli/cluster/hurt_jobs.h"
 
-struct sf_cluster_view {
-	struct sf_outages outages;
-	int64_t now;
-	bool past;             /* they include slurmdbd's records */
-	const char *job;       /* as the user has typed it, or NULL */
-	struct sf_lines owner; /* for that job's owner */
+struct sf_cluster_question {
+	const char *nodes, *job; /* as the user has typed them, or NULL */
+	struct sf_slurm_job_choice choice;
+	int64_t past; /* seconds, or 0 */
+	bool jobs, actions, all;
 };
 
-/* Both return false without memory. */
-bool sf_cluster_view_text(const struct sf_cluster_view *view, struct sf_buf *out);
-bool sf_cluster_view_json(const struct sf_cluster_view *view, struct sf_buf *out);
+struct sf_cluster_view {
+	const struct sf_cluster_question *question;
+	int64_t now;
+	bool past;          /* slurmdbd's records are included */
+	struct sf_err note; /* why they are not */
+	struct sf_outages outages;
+	struct sf_hurt_jobs jobs;
+	struct sf_cluster_actions actions;
+};
+
+/* gather.c: answers the view's question. Call it after sf_slurm_start. */
+int sf_cluster_gather(struct sf_cluster_view *view, struct sf_err *err);
+
+/* Each part is added to a JSON document, or printed. The events return false without memory. */
+bool sf_cluster_events_store(const struct sf_cluster_view *view, json_object *document);
+bool sf_cluster_events_print(const struct sf_cluster_view *view, struct sf_buf *out);
+void sf_cluster_jobs_store(const struct sf_cluster_view *view, json_object *document);
+void sf_cluster_jobs_print(const struct sf_cluster_view *view, struct sf_buf *out);
+void sf_cluster_actions_store(const struct sf_cluster_view *view, json_object *document);
+void sf_cluster_actions_print(const struct sf_cluster_view *view, struct sf_buf *out);
+/* For --job: what happened to it, in words for its owner. */
+void sf_cluster_owner_text(const struct sf_cluster_view *view, struct sf_lines *lines);
 
 #endif

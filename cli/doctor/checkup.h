@@ -42,6 +42,8 @@ sf_doctor_check sf_doctor_plugstack, sf_doctor_build, sf_doctor_hook, sf_doctor_
 /* node.c */
 sf_doctor_check sf_doctor_config, sf_doctor_programs, sf_doctor_pids, sf_doctor_stacks, sf_doctor_kernel,
 	sf_doctor_sysrq, sf_doctor_report_dir, sf_doctor_watcher, sf_doctor_log;
+/* publish.c */
+sf_doctor_check sf_doctor_publish;
 /* reboot.c */
 sf_doctor_check sf_doctor_reboot;
 /* ssh.c */

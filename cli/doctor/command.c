@@ -35,6 +35,7 @@ static const struct check {
 	{ "pam_systemd", sf_doctor_pam_systemd, NOTHING },
 	{ "storm", sf_doctor_storm, SLURM_CONF },
 	{ "reboot", sf_doctor_reboot, SLURM_CONF },
+	{ "publish", sf_doctor_publish, CONTROLLER },
 	{ "selinux", sf_doctor_selinux, NOTHING },
 	{ "log", sf_doctor_log, NOTHING },
 };

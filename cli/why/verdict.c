@@ -233,7 +233,7 @@ void sf_why_word_idle_job(const struct sf_job_parts *parts, struct sf_why_view *
 		       sf_utc(job->ended, SF_DATE).text);
 	if (job->phase >= SF_JOB_COMPLETING)
 		SF_SET(view->next.text,
-		       "'stepfence cluster --job %u' says whether a node was taken out of service for it, and whose fault that was.",
+		       "'stepfence cluster --job %u' says whether it hung or could not be ended, and whose fault that was.",
 		       job->id);
 	if (search.nodes.n)
 		sf_slurm_visit_nodes(note_node_out, &search, NULL);

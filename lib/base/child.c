@@ -46,6 +46,8 @@ static const struct {
 	[SF_POOL_WAITING] = { 2, .use = "looking at ranks that wait" },
 	[SF_POOL_RANKS] = { 64, .use = "reading ranks", 16 },
 	[SF_POOL_UNWIND] = { 48, .use = "unwinding stacks", 8 },
+	[SF_POOL_PUBLISHER] = { 4, .use = "publishing hangs" },
+	[SF_POOL_COMMENTS] = { 4, .use = "writing comments" },
 };
 
 /* In memory that the child shares. */

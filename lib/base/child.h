@@ -29,11 +29,13 @@ enum sf_pool {
 	SF_POOL_WORKER, /* the watcher's three processes */
 	SF_POOL_FENCE,
 	SF_POOL_SCAN,
-	SF_POOL_LISTENER, /* the process that takes the questions of "stepfence why" */
-	SF_POOL_ANSWERS,  /* its children */
-	SF_POOL_WAITING,  /* the same work, for the finding "waiting" */
-	SF_POOL_UNWIND,   /* stepfence-unwind */
-	SF_POOL_RANKS,    /* all reads for either of those */
+	SF_POOL_LISTENER,  /* the process that takes the questions of "stepfence why" */
+	SF_POOL_ANSWERS,   /* its children */
+	SF_POOL_WAITING,   /* the same work, for the finding "waiting" */
+	SF_POOL_UNWIND,    /* stepfence-unwind */
+	SF_POOL_RANKS,     /* all reads for either of those */
+	SF_POOL_PUBLISHER, /* the process that writes comments */
+	SF_POOL_COMMENTS,  /* its calls, which must not keep the fence from making its own */
 };
 
 /* Runs in the child, with no descriptors but 0 to 2. Returns 0, or -1 with err filled. */

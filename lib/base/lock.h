@@ -14,7 +14,7 @@ enum sf_lock_kind {
 	SF_LOCK_RECORDS,
 	SF_LOCK_SLOT,      /* held by a child for as long as it exists */
 	SF_LOCK_HOOK,      /* shared by the hooks that run for a node; by a hash of its name */
-	SF_LOCK_HANGS,     /* following the node's hung mounts */
+	SF_LOCK_HANGS,     /* following the node's hung mounts; and with the number 1, publishing them */
 	SF_LOCK_SERVER,    /* reading one hung mount's counters; by its key */
 	SF_LOCK_SLURMD,    /* shared by the slurmds that have loaded the plugin */
 	SF_LOCK_HOOK_ENDS, /* shared by the hooks that wait only for a last reading of their node; as SF_LOCK_HOOK */

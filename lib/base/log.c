@@ -58,7 +58,7 @@ void sf_log_to_run_folder(const char *line)
 
 	if (fd < 0)
 		return;
-	dprintf(fd, "%s stepfence[%d]: %s\n", sf_utc(sf_date(), "%Y-%m-%dT%H:%M:%SZ").text, getpid(), line);
+	dprintf(fd, "%s stepfence[%d]: %s\n", sf_utc(sf_date(), SF_ISO_DATE).text, getpid(), line);
 	rotate(fd, path);
 }
 

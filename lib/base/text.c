@@ -138,6 +138,43 @@ char *sf_plain(char *text)
 }
 
 /* FNV-1a. */
+int64_t sf_parse_date(const char *text)
+{
+	struct tm date = { 0 };
+	const char *rest = strptime(text, SF_ISO_DATE, &date);
+
+	return rest && !*rest ? SF_MAX(timegm(&date), 0) : 0;
+}
+
+char *sf_escape(char *word, size_t size, const char *name)
+{
+	size_t length = 0;
+
+	for (const unsigned char *at = (const unsigned char *)name; *at; at++) {
+		bool plain = *at > ' ' && *at <= '~' && !strchr("%=;|\\'\"", *at);
+
+		if (!sf_format(word + length, size - length, plain ? "%c" : "%%%02X", *at))
+			break;
+		length += strlen(word + length);
+	}
+	word[length] = '\0';
+	return word;
+}
+
+char *sf_unescape(char *word)
+{
+	char *to = word;
+
+	for (const char *at = word; *at; to++) {
+		bool escaped = *at == '%' && strspn(at + 1, "0123456789ABCDEF") >= 2 && !sf_starts(at, "%00");
+
+		*to = (char)(escaped ? strtol((char[]){ at[1], at[2], '\0' }, NULL, 16) : *at);
+		at += escaped ? 3 : 1;
+	}
+	*to = '\0';
+	return sf_plain(word);
+}
+
 uint64_t sf_hash(const char *bytes, size_t length)
 {
 	uint64_t hash = 14695981039346656037ULL;

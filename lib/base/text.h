@@ -28,6 +28,9 @@ struct sf_word sf_counted(int64_t n, const char *thing); /* 1 task, 2 processes 
 struct sf_word sf_span(double seconds);                  /* 45s, 6m, 2h05m */
 struct sf_word sf_utc(int64_t epoch, const char *format);
 #define SF_DATE "%Y-%m-%d %H:%M:%S UTC"
+#define SF_ISO_DATE "%Y-%m-%dT%H:%M:%SZ"
+/* Reads a whole string of that second form. Returns 0 for anything else. */
+int64_t sf_parse_date(const char *text);
 
 /* A sentence or two, by value. */
 struct sf_line {
@@ -39,6 +42,13 @@ void sf_lines_add(struct sf_lines *lines, const char *format, ...) SF_PRINTF(2, 
 
 /* Replaces every byte that is not printable ASCII with '?', in place. */
 char *sf_plain(char *text);
+/*
+ * Makes a name one word that no text around it can be taken for: a space, a quote, one of "%=;|\" or a byte that is not
+ * printable becomes %XX. What does not fit is left out.
+ */
+char *sf_escape(char *word, size_t size, const char *name);
+/* Undoes that in place, and gives plain text. */
+char *sf_unescape(char *word);
 
 uint64_t sf_hash(const char *bytes, size_t length);
 bool sf_starts(const char *text, const char *prefix);

@@ -106,6 +106,8 @@ bool sf_cause_is_remote(const struct sf_cause *cause);
 const char *sf_cause_filesystems(const struct sf_cause *cause);
 /* Whose fault it is, in a sentence or two for the job's owner. sites_place says that root made the mount. */
 const char *sf_cause_blame(const struct sf_cause *cause, bool sites_place);
+/* The same in one word: cluster, node or unknown. */
+const char *sf_cause_fault(const struct sf_cause *cause, bool sites_place);
 
 /* The cause for which a thread waits at this wchan in state S, or NULL. */
 const struct sf_cause *sf_cause_of_sleep(const char *wchan);

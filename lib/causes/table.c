@@ -87,6 +87,22 @@ const char *sf_cause_filesystems(const struct sf_cause *cause)
 	return cause->holds_up ? cause->holds_up : cause->filesystems;
 }
 
+static enum sf_fault fault_of(const struct sf_cause *cause, bool sites_place)
+{
+	return cause->fault == SF_FAULT_DISK && !sites_place ? SF_FAULT_UNKNOWN : cause->fault;
+}
+
+const char *sf_cause_fault(const struct sf_cause *cause, bool sites_place)
+{
+	static const char *const words[] = { [SF_FAULT_UNKNOWN] = "unknown",
+					     [SF_FAULT_SERVER] = "cluster",
+					     [SF_FAULT_DISK] = "cluster",
+					     [SF_FAULT_DEVICE] = "node",
+					     [SF_FAULT_SOFTWARE] = "node" };
+
+	return words[fault_of(cause, sites_place)];
+}
+
 const char *sf_cause_blame(const struct sf_cause *cause, bool sites_place)
 {
 	static const char *const blames[] = {
@@ -101,7 +117,7 @@ const char *sf_cause_blame(const struct sf_cause *cause, bool sites_place)
 		[SF_FAULT_SOFTWARE] =
 			"The node's own software stopped answering. That is very probably not your job's fault.",
 	};
-	enum sf_fault fault = cause->fault == SF_FAULT_DISK && !sites_place ? SF_FAULT_UNKNOWN : cause->fault;
+	enum sf_fault fault = fault_of(cause, sites_place);
 
 	return fault == SF_FAULT_UNKNOWN && cause->blame ? cause->blame : blames[fault];
 }

@@ -31,7 +31,8 @@ struct sf_config {
 	int64_t fanout_ratio, fanout_min, stall_min, stall_cpu, memory_pressure, memory_faults;
 	int64_t adopt_threads, adopt_cpu, accounting_cpu, records_mb, report_mb;
 	int64_t node_action, sysrq_w, read_kernel, stuck_grace, epilog_grace, auto_resume, recheck_interval;
-	int64_t hung_action, fuse_action, reboot_causes, reboot_after, reboot_max_per_week, reboot_cluster_percent;
+	int64_t hung_action, fuse_action, publish, reboot_causes, reboot_after, reboot_max_per_week,
+		reboot_cluster_percent;
 	char resume_check_program[SF_PATH], notify_program[SF_PATH];
 	char report_dir[SF_PATH], metrics_file[SF_PATH], slurm_conf[SF_PATH];
 	uint8_t source[SF_CONFIG_KEYS];
@@ -83,13 +84,14 @@ int sf_config_set(struct sf_config *config, const char *name, const char *value,
 void sf_config_soften(struct sf_config *config);
 /* Completes a sentence about that. */
 #define SF_SOFTENED \
-	"until the mistake is corrected, no cap is enforced, no node is downed or rebooted, nothing is killed or aborted, and AutoResume is off"
+	"until the mistake is corrected, no cap is enforced, no node is downed or rebooted, nothing is killed, aborted or published, and AutoResume is off"
 /* The key's value as sf_config_set reads it; empty if unset. */
 void sf_config_show(const struct sf_config *config, const struct sf_key *key, char *out, size_t size);
 int64_t sf_config_number(const struct sf_config *config, const struct sf_key *key);
 /* Whether stepfence may finish killing a step that Slurm has killed, and may abort that step's FUSE connections. */
 bool sf_config_may_kill(const struct sf_config *config, const struct sf_limits *job_limits);
 bool sf_config_may_abort(const struct sf_config *config);
+bool sf_config_may_publish(const struct sf_config *config);
 bool sf_config_reboots_for(const struct sf_config *config, const char *cause);
 /* Reads 90, 90s, 5m or 1h. */
 bool sf_parse_duration(const char *text, int64_t max, int64_t *seconds);

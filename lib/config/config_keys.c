@@ -42,6 +42,7 @@ const struct sf_key sf_keys[] = {
 	{ "NodeAction", SF_KEY_CHOICE, AT(node_action), "auto", .choices = node_actions },
 	{ "HungAction", SF_KEY_CHOICE, AT(hung_action), "report", .choices = hung_actions },
 	{ "FuseAction", SF_KEY_CHOICE, AT(fuse_action), "abort", .choices = fuse_actions },
+	{ "Publish", SF_KEY_SWITCH, AT(publish), "yes", .choices = switches },
 	{ "SysrqW", SF_KEY_SWITCH, AT(sysrq_w), "yes", .choices = switches },
 	{ "ReadKernel", SF_KEY_SWITCH, AT(read_kernel), "yes", .choices = switches },
 	{ "StuckGrace", SF_KEY_DURATION, AT(stuck_grace), "60s", .max = WEEK },
@@ -253,6 +254,8 @@ void sf_config_soften(struct sf_config *config)
 		sf_config_set(config, "AutoResume", "no", SF_FROM_MISTAKE, NULL);
 	if (config->problems && config->fuse_action == SF_FUSE_ACTION_ABORT)
 		sf_config_set(config, "FuseAction", "report", SF_FROM_MISTAKE, NULL);
+	if (config->problems && config->publish)
+		sf_config_set(config, "Publish", "no", SF_FROM_MISTAKE, NULL);
 }
 
 static bool may_intervene(const struct sf_config *config)
@@ -268,6 +271,11 @@ bool sf_config_may_kill(const struct sf_config *config, const struct sf_limits *
 bool sf_config_may_abort(const struct sf_config *config)
 {
 	return may_intervene(config) && config->fuse_action == SF_FUSE_ACTION_ABORT;
+}
+
+bool sf_config_may_publish(const struct sf_config *config)
+{
+	return may_intervene(config) && config->publish;
 }
 
 int64_t sf_config_number(const struct sf_config *config, const struct sf_key *key)

@@ -98,17 +98,26 @@ bool sf_hung_mount_is_sites(const struct sf_hung_mount *mount)
 	       (is_frozen(&mount->blocked) || !sf_starts(where->device, "/dev/loop"));
 }
 
+/* The jobs are sorted. With several slurmd on the host, one may be there for each of its nodes. */
+static void name_jobs(const struct sf_hung_mount *mount, struct sf_buf *text)
+{
+	size_t count = 0;
+
+	sf_buf_printf(text, "job%s ", mount->jobs.n && mount->jobs.at->id == SF_LAST(mount->jobs).id ? "" : "s");
+	SF_EACH(job, mount->jobs)
+		if ((job == mount->jobs.at || job[-1].id != job->id) && count++ < MOST_NAMED)
+			sf_buf_printf(text, "%s%lld", count > 1 ? ", " : "", (long long)job->id);
+	if (count > MOST_NAMED)
+		sf_buf_printf(text, " and %zu more", count - MOST_NAMED);
+}
+
 struct sf_line sf_hung_mount_evidence(const struct sf_hung_mount *mount)
 {
 	const struct sf_blocked_place *blocked = &mount->blocked;
 	SF_FREE struct sf_buf text = { 0 };
 	struct sf_line line;
 
-	sf_buf_printf(&text, "job%s ", mount->jobs.n == 1 ? "" : "s");
-	for (size_t i = 0; i < SF_MIN(mount->jobs.n, MOST_NAMED); i++)
-		sf_buf_printf(&text, "%s%lld", i ? ", " : "", (long long)mount->jobs.at[i].id);
-	if (mount->jobs.n > MOST_NAMED)
-		sf_buf_printf(&text, " and %zu more", mount->jobs.n - MOST_NAMED);
+	name_jobs(mount, &text);
 	sf_buf_printf(&text, " hung in %s", sf_verdict_blocked_place(blocked).text);
 	if (blocked->server.text[0])
 		sf_buf_printf(&text, "; %.*s", (int)strlen(blocked->server.text) - 1, blocked->server.text);

@@ -14,6 +14,7 @@ struct sf_hung_job {
 	int64_t id;
 	char node[SF_NAME];
 	char place[256]; /* the job's own mount on that server, in words for its owner */
+	int64_t since;   /* the date of its first wait */
 };
 
 struct sf_hung_mount {

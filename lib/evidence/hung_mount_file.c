@@ -29,6 +29,7 @@ static const struct sf_json_field job_fields[] = {
 	SF_JSON_FIELD("job_id", INT, struct sf_hung_job, id),
 	SF_JSON_FIELD("node", TEXT, struct sf_hung_job, node),
 	SF_JSON_FIELD("place", TEXT, struct sf_hung_job, place),
+	SF_JSON_FIELD("since", INT, struct sf_hung_job, since),
 	{ 0 },
 };
 

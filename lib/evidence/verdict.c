@@ -284,27 +284,23 @@ struct sf_line sf_verdict(const struct sf_evidence *evidence)
 	return line_of(&text);
 }
 
+struct sf_public_place sf_verdict_public_place(const struct sf_evidence *evidence)
+{
+	return sf_public_place_of(&evidence->where, sf_evidence_server(evidence), evidence->xid);
+}
+
 struct sf_line sf_verdict_keys(const struct sf_evidence *evidence)
 {
-	const struct sf_where *where = &evidence->where;
-	const struct sf_server *server = sf_evidence_server(evidence);
+	const struct sf_public_place place = sf_verdict_public_place(evidence);
 	const struct sf_cause *cause = sf_evidence_cause(evidence);
-	const char *place = where->mount[0] ? where->mount : where->device;
-	/* Of many servers, the one that counts is the target that does not answer. */
-	const char *name =
-		!where->server[0] && !where->device[0] && (server->certain || server->answer == SF_SERVER_SILENT) ?
-			server->name :
-			where->server;
 	SF_FREE struct sf_buf text = { 0 };
 
-	if (*place && where->public)
-		sf_buf_printf(&text, " on %.70s", place);
-	if (*name && where->public)
-		sf_buf_printf(&text, " server=%.*s", (int)strcspn(name, " "), name);
+	sf_public_place_add(&text, " on ", place.mount);
+	sf_public_place_add(&text, " server=", place.server);
 	if (sf_cause_shares_tag(cause))
 		sf_buf_printf(&text, " cause=%s", cause->name);
-	if (evidence->xid)
-		sf_buf_printf(&text, " xid=%lld", (long long)evidence->xid);
+	if (place.xid)
+		sf_buf_printf(&text, " xid=%lld", (long long)place.xid);
 	return line_of(&text);
 }
 

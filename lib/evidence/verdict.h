@@ -4,6 +4,7 @@
 #define SF_VERDICT_H
 
 #include "lib/evidence/evidence.h"
+#include "lib/evidence/public_place.h"
 
 /* "Stuck in NFS on /home (nfs3:/export/home). No progress in 3 s." */
 struct sf_line sf_verdict(const struct sf_evidence *evidence);
@@ -24,5 +25,6 @@ struct sf_line sf_verdict_node(const struct sf_evidence *evidence);
 struct sf_line sf_verdict_brief(const struct sf_evidence *evidence);
 /* The end of that, by which "stepfence cluster" groups nodes: " on /home server=nfs3". */
 struct sf_line sf_verdict_keys(const struct sf_evidence *evidence);
+struct sf_public_place sf_verdict_public_place(const struct sf_evidence *evidence);
 
 #endif

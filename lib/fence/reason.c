@@ -70,7 +70,7 @@ void sf_reason_compose(const struct sf_incident_state *incident, const struct sf
 	const char *earlier =
 		drain->earlier[0] || drain->earlier_known || !config->auto_resume ? drain->earlier : "unknown";
 	bool gone = !sf_incident_is_open(incident);
-	char head[80], cleared[96], tail[96];
+	char head[80], cleared[SF_REASON_SIZE], tail[96];
 	const char *tag = gone ? "OK" : incident->cause->tag;
 
 	/* After a reboot, nobody has seen the mount answer. */
@@ -86,9 +86,10 @@ void sf_reason_compose(const struct sf_incident_state *incident, const struct sf
 						   "",
 	       incident->id, *earlier ? "; was: " : "");
 	if (gone)
-		SF_SET(cleared, "%s %s; cause was %s",
+		SF_SET(cleared, "%s %s; cause was %s%s%s",
 		       incident->rebooted ? "gone with a reboot within" : "cleared after",
-		       sf_span((double)incident->lasted).text, incident->cause->name);
+		       sf_span((double)incident->lasted).text, incident->cause->name, incident->keys,
+		       incident->hung_since ? sf_utc(incident->hung_since, " since=" SF_ISO_DATE).text : "");
 
 	const char *description = gone ? cleared : incident->brief;
 	int room = SF_REASON_SIZE - 1 - (int)(strlen(head) + strlen(tail));

@@ -2,6 +2,7 @@
 #ifndef SF_REASON_H
 #define SF_REASON_H
 
+#include "lib/evidence/public_place.h"
 #include "lib/fence/state.h"
 
 #define SF_REASON_STUCK "Kill task failed"
@@ -35,8 +36,9 @@ struct sf_reason_parts {
 	enum sf_reason_kind kind;
 	bool cleared, resume_refused, reboot_failed;
 	char cause[16]; /* "gpu" where a reason of 0.2.0 does not name the driver */
-	char mount[SF_NAME], server[SF_NAME], report[SF_ID_SIZE];
-	int64_t xid, opened;
+	struct sf_public_place place;
+	char report[SF_ID_SIZE];
+	int64_t opened, hung_since; /* dates */
 	size_t job_count;
 	uint32_t jobs[SF_REASON_SIZE / 2];
 };

@@ -13,19 +13,30 @@ static void read_jobs(const char *list, struct sf_reason_parts *parts)
 		parts->jobs[parts->job_count++] = (uint32_t)strtoul(list, &end, 10);
 }
 
-/* A mount's name can hold spaces, so it runs to the next key. */
-static void read_mount(const char *text, struct sf_reason_parts *parts)
+/* Up to 0.3.0, a mount's name can hold spaces, so it runs to the next key. slurmdbd keeps those reasons. */
+static void read_place(const char *text, struct sf_public_place *place)
 {
-	static const char *const keys[] = { " server=", " cause=", " xid=", " jobs=", " reboot=", " report=" };
-	const char *at = strstr(text, " on /");
+	static const char *const keys[] = { " server=", " cause=",  " xid=",    " jobs=",
+					    " since=",  " resume=", " reboot=", " report=" };
+	const char *mount = strstr(text, " on /");
+	char word[SF_NAME];
 
-	SF_SET(parts->mount, "%s", at ? at + strlen(" on ") : "");
+	mount = mount ? mount + strlen(" on ") : "";
+
+	size_t length = strlen(mount);
+
 	for (size_t i = 0; i < SF_LEN(keys); i++) {
-		char *end = at ? strstr(at, keys[i]) : NULL;
+		const char *end = strstr(mount, keys[i]);
 
-		if (end && (size_t)(end - at) - strlen(" on ") < strlen(parts->mount))
-			parts->mount[(size_t)(end - at) - strlen(" on ")] = '\0';
+		length = end ? SF_MIN(length, (size_t)(end - mount)) : length;
 	}
+	SF_SET(place->mount, "%.*s", (int)length, mount);
+	sf_unescape(place->mount);
+	SF_COPY_AFTER(place->server, text, " server=", WORD_ENDS);
+	*strchrnul(sf_unescape(place->server), ' ') = '\0';
+	SF_COPY_AFTER(word, text, " xid=", WORD_ENDS);
+	if (!sf_parse_count(word, INT32_MAX, &place->xid))
+		place->xid = 0;
 }
 
 /* A tag that several causes share stands for all of them, if the reason does not say which it is. */
@@ -57,11 +68,9 @@ static void read_ours(const char *rest, struct sf_reason_parts *parts)
 	parts->resume_refused = strstr(text, SF_REASON_REFUSED);
 	parts->reboot_failed |= strstr(text, SF_REASON_NO_REBOOT) != NULL;
 	read_cause(text, word, parts);
-	read_mount(text, parts);
-	SF_COPY_AFTER(parts->server, text, " server=", WORD_ENDS);
-	SF_COPY_AFTER(word, text, " xid=", WORD_ENDS);
-	if (!sf_parse_count(word, INT32_MAX, &parts->xid))
-		parts->xid = 0;
+	read_place(text, &parts->place);
+	SF_COPY_AFTER(word, text, " since=", WORD_ENDS);
+	parts->hung_since = sf_parse_date(word);
 	SF_COPY_AFTER(word, text, parts->kind == SF_REASON_KIND_HUNG ? " jobs=" : " job=", WORD_ENDS);
 	read_jobs(word, parts);
 	SF_COPY_AFTER(parts->report, text, " report=", WORD_ENDS);

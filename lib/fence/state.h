@@ -7,7 +7,6 @@
 
 #include "lib/causes/diagnosis.h"
 #include "lib/evidence/progress.h"
-#include "lib/causes/diagnosis.h"
 #include "lib/fence/objection.h"
 #include "lib/fence/ration.h"
 #include "lib/slurm/slurm.h"
@@ -41,6 +40,8 @@ struct sf_incident_state {
 	/* What the evidence says. */
 	const struct sf_cause *cause;
 	char brief[200];
+	char keys[180];     /* the part of that which names the place */
+	int64_t hung_since; /* the date since which its mount has hung, or 0 */
 	enum sf_progress progress;
 	bool users_place;              /* it waits for a mount that root has not made */
 	enum sf_server_answer servers; /* of the file servers that it waits for */

@@ -41,18 +41,11 @@ void sf_notify_waiting(const struct sf_config *config)
 	}
 }
 
-static int notify_or_queue(const struct sf_config *config, const char *event, const struct sf_job *job,
-			   const struct sf_finding *finding)
+int sf_notify_or_queue(const struct sf_config *config, const char *event, json_object *document)
 {
-	SF_JSON document = sf_json_document();
 	SF_FREE struct sf_names waiting = { 0 };
 	char name[32];
 
-	if (job)
-		sf_job_to_json(job, document);
-	else
-		sf_json_add_text(document, "node", "%s", finding->text.node);
-	sf_finding_to_json(finding, document);
 	sf_json_add_text(document, "event", "%s", event);
 	sf_dir_list(WAITING_EVENTS, SF_FILES, &waiting);
 	if (!waiting.n && sf_notify(config, NULL, document) == 0)
@@ -67,6 +60,19 @@ static int notify_or_queue(const struct sf_config *config, const char *event, co
 		       -1 :
 		       sf_file_replace(WAITING_EVENTS, name, sf_json_line(document), strlen(sf_json_line(document)),
 				       SF_FILE_PRIVATE, NULL);
+}
+
+static int notify_finding(const struct sf_config *config, const char *event, const struct sf_job *job,
+			  const struct sf_finding *finding)
+{
+	SF_JSON document = sf_json_document();
+
+	if (job)
+		sf_job_to_json(job, document);
+	else
+		sf_json_add_text(document, "node", "%s", finding->text.node);
+	sf_finding_to_json(finding, document);
+	return sf_notify_or_queue(config, event, document);
 }
 
 struct speech {
@@ -121,14 +127,18 @@ static void tell_administrator(const struct speech *speech, const struct sf_job 
 	    (kind->names_nothing || speech->audience.names_are_private != SF_UNKNOWN)) {
 		log_opening(speech, job, finding);
 		finding->opening = SF_LOGGED;
+	} else if (finding->opening && finding->text.revision != finding->logged_revision) {
+		sf_log(LOG_WARNING, "node %s: %s has changed: %s.", finding->text.node, kind->name,
+		       finding->text.evidence);
 	}
-	if (finding->opening == SF_LOGGED && notify_or_queue(config, "finding", job, finding) == 0)
+	finding->logged_revision = finding->text.revision;
+	if (finding->opening == SF_LOGGED && notify_finding(config, "finding", job, finding) == 0)
 		finding->opening = SF_ANNOUNCED;
 	if (job || finding->open || finding->opening != SF_ANNOUNCED)
 		return;
 	if (finding->closing == SF_UNANNOUNCED && kind->end_event)
 		sf_log(LOG_NOTICE, "node %s: %s has ended: %s", finding->text.node, kind->name, finding->text.message);
-	finding->closing = !kind->end_event || notify_or_queue(config, kind->end_event, job, finding) == 0 ?
+	finding->closing = !kind->end_event || notify_finding(config, kind->end_event, job, finding) == 0 ?
 				   SF_ANNOUNCED :
 				   SF_LOGGED;
 }

@@ -18,7 +18,9 @@ bool sf_findings_are_announced(const struct sf_findings *findings);
 
 /* Hands the named event to NotifyProgram, if there is one. Does not wait, and the program's failure is logged. */
 int sf_notify(const struct sf_config *config, const char *event, json_object *document);
-/* Sends the findings' events for which no child could be started at the time, oldest first. */
+/* The same, but keeps the event in the run folder if no child can be started for it. */
+int sf_notify_or_queue(const struct sf_config *config, const char *event, json_object *document);
+/* Sends the events for which no child could be started at the time, oldest first. */
 void sf_notify_waiting(const struct sf_config *config);
 
 #endif

@@ -10,6 +10,7 @@ struct sf_finding_text {
 	char node[SF_NAME]; /* for a finding of the node, which has no job to name the node */
 	char cause[16], evidence[1024], advice[256];
 	char message[640]; /* for the owner; for a finding of the node, what syslog gets at its end */
+	int64_t revision;  /* syslog hears again of an open finding whose revision has changed */
 	bool silences;     /* a job's output may be on what hangs, so no message goes out while the finding is open */
 	bool only_here;    /* no other node is likely to see it, so this one tells the owner even in a large job */
 };
@@ -33,7 +34,7 @@ enum sf_announcement { SF_UNANNOUNCED, SF_LOGGED, SF_ANNOUNCED };
 enum sf_message { SF_MESSAGE_NONE, SF_MESSAGE_DUE, SF_MESSAGE_DONE };
 
 /* It is stored as it stands, so any change to it needs a new number. */
-#define SF_FINDING_LAYOUT 2
+#define SF_FINDING_LAYOUT 3
 
 struct sf_finding {
 	uint32_t layout;
@@ -43,6 +44,7 @@ struct sf_finding {
 	double opened_at;
 	bool open;
 	enum sf_announcement opening, closing; /* to the administrator */
+	int64_t logged_revision;
 	enum sf_message message;
 	int32_t tries; /* to send that */
 	double retry_at;

@@ -142,6 +142,14 @@ struct sf_line sf_reboot_text(const struct sf_node_drain *drain, const struct sf
 		objection_text(objection, config).text);
 }
 
+struct sf_line sf_refusal_text(const struct sf_node_drain *drain, const struct sf_config *config)
+{
+	if (!drain->objection.kind)
+		return line_of(
+			"Not resumed: the node has rebooted during the hang, so nobody has seen the mount answer.");
+	return line_of("Not resumed: %s.", objection_text(&drain->objection, config).text);
+}
+
 static void describe(struct sf_incident *incident, enum sf_action action, struct sf_line line)
 {
 	incident->state.action = action;

@@ -6,6 +6,8 @@
 
 /* Empty while there is nothing to say of a reboot. */
 struct sf_line sf_reboot_text(const struct sf_node_drain *drain, const struct sf_config *config);
+/* Why a node whose incidents have cleared is not resumed. */
+struct sf_line sf_refusal_text(const struct sf_node_drain *drain, const struct sf_config *config);
 
 /* These set the incident's action and its texts. */
 void sf_describe_inaction(struct sf_incident *incident);

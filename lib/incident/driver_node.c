@@ -4,6 +4,7 @@
 #include "lib/base/log.h"
 #include "lib/fence/node_machine.h"
 #include "lib/fence/reboot_machine.h"
+#include "lib/fence/reason.h"
 #include "lib/incident/action_text.h"
 #include "lib/incident/neighbours.h"
 #include "lib/incident/notify.h"
@@ -241,6 +242,32 @@ static void (*const effects[])(struct node_run *, const struct sf_slurm *) = {
 	[SF_EFFECT_REQUEST_REBOOT] = request_reboot,
 };
 
+static void tell(const struct node_run *run, const char *event, const char *reason, struct sf_line text)
+{
+	sf_notify_action(run->driver->config, &(struct sf_fence_action){ event, run->driver->node, reason, text });
+}
+
+/* NotifyProgram hears of a change before its arrival is saved, so a crash can repeat the event and cannot lose it. */
+static struct sf_transition step_node(struct node_run *run)
+{
+	const struct sf_node_drain *drain = &run->fence.drain;
+	char reason[SF_REASON_SIZE];
+
+	memcpy(reason, drain->reason, sizeof(reason));
+
+	struct sf_transition done = sf_node_step(&run->turn);
+	bool marked_ok = done.event == SF_NODE_OK_ARRIVED || done.event == SF_NODE_OK_ARRIVED_FOR_NOW;
+
+	if (done.event == SF_NODE_DOWN_ARRIVED)
+		tell(run, "node_downed", reason,
+		     (struct sf_line){ "stepfence has downed the node, because only stuck jobs were on it." });
+	else if (done.event == SF_NODE_RESUME_ARRIVED)
+		tell(run, "node_resumed", reason, (struct sf_line){ "stepfence has resumed the node." });
+	else if (marked_ok && strstr(reason, SF_REASON_REFUSED) && !strstr(drain->previous, SF_REASON_REFUSED))
+		tell(run, "resume_refused", reason, sf_refusal_text(drain, run->driver->config));
+	return done;
+}
+
 static struct sf_transition step_reboot(struct node_run *run)
 {
 	const struct sf_config *config = run->driver->config;
@@ -250,6 +277,8 @@ static struct sf_transition step_reboot(struct node_run *run)
 
 	if (is_news && config->reboot_causes != SF_UNSET)
 		sf_log(LOG_WARNING, "node %s: %s", run->driver->node, sf_reboot_text(&run->fence.drain, config).text);
+	if (done.event == SF_REBOOT_REQUEST_ARRIVED)
+		tell(run, "reboot_requested", run->fence.drain.reason, sf_reboot_text(&run->fence.drain, config));
 	return done;
 }
 
@@ -264,7 +293,7 @@ static enum sf_node_effect step_machines(struct node_run *run)
 	turn->date = sf_date();
 	/* A call's result is taken in even when no time is left for another. */
 	while (turn->result || run->driver->deadline - turn->now > SHORTEST_CALL) {
-		done = sf_node_step(turn);
+		done = step_node(run);
 		if (!done.event)
 			done = step_reboot(run);
 		changed |= done.changed;

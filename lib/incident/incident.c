@@ -49,6 +49,8 @@ void sf_incident_sum_up(struct sf_incident *incident)
 
 	state->hung = incident->trigger == SF_TRIGGER_HUNG;
 	state->cause = sf_evidence_cause(evidence);
+	state->hung_since = incident->hung_mount.since;
+	SF_SET(state->keys, "%s", keys.text);
 	state->servers = sf_evidence_servers(evidence);
 	state->awaits_server = sf_progress_awaits_server(&evidence->blocked_places);
 	state->users_place = may_be_users(&evidence->where, state->cause);

@@ -10,6 +10,7 @@
 
 #define STEPS "steps"
 #define INCIDENTS "incidents"
+#define CLOSED "closed"
 #define ROOM_BYTES (256 << 10)
 
 static struct sf_path in_run(const char *folder, const char *name)
@@ -123,14 +124,19 @@ bool sf_store_has_incident(const struct sf_incident *incident)
 	return sf_file_exists(sf_store_incident_dir(incident).text, "incident.json");
 }
 
-enum sf_tristate sf_store_load_incident(const struct sf_store_entry *entry, struct sf_incident *incident)
+static enum sf_tristate load(const char *folder, const struct sf_store_entry *entry, struct sf_incident *incident)
 {
-	struct sf_path dir = in_run(INCIDENTS, entry->name);
+	struct sf_path dir = in_run(folder, entry->name);
 	struct sf_err err;
 
 	if (sf_incident_load(dir.text, incident, &err) < 0)
 		return errno == ENOENT ? SF_NO : (complain(&err), SF_UNKNOWN);
 	return SF_YES;
+}
+
+enum sf_tristate sf_store_load_incident(const struct sf_store_entry *entry, struct sf_incident *incident)
+{
+	return load(INCIDENTS, entry, incident);
 }
 
 int sf_store_save_incident(const struct sf_incident *incident)
@@ -152,7 +158,26 @@ void sf_store_attach(const struct sf_incident *incident, const char *name, const
 
 void sf_store_remove_incident(const struct sf_store_entry *entry)
 {
-	sf_dir_remove(in_run(INCIDENTS, entry->name).text);
+	const struct sf_path dir = in_run(INCIDENTS, entry->name);
+
+	if (sf_dir_ensure(in_run(CLOSED, "").text, 0700, NULL) < 0 ||
+	    rename(dir.text, in_run(CLOSED, entry->name).text) < 0)
+		sf_dir_remove(dir.text);
+}
+
+int sf_store_list_closed(struct sf_store_entries *entries)
+{
+	return list(CLOSED, SF_FOLDERS, entries);
+}
+
+enum sf_tristate sf_store_load_closed(const struct sf_store_entry *entry, struct sf_incident *incident)
+{
+	return load(CLOSED, entry, incident);
+}
+
+void sf_store_remove_closed(const struct sf_store_entry *entry)
+{
+	sf_dir_remove(in_run(CLOSED, entry->name).text);
 }
 
 static struct sf_name node_file(const char *node)

@@ -32,6 +32,11 @@ bool sf_store_has_incident(const struct sf_incident *incident);
 /* Adds a file of raw evidence. */
 void sf_store_attach(const struct sf_incident *incident, const char *name, const char *bytes, size_t length);
 
+/* An incident that has been removed waits here until the process that publishes verdicts has seen it. */
+int sf_store_list_closed(struct sf_store_entries *entries);
+enum sf_tristate sf_store_load_closed(const struct sf_store_entry *entry, struct sf_incident *incident);
+void sf_store_remove_closed(const struct sf_store_entry *entry);
+
 /* Fills fence in any case. */
 enum sf_tristate sf_store_load_node(const char *node, struct sf_node_fence *fence);
 int sf_store_save_node(const char *node, const struct sf_node_fence *fence);

@@ -2,13 +2,9 @@
 
 #include "lib/slurm/libslurm.h"
 
-#include <errno.h>
 #include <slurm/slurmdb.h>
 
 #define MOST_HOSTS (1 << 20)
-
-/* List, or list_t *, by the series. */
-typedef struct xlist *list_handle;
 
 static struct sf_slurm_record record_of(const char *node, const char *reason, uint32_t state)
 {
@@ -18,6 +14,9 @@ static struct sf_slurm_record record_of(const char *node, const char *reason, ui
 	return (struct sf_slurm_record){
 		.node = node,
 		.reason = out ? or_empty(reason) : "",
+		.comment = "",
+		.down = (state & NODE_STATE_BASE) == NODE_STATE_DOWN,
+		.reboot_issued = state & NODE_STATE_REBOOT_ISSUED,
 		.rebooting = (state & NODE_STATE_REBOOT_REQUESTED) || awaits_boot(state),
 		.invalid_after_reboot = (state & NODE_STATE_REBOOT_ISSUED) && !awaits_boot(state),
 		.unreachable = state & NODE_STATE_NO_RESPOND,
@@ -35,6 +34,8 @@ int sf_slurm_visit_nodes(sf_slurm_visitor *visit, void *data, struct sf_err *err
 		struct sf_slurm_record record = record_of(node->name, node->reason, node->node_state);
 
 		record.began = record.reason_set = node->reason_time;
+		record.comment = or_empty(node->comment);
+		record.booted = node->boot_time;
 		/* A node that is hidden, or has been deleted, has no name. */
 		if (node->name)
 			visit(&record, data);
@@ -42,46 +43,16 @@ int sf_slurm_visit_nodes(sf_slurm_visitor *visit, void *data, struct sf_err *err
 	return 0;
 }
 
-static bool has_database(void)
-{
-	return strstr(or_empty(LIBSLURM(slurm_conf).accounting_storage_type), "slurmdbd");
-}
-
-static list_handle list_of(void *item)
-{
-	list_handle list = LIBSLURM(slurm_list_create)(NULL);
-
-	LIBSLURM(slurm_list_append)(list, item);
-	return list;
-}
-
-/* NULL if slurmdbd cannot be reached. */
-static void *database(void)
-{
-	static void *connection;
-	static int failure;
-
-	if (!connection && !failure) {
-		errno = 0;
-		connection = LIBSLURM(slurmdb_connection_get)(NULL);
-		failure = errno;
-	}
-	errno = failure;
-	return failure ? NULL : connection;
-}
-
 int sf_slurm_visit_past(int64_t since, sf_slurm_visitor *visit, void *data, struct sf_err *err)
 {
-	slurmdb_event_cond_t wanted = { .cluster_list = list_of(LIBSLURM(slurm_conf).cluster_name),
+	slurmdb_event_cond_t wanted = { .cluster_list = sf_libslurm_list_of(LIBSLURM(slurm_conf).cluster_name),
 					.event_type = SLURMDB_EVENT_NODE,
 					.period_start = SF_MAX(since, 1) };
 
-	if (!has_database())
-		return sf_fail(err, "this cluster has no slurmdbd, so its past is not known");
-	if (!database())
-		return sf_libslurm_refused("reach slurmdbd", err);
+	if (sf_slurm_reach_database(err) < 0)
+		return -1;
 
-	list_handle events = LIBSLURM(slurmdb_events_get)(database(), &wanted);
+	struct xlist *events = LIBSLURM(slurmdb_events_get)(sf_libslurm_database(), &wanted);
 
 	if (!events)
 		return sf_libslurm_refused("read the nodes' events from slurmdbd", err);
@@ -96,52 +67,28 @@ int sf_slurm_visit_past(int64_t since, sf_slurm_visitor *visit, void *data, stru
 	return 0;
 }
 
-static void add_run(struct sf_slurm_runs *runs, struct sf_slurm_run run)
+int sf_slurm_visit_system_comments(int64_t since, const char *word, void (*visit)(const char *text, void *data),
+				   void *data, struct sf_err *err)
 {
-	struct sf_slurm_run *added = SF_PUSH(*runs);
+	/* A user can change other fields of her job, and the record of such a change starts with another name. */
+	static const char start[] = "system_comment='";
+	slurmdb_txn_cond_t wanted = { .info_list = sf_libslurm_list_of(word), .time_start = SF_MAX(since, 1) };
 
-	if (added)
-		*added = run;
-}
+	if (sf_slurm_reach_database(err) < 0)
+		return -1;
 
-static void find_recent_runs(uint32_t id, int64_t task, struct sf_slurm_runs *runs)
-{
-	job_info_msg_t *answer = NULL;
+	struct xlist *changes = LIBSLURM(slurmdb_txn_get)(sf_libslurm_database(), &wanted);
 
-	if (LIBSLURM(slurm_load_job)(&answer, job_key(id), SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
-		return;
-	for (const slurm_job_info_t *job = answer->job_array; job < answer->job_array + answer->record_count; job++) {
-		bool ended = (job->job_state & JOB_STATE_BASE) > JOB_SUSPENDED;
-
-		if (task < 0 || job->array_task_id == task)
-			add_run(runs, (struct sf_slurm_run){ job->job_id, or_empty(job->nodes), job->start_time,
-							     ended ? job->end_time : 0 });
+	if (!changes)
+		return sf_libslurm_refused("read the transactions from slurmdbd", err);
+	for (const slurmdb_txn_rec_t *change; (change = LIBSLURM(slurm_list_pop)(changes));) {
+		if (!sf_starts(or_empty(change->set_info), start) ||
+		    strcasecmp(or_empty(change->clusters), or_empty(LIBSLURM(slurm_conf).cluster_name)) != 0)
+			continue;
+		*strrchr(change->set_info, '\'') = '\0';
+		visit(change->set_info + SF_MIN(strlen(start), strlen(change->set_info)), data);
 	}
-}
-
-struct xlist *sf_libslurm_past_jobs(uint32_t id, int64_t task)
-{
-	slurm_selected_step_t step = { .array_task_id = task < 0 ? NO_VAL : (uint32_t)task,
-				       .het_job_offset = NO_VAL,
-				       .step_id = { .job_id = id, .step_het_comp = NO_VAL, .step_id = NO_VAL } };
-	slurmdb_job_cond_t wanted = { .cluster_list = list_of(LIBSLURM(slurm_conf).cluster_name),
-				      .db_flags = SLURMDB_JOB_FLAG_NOTSET,
-				      .flags = JOBCOND_FLAG_DUP | JOBCOND_FLAG_NO_STEP | JOBCOND_FLAG_NO_TRUNC |
-					       JOBCOND_FLAG_NO_DEFAULT_USAGE,
-				      .step_list = list_of(&step) };
-
-	return has_database() && database() ? LIBSLURM(slurmdb_jobs_get)(database(), &wanted) : NULL;
-}
-
-void sf_slurm_find_runs(uint32_t id, int64_t task, struct sf_slurm_runs *runs)
-{
-	find_recent_runs(id, task, runs);
-
-	list_handle jobs = sf_libslurm_past_jobs(id, task);
-
-	for (const slurmdb_job_rec_t *job; jobs && (job = LIBSLURM(slurm_list_pop)(jobs));)
-		add_run(runs, (struct sf_slurm_run){ job->jobid, job->start ? or_empty(job->nodes) : "", job->start,
-						     job->end });
+	return 0;
 }
 
 bool sf_hostlist_expand(const char *list, struct sf_names *names)
@@ -166,6 +113,7 @@ void sf_hostlist_compress(const struct sf_names *names, struct sf_buf *list)
 
 	SF_EACH(name, *names)
 		LIBSLURM(slurm_hostlist_push_host)(hosts, name->text);
+	LIBSLURM(slurm_hostlist_uniq)(hosts);
 	sf_buf_printf(list, "%s", LIBSLURM(slurm_hostlist_ranged_string_xmalloc)(hosts));
 	LIBSLURM(slurm_hostlist_destroy)(hosts);
 }

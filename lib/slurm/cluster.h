@@ -16,12 +16,14 @@ int sf_slurm_load(struct sf_err *err);
 /* A node as it is now, or as it was for a stretch of time. The texts last until the child ends. */
 struct sf_slurm_record {
 	const char *node, *reason; /* the reason is empty for a node in service */
-	bool rebooting;
-	bool invalid_after_reboot; /* slurmctld has refused its registration, and has set the reason itself */
-	bool unreachable;          /* slurmctld has found it not responding */
-	bool absent;               /* powered down, or only planned */
-	int64_t began, ended;      /* dates; ended is 0 while it lasts */
-	int64_t reason_set;        /* of a node as it is now; else 0 */
+	const char *comment;       /* empty in slurmdbd's records */
+	bool down, rebooting;
+	bool reboot_issued;
+	bool invalid_after_reboot;  /* slurmctld has refused its registration, and has set the reason itself */
+	bool unreachable;           /* slurmctld has found it not responding */
+	bool absent;                /* powered down, or only planned */
+	int64_t began, ended;       /* dates; ended is 0 while it lasts */
+	int64_t reason_set, booted; /* of a node as it is now; else 0 */
 };
 
 typedef void sf_slurm_visitor(const struct sf_slurm_record *record, void *data);
@@ -32,16 +34,17 @@ int sf_slurm_visit_nodes(sf_slurm_visitor *visit, void *data, struct sf_err *err
 /* slurmdbd has a record of a node only for the time in which it was down, or was drained and had no job left. */
 int sf_slurm_visit_past(int64_t since, sf_slurm_visitor *visit, void *data, struct sf_err *err);
 
-struct sf_slurm_run {
-	uint32_t id;
-	const char *nodes;
-	int64_t began, ended; /* ended is 0 while it runs */
-};
+/*
+ * Gives each text that holds that word and that root has written into a job's SystemComment since that date. This reads
+ * slurmdbd's log of transactions, which costs far less than reading all jobs, and does not say which job it was.
+ */
+int sf_slurm_visit_system_comments(int64_t since, const char *word, void (*visit)(const char *text, void *data),
+				   void *data, struct sf_err *err);
 
-struct sf_slurm_runs SF_VEC(struct sf_slurm_run);
-
-/* Appends the runs of a job, from slurmctld and from slurmdbd, as far as they tell us. task is an array's, or -1. */
-void sf_slurm_find_runs(uint32_t id, int64_t task, struct sf_slurm_runs *runs);
+/* Whether slurm.conf names a slurmdbd. */
+bool sf_slurm_has_database(void);
+/* Fails if there is none, or it cannot be reached. */
+int sf_slurm_reach_database(struct sf_err *err);
 
 /* Appends the names in a list such as gpu[001-200]. Returns false if it is not one. */
 bool sf_hostlist_expand(const char *list, struct sf_names *names);

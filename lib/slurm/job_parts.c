@@ -5,18 +5,11 @@
 #include <errno.h>
 #include <slurm/slurmdb.h>
 
-/* Every series exports these under one of the names, and not every series declares them. */
-typedef const char *slurm_words(uint32_t code);
 #if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(24, 5, 0)
 #define REASON_WORDS "slurm_job_state_reason_string"
 #else
 #define REASON_WORDS "slurm_job_reason_string"
 #endif
-
-static const char *words_for(const char *function, uint32_t code)
-{
-	return or_empty(((slurm_words *)sf_libslurm_symbol(function))(code));
-}
 
 static enum sf_job_phase phase_of(uint32_t state)
 {

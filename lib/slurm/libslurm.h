@@ -47,6 +47,11 @@ struct sf_path sf_libslurm_prefix(void);
 void sf_libslurm_conf_setting(const struct sf_config *config, char *setting, size_t size);
 /* Finds one of those commands, without PATH. Can block. */
 int sf_libslurm_find_program(const char *name, char path[SF_PATH], struct sf_err *err);
+/* database.c: a list of one item, and the connection after sf_slurm_reach_database. */
+struct xlist *sf_libslurm_list_of(const void *item);
+void *sf_libslurm_database(void);
+/* The flags that ask slurmdbd for each run of a job, with its own times and without its steps. */
+#define SF_EVERY_RUN (JOBCOND_FLAG_DUP | JOBCOND_FLAG_NO_STEP | JOBCOND_FLAG_NO_TRUNC)
 /* slurmdbd's list of the job's runs, or NULL. task is an array's, or -1. */
 struct xlist *sf_libslurm_past_jobs(uint32_t id, int64_t task);
 /* Runs work in a child, as sf_child_run does, until the call's deadline. */
@@ -60,6 +65,14 @@ int sf_libslurm_refused(const char *what, struct sf_err *err);
 static inline bool awaits_boot(uint32_t state)
 {
 	return (state & NODE_STATE_REBOOT_ISSUED) && !(state & NODE_STATE_INVALID_REG);
+}
+
+/* The words for a state or a reason. Every series exports these functions, and not every series declares them. */
+static inline const char *words_for(const char *function, uint32_t code)
+{
+	const char *words = ((const char *(*)(uint32_t))sf_libslurm_symbol(function))(code);
+
+	return words ? words : "";
 }
 
 static inline const char *or_empty(const char *text)

@@ -50,3 +50,21 @@ event() { jq -c "select(.event == \"$1\") | ${2:-.}" "$TOP/tests/fixtures/events
     echo "http://127.0.0.1:$port/gone" >url
     run -22 "$TOP/etc/notify-webhook" < <(event finding)
 }
+
+@test "both examples pass on each DOWN, reboot, resume and refused resume" {
+    local actions=$TOP/tests/fixtures/events/actions.jsonl event
+    { cat "$actions"; jq -c 'select(.event == "node_resumed") | .event = "resume_refused"' "$actions"; } >events
+    serve smtp
+    while read -r event; do RELAY=smtp://127.0.0.1:$port "$TOP/etc/notify-mail" <<<"$event"; done <events
+    equals "$(grep -o 'Subject: .*' got | tr -d '\r' | cut -d: -f4 | xargs)" 'node downed reboot requested node resumed resume refused'
+    contains "$(<got)" $'only stuck jobs were on it.\nReason: Kill task failed:FS job=1.batch'
+    kill "$server"
+    rm socat.log
+    serve http
+    echo "http://127.0.0.1:$port/hook" >url
+    while read -r event; do
+        rm got
+        URL_FILE=$PWD/url "$TOP/etc/notify-webhook" <<<"$event"
+        contains "$(jq -r .text got)" "$(jq -r '.action_text + "\nReason: " + .reason' <<<"$event")"
+    done <events
+}

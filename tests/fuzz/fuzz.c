@@ -17,6 +17,7 @@
 #include "lib/kernel/kernel_log.h"
 #include "lib/kernel/load.h"
 #include "lib/kernel/mounts.h"
+#include "lib/publish/verdict_text.h"
 #include "lib/ranks/answer.h"
 #include "lib/ranks/groups.h"
 #include "lib/slurm/slurmd.h"
@@ -39,7 +40,25 @@ static void fuzz_reason(char *text, size_t length)
 
 	(void)length;
 	sf_reason_parse(text, &parts);
-	if (parts.job_count > SF_LEN(parts.jobs) || strchr(parts.mount, '\n') || strchr(parts.server, ' '))
+	if (parts.job_count > SF_LEN(parts.jobs) || strchr(parts.place.mount, '\n') || strchr(parts.place.server, ' '))
+		abort();
+}
+
+/* Anyone's text in a comment. Whatever is added to it can be read back. */
+static void fuzz_comment(char *text, size_t length)
+{
+	const struct sf_notice news = { .cause = "nfs", .place = { "/home" }, .since = 1, .node = "n1", .seconds = 9 };
+	SF_FREE struct sf_buf after = { 0 };
+	bool has_notice = false;
+
+	if (!sf_verdict_text_amend(text, (int64_t)length * 100, &news, &after))
+		return;
+
+	const char *rest = sf_buf_text(&after);
+
+	for (struct sf_comment_part part; sf_comment_next(&rest, &part);)
+		has_notice |= part.is_notice;
+	if (!has_notice)
 		abort();
 }
 
@@ -292,7 +311,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 	} targets[] = { { "config", fuzz_config }, { "trace", fuzz_trace },     { "kernel", fuzz_kernel },
 			{ "site", fuzz_site },     { "records", fuzz_records }, { "incident", fuzz_incident },
 			{ "kcore", fuzz_kcore },   { "sweep", fuzz_sweep },     { "reason", fuzz_reason },
-			{ "answer", fuzz_answer } };
+			{ "answer", fuzz_answer }, { "comment", fuzz_comment } };
 	const char *wanted = getenv("FUZZ_TARGET");
 	SF_FREE char *text = calloc(1, length + 1);
 

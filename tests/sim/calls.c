@@ -85,7 +85,7 @@ int sf_slurm_node(const struct sf_slurm *slurm, struct sf_slurm_node *reading, s
 	return finish_call(slurm, outcome, err);
 }
 
-int sf_slurm_change(const struct sf_slurm *slurm, const struct sf_slurm_update *update, struct sf_err *err)
+static int change_node(const struct sf_slurm *slurm, const struct sf_slurm_update *update, struct sf_err *err)
 {
 	static const char *const names[] = { "DRAIN", "DOWN", "REASON", "RESUME" };
 	static const enum change changes[] = { CHANGE_DRAIN, CHANGE_DOWN, CHANGE_REASON, CHANGE_RESUME };
@@ -110,8 +110,26 @@ int sf_slurm_change(const struct sf_slurm *slurm, const struct sf_slurm_update *
 	return finish_call(slurm, outcome, err);
 }
 
+int sf_slurm_change(const struct sf_slurm *slurm, const struct sf_slurm_update *update, struct sf_err *err)
+{
+	const int node = node_named(slurm->node);
+	const bool refuses = update->reason && strstr(update->reason, " resume=refused");
+	const enum action action = update->change == SF_SLURM_DOWN ? ACTION_DOWN : ACTION_RESUME;
+	const bool acts = update->change == SF_SLURM_DOWN || update->change == SF_SLURM_RESUME;
+
+	if (acts || refuses)
+		judge_attempt(node, acts ? action : ACTION_REFUSAL);
+	if (change_node(slurm, update, err) < 0)
+		return -1;
+	if (acts)
+		judge_answer(node, action);
+	return 0;
+}
+
 int sf_slurm_reboot(const struct sf_slurm *slurm, struct sf_err *err)
 {
+	judge_attempt(node_named(slurm->node), ACTION_REBOOT);
+
 	enum outcome outcome = send_call(slurm, "reboot");
 
 	if (outcome != LOST) {
@@ -119,7 +137,10 @@ int sf_slurm_reboot(const struct sf_slurm *slurm, struct sf_err *err)
 		judge_reboot_request(node_named(slurm->node));
 		model_request_reboot(&world.slurm, node_named(slurm->node));
 	}
-	return finish_call(slurm, outcome, err);
+	if (finish_call(slurm, outcome, err) < 0)
+		return -1;
+	judge_answer(node_named(slurm->node), ACTION_REBOOT);
+	return 0;
 }
 
 int sf_reboot_count_cluster(const struct sf_slurm *slurm, struct sf_cluster_count *count, struct sf_err *err)

@@ -178,6 +178,14 @@ int sf_notify_incident(const struct sf_config *settings, const char *event, cons
 	return 0;
 }
 
+void sf_notify_action(const struct sf_config *settings, const struct sf_fence_action *action)
+{
+	(void)settings;
+	story_note(action->event);
+	TRACE("NotifyProgram gets %s", action->event);
+	judge_action_event(node_named(action->node), action->event, survives());
+}
+
 int sf_resume_check(const struct sf_config *settings, const struct sf_incident *incident, struct sf_err *err)
 {
 	(void)settings;

@@ -250,3 +250,8 @@ void sf_log(int priority, const char *format, ...)
 	va_end(args);
 	trace("%s", line);
 }
+
+double sf_back_off(double first, int64_t earlier, double longest)
+{
+	return SF_DOUBLED(first, earlier, longest) * sf_jitter();
+}

@@ -12,12 +12,16 @@
 #define MOST_EVENTS 64
 #define MOST_STEPS_OF_PROCESS 3000
 #define USUAL_HISTORIES 100000
+/* One seed in so many also makes a history of publishing. */
+#define PUBLISHING_SHARE 20
 
 static const char usage[] = "usage: simulate [COUNT [FIRST-SEED]]    runs that many histories\n"
 			    "       simulate --seed SEED            prints one\n"
 			    "       simulate --stories FILE         runs the stories in that file\n"
 			    "       simulate --tell FILE            prints them too\n"
-			    "       simulate --plain                prints one incident with no fault\n";
+			    "       simulate --plain                prints one incident and one hang with no fault\n";
+/* The kind of history that runs now. */
+static void (*run_seed)(uint64_t seed, bool tracing);
 
 static struct machine {
 	const char *name;
@@ -75,8 +79,8 @@ void violated(const char *rule, const char *format, ...)
 {
 	va_list args;
 
-	if (!world.tracing && world.seed)
-		run_history(world.seed, true);
+	if (!world.tracing && world.seed && run_seed)
+		run_seed(world.seed, true);
 	if (world.seed)
 		printf("not ok simulator: seed %" PRIu64, world.seed);
 	else
@@ -112,7 +116,7 @@ int main(int argc, char **argv)
 
 	if (argc == 2 && strcmp(argv[1], "--plain") == 0) {
 		run_plain_incident();
-		return 0;
+		return !run_wide_outage(true);
 	}
 	if (argc == 3 && (strcmp(argv[1], "--stories") == 0 || strcmp(argv[1], "--tell") == 0))
 		return !run_stories(argv[2], strcmp(argv[1], "--tell") == 0);
@@ -121,8 +125,13 @@ int main(int argc, char **argv)
 		fputs(usage, stderr);
 		return 2;
 	}
-	for (int64_t seed = first; seed < first + count; seed++)
-		run_history((uint64_t)seed, one);
+	if (!one && !run_wide_outage(false))
+		return 1;
+	for (int64_t seed = first; seed < first + count; seed++) {
+		(run_seed = run_history)((uint64_t)seed, one);
+		if (seed % PUBLISHING_SHARE == 0)
+			(run_seed = run_publishing_history)((uint64_t)seed, one);
+	}
 	printf("ok simulator: the invariants and the limit on calls hold for seeds %" PRId64 " to %" PRId64 "\n", first,
 	       first + count - 1);
 	return count >= USUAL_HISTORIES && report_rows(&incident) + report_rows(&node) + report_rows(&reboot) < 3;

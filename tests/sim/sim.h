@@ -2,7 +2,8 @@
  * The simulator runs the real machines and the real driver. These files stand in for all that the driver calls:
  * host.c for the clock, the locks and the processes, store.c for the run folder and ReportDir, calls.c for libslurm,
  * effects.c for the node's processes, and outage.c for hung mounts and reboots. history.c makes a history from a seed,
- * and story.c from a script. The folder judge/ judges either by what really happened.
+ * and story.c from a script. publishing.c has histories of its own, for lib/publish/. The folder judge/ judges either
+ * by what really happened.
  */
 #ifndef SIM_H
 #define SIM_H
@@ -51,6 +52,11 @@ void begin_history(uint64_t seed, bool tracing);
 void run_history(uint64_t seed, bool tracing);
 /* Prints one incident with the default settings and no fault. scripts/bench replays its calls. */
 void run_plain_incident(void);
+
+/* publishing.c */
+void run_publishing_history(uint64_t seed, bool tracing);
+/* One hang with no fault, under a job on 1,000 nodes, or on one if it is traced. Prints TAP. */
+bool run_wide_outage(bool tracing);
 
 /* events.c */
 void choose_events(void);

@@ -155,14 +155,30 @@ Test(outage, a_reason_gives_back_what_went_into_it)
 
 	struct sf_reason_parts parts = parts_of_incident("disk on /x server=y xid=3 job=4");
 
-	cr_assert(parts.kind == SF_REASON_KIND_STUCK && parts.opened == 1798168447 && !parts.xid);
+	cr_assert(parts.kind == SF_REASON_KIND_STUCK && parts.opened == 1798168447 && !parts.place.xid);
 	cr_assert(parts.job_count == 1 && parts.jobs[0] == 812);
-	cr_assert(!strcmp(parts.mount, "/my home") && !strcmp(parts.server, "nfs3"));
+	cr_assert(!strcmp(parts.place.mount, "/my home") && !strcmp(parts.place.server, "nfs3"));
 	incident.drain.reboot = SF_REBOOT_FAILED;
 	cr_assert(parts_of_incident("").reboot_failed && !incident.state.users_place);
 	incident.evidence.where.public = false;
 	cr_assert(parts_of_incident("").kind && incident.state.users_place);
-	cr_assert(!parts_of_incident("").mount[0] && !parts_of_incident("").server[0]);
+	cr_assert(!parts_of_incident("").place.mount[0] && !parts_of_incident("").place.server[0]);
+}
+
+Test(outage, a_name_that_looks_like_a_key_stays_a_name)
+{
+	static const char *const names[] = { "/a server=x", "/a jobs=1 report=b", "/a; was: x", "/100%20", "/a : b" };
+
+	incident.evidence.diagnosis.cause = sf_cause_named("nfs");
+	for (size_t i = 0; i < SF_LEN(names); i++) {
+		incident.evidence.where = (struct sf_where){ .public = true };
+		SF_SET(incident.evidence.where.mount, "%s", names[i]);
+
+		struct sf_reason_parts parts = parts_of_incident("");
+
+		cr_assert_str_eq(parts.place.mount, names[i]);
+		cr_assert(!parts.place.server[0] && parts.jobs[0] == 812 && !strcmp(parts.report, incident.state.id));
+	}
 }
 
 Test(outage, nobody_is_told_to_resume_a_node_that_failed_its_check)
@@ -173,8 +189,9 @@ Test(outage, nobody_is_told_to_resume_a_node_that_failed_its_check)
 	};
 	SF_FREE struct sf_outages found = { 0 };
 
-	cr_assert(sf_outages_find(&(struct sf_slurm_records){ &node, 1, 1 }, 0, 9, &found));
-	assert_has(sf_outage_advice(found.at).text, "would not resume");
+	cr_assert(
+		sf_outages_find(&(struct sf_slurm_records){ &node, 1, 1 }, (struct sf_outage_period){ 0, 9 }, &found));
+	cr_assert_eq(found.at->stage, SF_STAGE_REFUSED);
 }
 
 Test(outage, a_reason_that_is_cut_names_no_wrong_job)
@@ -206,7 +223,7 @@ Test(outage, any_text_can_be_parsed)
 
 		mangle(text + pick(12));
 		sf_reason_parse(text, &parts);
-		cr_assert_str_eq(sf_plain(strdupa(parts.mount)), parts.mount);
+		cr_assert_str_eq(sf_plain(strdupa(parts.place.mount)), parts.place.mount);
 		cr_assert(!parts.kind || sf_cause_named(parts.cause) != &sf_cause_other ||
 			  !strcmp(parts.cause, "other") || !strcmp(parts.cause, "gpu"));
 	}
@@ -230,15 +247,15 @@ Test(outage, slurms_own_reason_between_two_of_ours_is_one_outage)
 	SF_FREE struct sf_outages found = { 0 };
 	struct sf_entry entry;
 
-	cr_assert(sf_outages_find(&(struct sf_slurm_records){ all, SF_LEN(all), 0 }, 100, 9000, &found));
+	cr_assert(sf_outages_find(&(struct sf_slurm_records){ all, SF_LEN(all), 0 },
+				  (struct sf_outage_period){ 100, 9000 }, &found));
 	cr_assert_eq(found.n, 4);
 	cr_assert(found.at[0].seconds == 7200 && !found.at[0].open && found.at[1].open && found.at[1].seconds == 1000);
 	cr_assert(sf_outage_names_job(found.at, 8) && sf_outage_names_job(found.at, 9) &&
 		  sf_outage_names_job(&found.at[3], 5));
-	cr_assert_str_eq(sf_outage_advice(&found.at[0]).text, "Check server nfs3.");
+	cr_assert_str_eq(found.at[0].parts.place.server, "nfs3");
 	sf_outage_to_entry(&found.at[1], &entry);
 	cr_assert(!strcmp(entry.cause, "nvidia") && !strcmp(entry.place, "Xid 79"));
-	assert_has(sf_outage_advice(&found.at[1]).text, "NVIDIA recommends rebooting the node");
 	cr_assert(!strcmp(sf_outage_cause(&found.at[2]), "gpu") && found.at[2].stage == SF_STAGE_REBOOT_FAILED);
 	cr_assert_str_eq(sf_outage_cause(&found.at[3]), "unexplained");
 }
@@ -252,9 +269,10 @@ Test(outage, a_node_that_slurm_refuses_after_a_reboot_is_still_listed)
 	};
 	SF_FREE struct sf_outages found = { 0 };
 
-	cr_assert(sf_outages_find(&(struct sf_slurm_records){ all, SF_LEN(all), 0 }, 100, 9000, &found));
+	cr_assert(sf_outages_find(&(struct sf_slurm_records){ all, SF_LEN(all), 0 },
+				  (struct sf_outage_period){ 100, 9000 }, &found));
 	cr_assert(found.n == 1 && found.at[0].open);
-	assert_has(sf_outage_advice(&found.at[0]).text, "Slurm has refused these nodes");
+	cr_assert_eq(found.at->stage, SF_STAGE_INVALID);
 }
 
 Test(reboot, every_cause_that_can_down_a_node_can_be_listed)

@@ -19,6 +19,7 @@ static enum sf_tristate check_node(const struct sf_node_reading *node, struct sf
 		sf_hung_mount_to_json(mount, details);
 		result.details = strdup(sf_json_line(details));
 		sf_blocked_place_remove_private(&shown.blocked);
+		result.text.revision = 2 * (int64_t)mount->jobs.n + mount->proven;
 		SF_SET(result.text.node, "%s", mount->jobs.n ? mount->jobs.at->node : "");
 		SF_SET(result.text.evidence, "%s", sf_hung_mount_evidence(&shown).text);
 		SF_SET(result.text.advice, "%s", sf_verdict_blocked_advice(&shown.blocked).text);

@@ -34,6 +34,13 @@ void judge_change(int node, enum change change, const char *reason, int64_t resu
 void judge_own_resume(int node); /* once it has taken effect */
 void judge_reboot_request(int node);
 
+/* What NotifyProgram must hear of. An attempt is a call that may have left the host. */
+enum action { ACTION_DOWN, ACTION_REBOOT, ACTION_RESUME, ACTION_REFUSAL, ACTIONS };
+
+void judge_attempt(int node, enum action action);
+void judge_answer(int node, enum action action);
+void judge_action_event(int node, const char *event, bool heard);
+
 /* What stepfence is told on the host. steps has a bit for each step's number. */
 void judge_neighbours(int node, bool surely_none);
 void judge_sample(unsigned steps, enum pace pace, bool servers_answer);

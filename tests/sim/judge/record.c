@@ -325,6 +325,7 @@ void judge_node_file(int node, bool written)
 	struct node_record *record = &records.nodes[node];
 	bool own = record->last.process == world.running->id;
 
+	judge_actions_kept(node, written);
 	if (written && own && record->kept.at != record->last.at)
 		keep_reading(node);
 	if (written && own && record->drain_was_answered)

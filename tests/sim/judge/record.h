@@ -33,6 +33,13 @@ struct reading {
 	int outside_resumes, outside_reasons;
 };
 
+struct action_record {
+	bool is_untold; /* an attempt */
+	int owed_by;    /* the process that has got slurmctld's answer */
+	int teller;     /* the process that has yet to record that it has told; or -1 if it could not */
+	int boot;
+};
+
 struct node_record {
 	/* Other people. */
 	int outside_resumes, outside_reasons;
@@ -65,6 +72,7 @@ struct node_record {
 	int calls; /* since the node last had no incident */
 	double budget, earned, budget_at;
 	bool may_start_afresh;
+	struct action_record actions[ACTIONS];
 };
 
 /* What the samples whose results were kept have shown of an incident's steps. */
@@ -146,6 +154,7 @@ bool is_held(int node);
 
 /* Invariants 1 and 3, for any change. reason may be NULL. */
 void judge_any_change(int node, const char *reason);
+void judge_actions_kept(int node, bool written);
 void judge_down(int node);
 void judge_resume(int node, bool answered);
 /* For a RESUME, or for a timer that leads to one. */

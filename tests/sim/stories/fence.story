@@ -25,27 +25,27 @@
 #   report STEP ACTION, ...     the step's incident in ReportDir; step 0 is the hung mount
 
 a job that is stuck alone has its node drained at once, then downed, and our reason is put back
-	start 1; stick 1 nfs; end 1; wait 60; forget; hook 1; did 0:read,DRAIN,publish,capture 3:sample,publish,jobs,read,DOWN,log,incident_opened,publish
+	start 1; stick 1 nfs; end 1; wait 60; forget; hook 1; did 0:read,DRAIN,publish,capture 3:sample,publish,jobs,read,DOWN,node_downed,log,incident_opened,publish
 	watch 60; did 4:read,DRAIN,publish
 	node down Kill task failed:NFS job=1.1 1 task in the kernel report=20270101T001740-1
 	report 1 downed, with the time of the kill, lasted 0: Downed and drained: the job has ended, and no other runs here. Not rebooted: RebootCauses is not set.
 	watch 700; did 241:sample 281:read 543:sample 619:read
 
 the watcher fences a step whose hook never runs
-	start 1; stick 1 disk; end 1; watch 30; did 1:read,DRAIN,publish,capture 4:sample,publish,jobs,read,DOWN 5:log,incident_opened,publish
+	start 1; stick 1 disk; end 1; watch 30; did 1:read,DRAIN,publish,capture 4:sample,publish,jobs,read,DOWN,node_downed 5:log,incident_opened,publish
 	node down Kill task failed:FS job=1.1 1 task in the kernel report=20270101T001641-1
 
 a neighbour keeps the node drained until it has ended
 	start 1; start 2; other_step 2 9999; stick 1 nfs; end 1; hook 1; watch 60; did 0:read,DRAIN,publish,capture 3:sample,publish,log,incident_opened,publish,read 7:read,DRAIN,publish
 	report 1 drained, lasted 0: Drained, not downed: job 2 runs here.
-	start 3 elsewhere; other_step 2 0; end 2; watch 30; did 1:publish 6:sample,jobs,read,DOWN 7:publish
+	start 3 elsewhere; other_step 2 0; end 2; watch 30; did 1:publish 6:sample,jobs,read,DOWN,node_downed 7:publish
 	report 1 downed, with the time of the kill, lasted 0: Downed and drained: the job has ended, and no other runs here. Not rebooted: RebootCauses is not set.
 
 without cgroups, slurmctld is asked about a neighbour, and again only when the node shows empty
 	set has_cgroups 0; start 1; start 2; stick 1 nfs; end 1; hook 1; watch 20; did 0:read,DRAIN,publish,capture 3:sample,publish,jobs,log,incident_opened,publish,read 7:read,DRAIN,publish
 	report 1 drained, lasted 0: Drained, not downed: job 2 runs here.
 	watch 1100; did 281:sample 321:read 584:sample 659:read 886:sample 996:read
-	end 2; watch 800; did 88:sample 234:read 236:sample,jobs,read,DOWN 237:publish 539:sample 574:read
+	end 2; watch 800; did 88:sample 234:read 236:sample,jobs,read,DOWN,node_downed 237:publish 539:sample 574:read
 	node down Kill task failed:NFS job=1.1 1 task in the kernel report=20270101T001640-1
 
 a neighbour that is completing keeps the node drained
@@ -56,13 +56,13 @@ a neighbour that is completing keeps the node drained
 a stuck step of a job that still runs does not down the node, and the end of the job's other step is noticed
 	start 1; other_step 1 100; stick 1 nfs; hook 1; watch 90; did 0:read,DRAIN,publish,capture 3:sample,publish,jobs,log,incident_opened,publish,read 7:read,DRAIN,publish
 	report 1 drained, lasted 0: Drained, not downed: the job still runs, and DOWN would end it on all its nodes.
-	end 1; watch 30; did 6:sample,jobs,read,DOWN 7:publish
+	end 1; watch 30; did 6:sample,jobs,read,DOWN,node_downed 7:publish
 	node down Kill task failed:NFS job=1.1 1 task in the kernel report=20270101T001640-1
 
 a slow step is sampled every 20 seconds, and downs the node only once it is stuck
 	start 1; stick 1 nfs slow; end 1; hook 1; watch 50; did 0:read,DRAIN,publish,capture 3:sample,publish,log,incident_opened,publish,read 7:read,DRAIN,publish 25:sample 48:sample
 	report 1 drained, lasted 0: Drained, not downed: job 1 may yet end by itself.
-	pace 1 stuck; watch 30; did 16:sample,publish 17:publish 19:jobs,read,DOWN,publish
+	pace 1 stuck; watch 30; did 16:sample,publish 17:publish 19:jobs,read,DOWN,node_downed,publish
 	report 1 downed, with the time of the kill, lasted 0: Downed and drained: the job has ended, and no other runs here. Not rebooted: RebootCauses is not set.
 
 a step that cannot be measured is sampled every three minutes
@@ -99,7 +99,7 @@ a heterogeneous job that has left the node keeps it from being downed
 	set recheck_interval 30; start 1 1 elsewhere; start 2 1; end 2; wait 5
 	start 3; stick 3 nfs; end 3; hook 1; watch 200; did 5:read,DRAIN,publish,capture 8:sample,publish,jobs,log,incident_opened,publish,read 12:read,DRAIN,publish 41:sample 47:read,jobs,publish 73:sample 106:sample 115:read,jobs,publish 138:sample 171:sample 183:read 185:sample,jobs 186:publish
 	report 1 drained, lasted 0: Drained, not downed: DOWN would end heterogeneous job 1, which has had a component on this node or on a failed one.
-	end 1; watch 100; did 9:sample 41:sample 44:read,jobs,read,DOWN,publish 74:sample 79:read
+	end 1; watch 100; did 9:sample 41:sample 44:read,jobs,read,DOWN,node_downed,publish 74:sample 79:read
 
 a heterogeneous job elsewhere counts only while one of its components is completing
 	set recheck_interval 30; start 1 1 elsewhere; start 2 1 elsewhere; epilog 2 40; end 2
@@ -123,32 +123,32 @@ a pending power-down keeps the node from being downed
 the pauses between calls double while slurmctld is silent, up to RecheckInterval
 	set recheck_interval 60; set controller_silent 1; start 1; stick 1 nfs; end 1; hook 1; watch 300; did 0:read,publish,capture 3:sample,publish,log,incident_opened,read 12:read 30:read 66:sample 67:read 129:sample 135:read 191:sample 203:read 254:sample 271:read
 	report 1 pending, lasted 0: Not drained yet: slurmctld has not answered, and stepfence keeps trying (no answer).
-	set controller_silent 0; watch 100; did 13:sample 34:read,DRAIN 36:sample,publish,jobs,read,DOWN 37:publish 99:sample
+	set controller_silent 0; watch 100; did 13:sample 34:read,DRAIN 36:sample,publish,jobs,read,DOWN,node_downed 37:publish 99:sample
 	report 1 downed, with the time of the kill, lasted 0: Downed and drained: the job has ended, and no other runs here. Not rebooted: RebootCauses is not set.
 
 the pauses keep growing while only the readings succeed, and start afresh after a change has arrived
-	start 1; stick 1 nfs; end 1; fail DRAIN; watch 4; fail DRAIN; watch 8; fail DRAIN; watch 12; fail jobs; watch 40; did 1:read,DRAIN,publish,capture 4:sample,publish 5:log,incident_opened 6:read,DRAIN,publish 15:read,DRAIN,publish 34:read,DRAIN 36:sample,publish,jobs 37:publish 41:jobs,read,DOWN,publish
+	start 1; stick 1 nfs; end 1; fail DRAIN; watch 4; fail DRAIN; watch 8; fail DRAIN; watch 12; fail jobs; watch 40; did 1:read,DRAIN,publish,capture 4:sample,publish 5:log,incident_opened 6:read,DRAIN,publish 15:read,DRAIN,publish 34:read,DRAIN 36:sample,publish,jobs 37:publish 41:jobs,read,DOWN,node_downed,publish
 
 the pauses start afresh after two readings in a row
 	set recheck_interval 30; start 1; stick 1 nfs; end 1; watch 20; forget
 	fail read; watch 100; fail read; watch 80; did 16:sample 18:read 40:read 48:sample 74:read 81:sample 109:read 113:sample 130:read 145:sample 165:read 178:sample
 
 a lost reply to DRAIN is made up for by a reading
-	start 1; stick 1 nfs; end 1; fail DRAIN reply; watch 30; did 1:read,DRAIN,publish,capture 4:sample,publish 5:log,incident_opened 6:read,jobs,read,DOWN,publish
+	start 1; stick 1 nfs; end 1; fail DRAIN reply; watch 30; did 1:read,DRAIN,publish,capture 4:sample,publish 5:log,incident_opened 6:read,jobs,read,DOWN,node_downed,publish
 	report 1 downed, with the time of the kill, lasted 0: Downed and drained: the job has ended, and no other runs here. Not rebooted: RebootCauses is not set.
 
 a lost reply to DOWN is made up for by a reading
-	start 1; stick 1 nfs; end 1; fail DOWN reply; watch 30; did 1:read,DRAIN,publish,capture 4:sample,publish,jobs,read,DOWN 5:log,incident_opened,publish 9:read,publish
+	start 1; stick 1 nfs; end 1; fail DOWN reply; watch 30; did 1:read,DRAIN,publish,capture 4:sample,publish,jobs,read,DOWN 5:log,incident_opened,publish 9:read,node_downed,publish
 	report 1 downed, with the time of the kill, lasted 0: Downed and drained: the job has ended, and no other runs here. Not rebooted: RebootCauses is not set.
 
 a lost reply to DOWN is made up for, although Slurm has overwritten the reason
-	start 1; stick 1 nfs; end 1; fail DOWN reply; hook 1; watch 30; did 0:read,DRAIN,publish,capture 3:sample,publish,jobs,read,DOWN,log,incident_opened,publish 8:read,DRAIN,publish
+	start 1; stick 1 nfs; end 1; fail DOWN reply; hook 1; watch 30; did 0:read,DRAIN,publish,capture 3:sample,publish,jobs,read,DOWN,log,incident_opened,publish 8:read,node_downed,DRAIN,publish
 	report 1 downed, with the time of the kill, lasted 0: Downed and drained: the job has ended, and no other runs here. Not rebooted: RebootCauses is not set.
 
 a DOWN that is lost is sent again after a new job table
 	start 1; stick 1 nfs; end 1; fail DOWN; watch 5
 	report 1 drained, with the time of the kill, lasted 0: Drained, not downed: slurmctld has not answered, and stepfence keeps trying (no answer).
-	watch 30; did 1:read,DRAIN,publish,capture 4:sample,publish,jobs,read,DOWN 5:log,incident_opened,publish 9:read,jobs,read,DOWN,publish
+	watch 30; did 1:read,DRAIN,publish,capture 4:sample,publish,jobs,read,DOWN 5:log,incident_opened,publish 9:read,jobs,read,DOWN,node_downed,publish
 
 a failed recheck does not change the report
 	start 1; start 2; other_step 2 9999; stick 1 nfs; end 1; watch 20; set controller_silent 1; watch 400
@@ -162,12 +162,12 @@ the overwrite is looked for at 4, 12 and 36 seconds
 	start 1; stick 1 nfs; end 1; watch 20; set controller_silent 1; hook 1; set controller_silent 0; forget; watch 150; did 5:read 16:read 49:read
 
 with several steps, the overwrite is looked for at 9 seconds
-	start 1; stick 1 nfs; stick 1 nfs; end 1; hook 1; hook 2; watch 100; did 0:read,DRAIN,publish,capture 3:sample,publish,jobs,read,DOWN,log,incident_opened,publish,capture 6:sample,publish 7:read 8:publish 16:read,DRAIN,publish
+	start 1; stick 1 nfs; stick 1 nfs; end 1; hook 1; hook 2; watch 100; did 0:read,DRAIN,publish,capture 3:sample,publish,jobs,read,DOWN,node_downed,log,incident_opened,publish,capture 6:sample,publish 7:read 8:publish 16:read,DRAIN,publish
 	node down Kill task failed:NFS job=1.1 2 tasks in the kernel report=20270101T001640-1
 
 a second job that sticks later has the node read, and is named in the reason
 	start 1; start 2; other_step 2 9999; stick 1 nfs; end 1; hook 1; watch 60; forget
-	stick 2 disk; other_step 2 0; end 2; watch 30; did 1:read,publish,publish,capture 4:sample,publish,jobs,read,DOWN 5:publish,log,incident_opened,publish
+	stick 2 disk; other_step 2 0; end 2; watch 30; did 1:read,publish,publish,capture 4:sample,publish,jobs,read,DOWN,node_downed 5:publish,log,incident_opened,publish
 	node down Kill task failed:FS job=2.2 1 task in the kernel report=20270101T001745-2
 	report 1 downed, lasted 0: Downed and drained: the job has ended, and no other runs here. Not rebooted: RebootCauses is not set.
 	clear 2; watch 30; did 1:publish,read,DRAIN 2:publish,incident_cleared,publish
@@ -178,9 +178,9 @@ many steps that stick one after another leave calls for the DOWN and the return
 	set auto_resume 1; start 1; start 2; other_step 2 9999; stick 1 nfs; end 1; hook 1; watch 20
 	stick 1 nfs; hook 2; watch 20; stick 1 nfs; hook 3; watch 20; stick 1 nfs; hook 4; watch 20; did 0:read,DRAIN,publish,capture 3:sample,publish,log,incident_opened,publish,read 7:read,DRAIN,publish 24:capture 27:sample,publish,publish,read 36:read,DRAIN,publish 47:capture 51:sample,publish,publish,read 60:read,DRAIN,publish 71:capture 75:sample,publish,publish,read
 	stick 1 nfs; hook 5; watch 20; stick 1 nfs; hook 6; watch 20; did 0:capture 3:sample,publish,publish,read 23:capture 27:sample,publish,publish,read
-	other_step 2 0; end 2; watch 30; did 1:publish 6:sample,jobs,read,DOWN 7:publish
+	other_step 2 0; end 2; watch 30; did 1:publish 6:sample,jobs,read,DOWN,node_downed 7:publish
 	stick 1 nfs; hook 7; watch 20; stick 1 nfs; hook 8; watch 20; stick 1 nfs; hook 9; watch 20; did 0:capture 3:sample,publish,read 23:capture 27:sample,publish 47:capture 50:sample,publish
-	clear 1; clear 2; clear 3; clear 4; clear 5; clear 6; clear 7; clear 8; clear 9; watch 100; did 1:publish 2:publish 25:read,RESUME,incident_cleared,publish
+	clear 1; clear 2; clear 3; clear 4; clear 5; clear 6; clear 7; clear 8; clear 9; watch 100; did 1:publish 2:publish 25:read,RESUME,node_resumed,incident_cleared,publish
 	node in service
 
 with ReturnToService=2, a DOWN that Slurm has lifted is sent again only for a new incident
@@ -215,7 +215,7 @@ a reason that Slurm has not overwritten is left alone
 
 a job that sticks after a takeover begins a drain of its own
 	start 1; start 2; other_step 2 9999; stick 1 nfs; end 1; hook 1; watch 60; admin resumes; forget
-	stick 2 disk; other_step 2 0; end 2; hook 2; watch 30; did 0:read,DRAIN,publish,capture 3:sample,publish,jobs,read,DOWN,log,incident_opened,publish 4:publish 12:read,DRAIN,publish
+	stick 2 disk; other_step 2 0; end 2; hook 2; watch 30; did 0:read,DRAIN,publish,capture 3:sample,publish,jobs,read,DOWN,node_downed,log,incident_opened,publish 4:publish 12:read,DRAIN,publish
 	report 1 released, lasted 0: Drained. Someone has since resumed it, so stepfence leaves the node alone.
 	report 2 downed, with the time of the kill, lasted 0: Downed and drained: the job has ended, and no other runs here. Not rebooted: RebootCauses is not set.
 	node down Kill task failed:FS job=2.2 1 task in the kernel report=20270101T001744-2

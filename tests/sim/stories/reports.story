@@ -1,24 +1,24 @@
 # When evidence is collected, published and announced. fence.story explains the lines.
 
 a capture whose stack reads time out is taken twice more
-	set stacks_time_out 1; start 1; stick 1 nfs; end 1; hook 1; watch 100; did 0:read,DRAIN,publish,capture 10:sample,publish,jobs,read,DOWN,log,incident_opened,publish 13:capture 33:sample,publish,read,DRAIN 34:publish 36:capture 56:sample,publish
+	set stacks_time_out 1; start 1; stick 1 nfs; end 1; hook 1; watch 100; did 0:read,DRAIN,publish,capture 10:sample,publish,jobs,read,DOWN,node_downed,log,incident_opened,publish 13:capture 33:sample,publish,read,DRAIN 34:publish 36:capture 56:sample,publish
 
 a capture is not taken again once it has all the stacks
-	set stacks_time_out 1; start 1; stick 1 nfs; end 1; hook 1; set stacks_time_out 0; watch 100; did 0:read,DRAIN,publish,capture 10:sample,publish,jobs,read,DOWN,log,incident_opened,publish 13:capture 16:sample,publish,read,DRAIN 17:publish
+	set stacks_time_out 1; start 1; stick 1 nfs; end 1; hook 1; set stacks_time_out 0; watch 100; did 0:read,DRAIN,publish,capture 10:sample,publish,jobs,read,DOWN,node_downed,log,incident_opened,publish 13:capture 16:sample,publish,read,DRAIN 17:publish
 
 a capture that cannot be saved is tried with growing pauses
-	start 1; stick 1 nfs; end 1; set run_full 1; hook 1; watch 20; set run_full 0; watch 20; did 0:capture 3:sample,publish 24:read,DRAIN,publish,capture 27:sample,publish,jobs,read,DOWN 28:log,incident_opened,publish 35:read
+	start 1; stick 1 nfs; end 1; set run_full 1; hook 1; watch 20; set run_full 0; watch 20; did 0:capture 3:sample,publish 24:read,DRAIN,publish,capture 27:sample,publish,jobs,read,DOWN,node_downed 28:log,incident_opened,publish 35:read
 
 a second step has the evidence collected again, and is not announced
 	start 1; stick 1 nfs; end 1; hook 1; watch 30; forget; stick 1 nfs; watch 30; did 1:capture 4:sample,publish,read,DRAIN 5:publish
 	node down Kill task failed:NFS job=1.1 2 tasks in the kernel report=20270101T001640-1
 
 a message that is not heard is tried every ten seconds
-	set notify_fails 1; start 1; stick 1 nfs; end 1; hook 1; watch 30; did 0:read,DRAIN,publish,capture 3:sample,publish,jobs,read,DOWN,log,unheard,publish 7:read,DRAIN,publish 13:unheard 24:unheard 34:unheard
+	set notify_fails 1; start 1; stick 1 nfs; end 1; hook 1; watch 30; did 0:read,DRAIN,publish,capture 3:sample,publish,jobs,read,DOWN,node_downed,log,unheard,publish 7:read,DRAIN,publish 13:unheard 24:unheard 34:unheard
 	clear 1; watch 15; set notify_fails 0; watch 30; did 1:publish,read,REASON 2:publish 10:unheard 20:incident_opened,incident_cleared
 
 a report that cannot be written is tried again soon after the hook, and then every minute
-	set report_dir_fails 1; start 1; stick 1 nfs; end 1; hook 1; watch 140; did 0:read,DRAIN,publish,capture 4:sample,jobs,read,DOWN,log,incident_opened 6:publish 22:read,DRAIN 66:publish 127:publish
+	set report_dir_fails 1; start 1; stick 1 nfs; end 1; hook 1; watch 140; did 0:read,DRAIN,publish,capture 4:sample,jobs,read,DOWN,node_downed,log,incident_opened 6:publish 22:read,DRAIN 66:publish 127:publish
 	report none
 	set report_dir_fails 0; watch 70; did 43:publish
 	report 1 downed, with the time of the kill, lasted 0: Downed and drained: the job has ended, and no other runs here. Not rebooted: RebootCauses is not set.

@@ -1,0 +1,303 @@
+/* Asks slurmctld and slurmdbd for as much as the question needs. The child's end frees all of it. */
+#include "cli/cluster/view.h"
+
+/* Where Slurm does not say when a job ran. */
+#define JOB_PAST (30 * 86400L)
+
+/* A notice in a node's comment. */
+struct comment {
+	const char *node;
+	bool in_service;
+	struct sf_notice notice;
+};
+
+static struct gathering {
+	struct sf_cluster_view *view;
+	struct sf_names wanted; /* sorted; empty for all nodes */
+	struct sf_slurm_records records;
+	struct SF_VEC(struct comment) comments;
+	struct sf_slurm_runs runs;
+	struct sf_mentions mentions;
+	bool has_verdicts, hides_jobs, failed;
+} gathering;
+
+static int name_order(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
+static bool is_wanted(const char *node)
+{
+	return !gathering.wanted.n || SF_FIND(gathering.wanted, node, name_order);
+}
+
+static void take_record(const struct sf_slurm_record *record, void *data)
+{
+	(void)data;
+	if (!record->reason[0] || !is_wanted(record->node))
+		return;
+	if (SF_GROW(gathering.records))
+		SF_LAST(gathering.records) = *record;
+	else
+		gathering.failed = true;
+}
+
+/* A node that has died, or has booted since, has not been able to clear its comment yet. */
+static void take_comment(const struct sf_slurm_record *record)
+{
+	const char *rest = record->comment;
+
+	if (record->absent || (record->down && record->unreachable) || !sf_comment_is_ours(rest) ||
+	    !is_wanted(record->node))
+		return;
+	for (struct sf_comment_part part; sf_comment_next(&rest, &part);) {
+		if (part.notice.since < record->booted)
+			continue;
+		SF_SET(part.notice.node, "%s", record->node);
+		if (SF_GROW(gathering.comments))
+			SF_LAST(gathering.comments) = (struct comment){ record->node, !record->reason[0], part.notice };
+		else
+			gathering.failed = true;
+	}
+}
+
+/* Beside slurmdbd's records, the present one comes last and adds no time: the node may still run jobs. */
+static void take_present(const struct sf_slurm_record *record, void *data)
+{
+	struct sf_slurm_record present = *record;
+
+	present.began = gathering.view->past ? gathering.view->now + 1 : record->began;
+	take_record(&present, data);
+	take_comment(record);
+}
+
+static void add_hang(const char *node, const struct sf_notice *notice, bool lasts)
+{
+	struct sf_cluster_view *view = gathering.view;
+
+	gathering.failed |= !node || !sf_outages_add_hang(&view->outages, node, notice, lasts ? view->now : 0);
+}
+
+static void take_verdict(const char *text, void *since)
+{
+	for (struct sf_comment_part part; sf_comment_next(&text, &part);) {
+		const struct sf_notice *notice = &part.notice;
+
+		if (part.is_notice && !notice->unkillable && notice->node[0] && is_wanted(notice->node) &&
+		    (notice->seconds == SF_NOTICE_LASTS ||
+		     SF_MAX(notice->recovered, notice->since + notice->seconds) >= *(const int64_t *)since))
+			add_hang(strdup(notice->node), notice, false);
+	}
+}
+
+/* The jobs. */
+
+/* slurmdbd has a PrivateData of its own, which a site may have left out. */
+static void hide_others_jobs(void)
+{
+	size_t kept = 0;
+
+	gathering.hides_jobs = sf_slurm_hides_jobs();
+	SF_EACH(run, gathering.runs)
+		if (!gathering.hides_jobs || run->from_controller || run->uid == geteuid())
+			gathering.runs.at[kept++] = *run;
+	gathering.runs.n = kept;
+}
+
+static bool has_counted_comment(void)
+{
+	SF_EACH(comment, gathering.comments)
+		if (!comment->notice.jobs)
+			return true;
+	return false;
+}
+
+static int gather_runs(struct sf_err *err)
+{
+	struct sf_cluster_view *view = gathering.view;
+	const struct sf_cluster_question *question = view->question;
+	const bool needs_past = question->past || question->job;
+	struct sf_err note;
+
+	if (sf_slurm_recent_runs(question->choice, &gathering.runs, err) < 0)
+		return -1;
+	if (needs_past || has_counted_comment()) {
+		gathering.has_verdicts = sf_slurm_recorded_runs(question->choice, view->now - question->past,
+								&gathering.runs, &note) == 0;
+		if (needs_past && !gathering.has_verdicts)
+			view->note = note;
+	}
+	sf_runs_merge(&gathering.runs);
+	hide_others_jobs();
+	return 0;
+}
+
+static void mention(uint32_t job, const struct sf_notice *notice, bool doubtful)
+{
+	const struct sf_slurm_job_choice choice = gathering.view->question->choice;
+	const bool may_be_forgotten = !gathering.hides_jobs && (!choice.id || (choice.id == job && choice.task < 0));
+
+	if (!may_be_forgotten && !sf_runs_find(&gathering.runs, job))
+		return;
+	if (SF_GROW(gathering.mentions))
+		SF_LAST(gathering.mentions) = (struct sf_mention){ job, doubtful, *notice };
+	else
+		gathering.failed = true;
+}
+
+static void mention_jobs_of(const struct sf_outage *outage)
+{
+	const bool lasts = outage->open && outage->stage != SF_STAGE_CLEARED && outage->stage != SF_STAGE_REFUSED;
+	struct sf_notice notice = { outage->parts.kind != SF_REASON_KIND_HUNG, .place = outage->parts.place,
+				    .since = outage->wait.since,
+				    .seconds = lasts ? SF_NOTICE_LASTS : outage->wait.until - outage->wait.since };
+
+	if (notice.unkillable && outage->parts.opened)
+		notice.since = outage->parts.opened;
+	SF_SET(notice.cause, "%s", sf_outage_cause(outage));
+	SF_SET(notice.node, "%s", outage->node);
+	for (size_t i = 0; i < outage->parts.job_count; i++)
+		mention(outage->parts.jobs[i], &notice, false);
+}
+
+static int comment_order(const void *a, const void *b)
+{
+	return strcmp(((const struct comment *)a)->node, ((const struct comment *)b)->node);
+}
+
+/* With PrivateData=jobs and no slurmdbd, nothing says which of a node's jobs hang. */
+static void mention_by_node(const struct sf_slurm_run *run)
+{
+	SF_FREE struct sf_names nodes = { 0 };
+
+	if (run->began && !run->ended)
+		sf_hostlist_expand(run->nodes, &nodes);
+	SF_EACH(node, nodes) {
+		const struct comment *comment =
+			SF_FIND(gathering.comments, &(struct comment){ .node = node->text }, comment_order);
+
+		if (comment && !comment->notice.jobs)
+			mention(run->id, &comment->notice, true);
+	}
+}
+
+static bool ran_on_wanted_node(const struct sf_hurt_job *job)
+{
+	SF_FREE struct sf_names nodes = { 0 };
+
+	if (is_wanted(job->chief.node))
+		return true;
+	sf_hostlist_expand(job->run.nodes, &nodes);
+	SF_EACH(node, nodes)
+		if (is_wanted(node->text))
+			return true;
+	return false;
+}
+
+static void find_hurt_jobs(int64_t since)
+{
+	struct sf_cluster_view *view = gathering.view;
+	const bool only_now = !view->question->past && !view->question->job;
+	size_t kept = 0;
+
+	SF_EACH(outage, view->outages)
+		mention_jobs_of(outage);
+	SF_SORT(gathering.comments, comment_order);
+	SF_EACH(comment, gathering.comments) {
+		const char *rest = comment->notice.jobs;
+
+		for (uint32_t job; (job = sf_notice_next_job(&rest));)
+			if (sf_runs_find(&gathering.runs, job))
+				mention(job, &comment->notice, false);
+	}
+	if (!gathering.has_verdicts && has_counted_comment())
+		SF_EACH(run, gathering.runs)
+			mention_by_node(run);
+	gathering.failed |= !sf_hurt_jobs_find(&gathering.runs, &gathering.mentions, view->now, &view->jobs);
+	SF_EACH(job, view->jobs)
+		if ((job->hangs_now || (!only_now && job->last_date >= since)) && ran_on_wanted_node(job))
+			view->jobs.at[kept++] = *job;
+	view->jobs.n = kept;
+}
+
+static void keep_outages_of_job(void)
+{
+	struct sf_cluster_view *view = gathering.view;
+	size_t kept = 0;
+
+	SF_EACH(outage, view->outages) {
+		bool named = false;
+
+		SF_EACH(job, view->jobs)
+			named |= sf_outage_names_job(outage, job->run.id);
+		if (named)
+			memmove(&view->outages.at[kept++], outage, sizeof(*outage));
+	}
+	view->outages.n = kept;
+	SF_EACH(job, view->jobs)
+		SF_EACH(notice, job->notices)
+			if (!notice->unkillable && !job->doubtful)
+				add_hang(notice->node, notice, notice->seconds == SF_NOTICE_LASTS);
+}
+
+static void add_comments(void)
+{
+	SF_EACH(comment, gathering.comments) {
+		add_hang(comment->node, &comment->notice, true);
+		if (!gathering.failed)
+			SF_LAST(gathering.view->outages).in_service = comment->in_service;
+	}
+}
+
+static int64_t first_date(void)
+{
+	const struct sf_cluster_view *view = gathering.view;
+	int64_t first = gathering.runs.n ? view->now : view->now - JOB_PAST;
+
+	SF_EACH(run, gathering.runs)
+		first = run->began > 0 ? SF_MIN(first, run->began) : first;
+	return view->question->past ? view->now - view->question->past : first;
+}
+
+static int refuse_job(const struct sf_cluster_view *view, struct sf_err *err)
+{
+	return sf_fail(err, "Slurm has no record of job %s%s%s%s", view->question->job,
+		       gathering.hides_jobs ? " that it shows to you" : "", view->note.text[0] ? "; " : "",
+		       view->note.text);
+}
+
+int sf_cluster_gather(struct sf_cluster_view *view, struct sf_err *err)
+{
+	const struct sf_cluster_question *question = view->question;
+
+	gathering.view = view;
+	if (question->nodes && (!sf_hostlist_expand(question->nodes, &gathering.wanted) || !gathering.wanted.n))
+		return sf_fail(err, "--node takes a list such as gpu[001-200],cpu7, not \"%.40s\"", question->nodes);
+	SF_SORT(gathering.wanted, name_order);
+	if (question->job && gather_runs(err) < 0)
+		return -1;
+
+	int64_t since = first_date();
+
+	view->past =
+		(question->past || question->job) && sf_slurm_visit_past(since, take_record, NULL, &view->note) == 0;
+	if (sf_slurm_visit_nodes(take_present, NULL, err) < 0 ||
+	    (question->jobs && !question->job && gather_runs(err) < 0))
+		return -1;
+	gathering.failed |= !sf_outages_find(
+		&gathering.records, (struct sf_outage_period){ since, view->now, question->all }, &view->outages);
+	if (question->actions)
+		gathering.failed |= !sf_cluster_actions_find(&gathering.records, since, &view->actions);
+	if (question->job || question->jobs)
+		find_hurt_jobs(since);
+	if (question->job)
+		keep_outages_of_job();
+	else
+		add_comments();
+	if (view->past && !question->job)
+		sf_slurm_visit_system_comments(since, SF_NOTICE_START, take_verdict, &since, &view->note);
+	sf_outages_fold(&view->outages);
+	if (gathering.failed)
+		return sf_fail(err, "no memory for the answer; ask for a shorter time or fewer nodes");
+	return question->job && !gathering.runs.n && !view->jobs.n ? refuse_job(view, err) : 0;
+}
