@@ -103,6 +103,7 @@ node_state() { g "scontrol show node ${NODE:-lab}" | sed -n 's/+PLANNED//; s/^ *
 node_is() { matches "$(node_state)" "^($1)$"; }
 node_reason() { g "sinfo -h -n ${NODE:-lab} -o %E"; }
 reason_is() { matches "$(node_reason)" "$1"; }
+all_nodes_are() { equals "$(g sinfo -h -o %t)" "$1"; }
 is_drained_only() { node_is '(IDLE|MIXED|ALLOCATED)(\+COMPLETING)?\+DRAIN(\+COMPLETING)?(\+NOT_RESPONDING)?'; }
 is_down() { node_is 'DOWN\+DRAIN(\+NOT_RESPONDING)?'; }
 
@@ -196,9 +197,9 @@ reason_restored() {
 
 # slurmctld shares the guest, so its state and the settings are saved first. Our own files get no such help.
 really_reboot() {
-    g 'systemctl stop slurmctld; sync /var/lib/slurm/slurmctld/* /var/lib/slurm/slurmctld /etc/slurm/* /usr/local/bin/*'
+    g lab stop_controller
     guest_reset
-    g "date -s @$(date +%s) >/dev/null; rm -f /work/rebooting; systemctl start munge slurmctld slurmd"
+    g "date -s @$(date +%s) >/dev/null; rm -f /work/rebooting; lab start_again"
 }
 
 # Keeps each event that NotifyProgram gets, as a line of /work/events.
@@ -224,6 +225,9 @@ announced() {
     lines=$(syslog) || return
     sed -nE 's/^job ([0-9]+) \(uid [0-9]+\) on [a-z0-9]+: ([a-z]+):.*/\1 \2/p' <<<"$lines"
 }
+
+cluster() { as alice "stepfence cluster $*"; }
+cluster_has() { matches "$(cluster "${@:2}")" "$1"; }
 
 hangs() { g stepfence status --json | jq -c "[.hangs[] | $1]"; }
 hangs_are() { equals "$(hangs "$1")" "$2"; }

@@ -2,10 +2,6 @@
 # Mounts and devices that hang while their jobs still run, and "stepfence cluster".
 load helpers
 
-cluster() { as alice "stepfence cluster $*"; }
-cluster_has() { matches "$(cluster "${@:2}")" "$1"; }
-all_nodes_are() { equals "$(g sinfo -h -o %t)" "$1"; }
-
 # bats test_tags=trixie-v2
 @test "one process on a silent server drains the node, and when the server is back the job ends well and the node is idle" {
     g lab nfs
@@ -24,6 +20,7 @@ all_nodes_are() { equals "$(g sinfo -h -o %t)" "$1"; }
     lacks private-name syslog
     cluster_has '1 +nfs +/mnt/nfs on 127.0.0.1 +lab +Check server 127.0.0.1.'
     cluster_has "Job $job hung on lab.*not your job's" --job "$job"
+    wait_for 60 g "scontrol show node | grep 'Comment=stepfence: hung cause=nfs mount=/mnt/nfs server=127.0.0.1 since=.* jobs=$job'"
     run cluster --since 1h
     equals "$status" 1
     contains "$output" 'this cluster has no slurmdbd'
@@ -40,6 +37,8 @@ all_nodes_are() { equals "$(g sinfo -h -o %t)" "$1"; }
     hangs_are . '[]'
     action_is "$job" 'Drained, and resumed once the hang had ended.'
     equals "$(syslog | grep -c 'node lab: hung: ')" 1
+    wait_for 30 lacks Comment= g scontrol show node
+    wait_for 30 events_have '.event == "node_resumed"'
 }
 
 @test "heavy traffic to a healthy or a throttled server, and a user's hung FUSE mount, drain nothing" {
@@ -121,7 +120,9 @@ all_nodes_are() { equals "$(g sinfo -h -o %t)" "$1"; }
     stays 3 all_nodes_are idle
     g "scontrol update nodename=n1 state=drain reason='Kill task failed'"
     equals "$(cluster --json | jq .unexplained_nodes)" 1
-    wait_for 60 cluster_has $'KEEPS FAILING.*\nn1 +2 ' --since 1h
+    # The server's outage counts against no node.
+    wait_for 60 cluster_has $'\nunexplained +1 +[0-9.]+(\nnfs.*)?$' --since 1h
+    lacks 'KEEPS FAILING' cluster --since 1h
     g 'systemctl stop slurmctld; rm /var/lib/slurm/slurmctld/job_state*; systemctl start slurmctld'
     wait_for 90 cluster_has "Job $job hung on n2" --job "$job"
     g systemctl stop slurmdbd

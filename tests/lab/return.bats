@@ -105,12 +105,16 @@ load helpers
 @test "a ResumeCheckProgram that fails is quoted, and is tried again until it passes" {
     put /usr/local/bin/check $'#!/bin/sh\n[ -e /work/mended ] || { echo "fan 2 is slow"; exit 1; }'
     configure AutoResume=yes ResumeCheckProgram=/usr/local/bin/check
+    record_events
     downed_for_stuck_job
     g lab thaw
     wait_for 120 action_is "$job" 'exited with status 1, after it had printed "fan 2 is slow"'
     is_down
+    wait_for 30 events_have '.event == "resume_refused" and (.action_text | test("fan 2 is slow"))'
     g touch /work/mended
     wait_for 120 node_is IDLE
+    wait_for 30 events_have '.event == "node_resumed"'
+    equals "$(g cat /work/events | jq -r .event | grep -v '^incident\|^finding' | xargs)" 'node_downed resume_refused node_resumed'
 }
 
 @test "a reason that the administrator gives while a second job's hook runs is put back, and the node is not resumed" {
