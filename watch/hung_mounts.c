@@ -43,16 +43,31 @@ static void add_waiters(struct sf_hung_mount *mount, const struct sf_waiters *wa
 
 		struct sf_hung_job *job = sf_hung_mount_job(mount, waiter->job, waiter->node);
 
-		if ((job && job->place[0]) ||
-		    (!job && (mount->jobs.n == SF_HUNG_JOBS || !(job = SF_PUSH(mount->jobs)))))
+		if (!job && (mount->jobs.n == SF_HUNG_JOBS || !(job = SF_PUSH(mount->jobs))))
 			continue;
-		if (!job->id)
-			job->since = SF_MAX(mount->since, sf_date() - (int64_t)(sf_now() - waiter->waiting_at));
+		sf_hung_job_follow(job, SF_MAX(mount->since, sf_date() - (int64_t)(sf_now() - waiter->waiting_at)),
+				   sf_date());
+		if (job->place[0])
+			continue;
 		job->id = waiter->job;
 		SF_SET(job->node, "%s", waiter->node);
 		SF_SET(job->place, "%s", waiter->own_place);
 	}
 	SF_SORT(mount->jobs, job_order);
+}
+
+/* A thread whose place could not be read may still wait there. */
+static void end_waits(struct sf_hung_mount *mount, const struct sf_waiters *waiters)
+{
+	SF_EACH(job, mount->jobs) {
+		const int64_t date = sf_date();
+		bool may_wait = false;
+
+		for (size_t i = 0; date > job->seen + 1 && !may_wait && i < waiters->n; i++)
+			may_wait = waiters->at[i].job == job->id && !waiters->at[i].placed;
+		if (!may_wait)
+			sf_hung_job_follow(job, 0, date);
+	}
 }
 
 static bool is_drained_for(const struct sf_hung_mount *mount, const char *node)
@@ -110,6 +125,8 @@ static bool judge(struct sf_hung_mount *mount, const struct sf_waiters *waiters,
 	}
 	if (mount->number && change != SF_HUNG_ENDS)
 		add_waiters(mount, waiters);
+	if (!reading.unsure)
+		end_waits(mount, waiters);
 	return change != SF_HUNG_ENDS;
 }
 

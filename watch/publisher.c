@@ -61,6 +61,7 @@ static bool add_stuck_job(const struct sf_incident *incident, struct sf_job_trou
 	if (!SF_GROW(*troubles))
 		return false;
 	SF_SET(notice.cause, "%s", state->cause->name);
+	sf_notice_blame(&notice, state->servers, !state->users_place);
 	SF_LAST(*troubles) = trouble_of(-state->opened, state->job, incident->node, notice);
 	return true;
 }
@@ -116,26 +117,33 @@ static void add_mount(const struct sf_hung_mount *mount, const char *node, struc
 	struct sf_notice hang = { .place = sf_public_place_of(&mount->blocked.where, &mount->blocked.server, 0),
 				  .since = mount->since,
 				  .seconds = SF_NOTICE_LASTS };
-	struct sf_buf ids = { 0 };
+	struct sf_buf list = { 0 };
+	bool has_waited = false;
 
 	SF_SET(hang.cause, "%s", mount->blocked.diagnosis.cause->name);
+	sf_notice_blame(&hang, mount->blocked.server.answer, sf_hung_mount_is_sites(mount));
 	SF_EACH(job, mount->jobs) {
 		struct sf_notice own = hang;
 
 		if (strcmp(job->node, node) != 0)
 			continue;
+		has_waited = true;
 		own.since = SF_MAX(job->since, mount->since);
+		own.seconds = job->has_stopped_waiting ? SF_MAX(job->seen - own.since, 1) : SF_NOTICE_LASTS;
 		own.job_count = 0;
 		add_trouble(share, trouble_of(mount->number, job->id, node, own));
-		sf_buf_printf(&ids, "%s%lld", hang.job_count++ ? "," : "", (long long)job->id);
+		if (job->has_stopped_waiting)
+			continue;
+		sf_notice_list_job((struct sf_listed_job){ (uint32_t)job->id, own.since - hang.since }, &list);
+		hang.job_count++;
 	}
-	hang.jobs = ids.data;
-	if (hang.job_count && !ids.failed && SF_GROW(share->hangs)) {
+	hang.jobs = list.data;
+	if (has_waited && !list.failed && SF_GROW(share->hangs)) {
 		SF_LAST(share->hangs) = hang;
 		return;
 	}
-	share->failed |= hang.job_count > 0;
-	free(ids.data);
+	share->failed |= has_waited;
+	free(list.data);
 }
 
 /* Returns whether work is left. */

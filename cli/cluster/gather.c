@@ -3,6 +3,9 @@
 
 /* Where Slurm does not say when a job ran. */
 #define JOB_PAST (30 * 86400L)
+/* For slurmdbd to take a connection: when the question needs it, and when it would only make the answer better. */
+#define NEEDED_SECONDS 60
+#define HELPFUL_SECONDS 5
 
 /* A notice in a node's comment. */
 struct comment {
@@ -18,6 +21,7 @@ static struct gathering {
 	struct SF_VEC(struct comment) comments;
 	struct sf_slurm_runs runs;
 	struct sf_mentions mentions;
+	struct SF_VEC(uint32_t) named; /* the jobs that reasons name, sorted */
 	bool has_verdicts, hides_jobs, failed;
 } gathering;
 
@@ -104,27 +108,62 @@ static void hide_others_jobs(void)
 	gathering.runs.n = kept;
 }
 
-static bool has_counted_comment(void)
+static bool only_counts_jobs(const struct comment *comment)
 {
+	return comment->notice.job_count && !comment->notice.jobs;
+}
+
+/* The date of the oldest hang whose comment does not name its jobs; or 0. */
+static int64_t first_counted_comment(void)
+{
+	int64_t first = 0;
+
 	SF_EACH(comment, gathering.comments)
-		if (!comment->notice.jobs)
-			return true;
-	return false;
+		if (only_counts_jobs(comment) && (!first || comment->notice.since < first))
+			first = comment->notice.since;
+	return first;
+}
+
+static int id_order(const void *a, const void *b)
+{
+	return SF_ORDER(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static bool may_be_hurt(const struct sf_slurm_run *run)
+{
+	return strstr(run->system_comment, SF_NOTICE_START) || SF_FIND(gathering.named, &run->id, id_order);
+}
+
+static int search_runs(struct sf_err *err)
+{
+	const struct sf_cluster_view *view = gathering.view;
+
+	SF_EACH(outage, view->outages)
+		for (size_t i = 0; i < outage->parts.job_count && SF_GROW(gathering.named); i++)
+			SF_LAST(gathering.named) = outage->parts.jobs[i];
+	SF_SORT(gathering.named, id_order);
+	return sf_slurm_search_runs(view->now - view->question->past, may_be_hurt, &gathering.runs, err);
+}
+
+static void note_verdict(const char *text, void *data)
+{
+	(void)text, (void)data;
+	gathering.has_verdicts = true;
 }
 
 static int gather_runs(struct sf_err *err)
 {
 	struct sf_cluster_view *view = gathering.view;
 	const struct sf_cluster_question *question = view->question;
-	const bool needs_past = question->past || question->job;
 	struct sf_err note;
 
 	if (sf_slurm_recent_runs(question->choice, &gathering.runs, err) < 0)
 		return -1;
-	if (needs_past || has_counted_comment()) {
-		gathering.has_verdicts = sf_slurm_recorded_runs(question->choice, view->now - question->past,
-								&gathering.runs, &note) == 0;
-		if (needs_past && !gathering.has_verdicts)
+	if (question->job || question->past || first_counted_comment()) {
+		view->has_past_jobs =
+			(question->job ? sf_slurm_recorded_runs(question->choice, &gathering.runs, &note) :
+					 search_runs(&note)) == 0;
+		if (!view->has_past_jobs && (question->job || question->past))
 			view->note = note;
 	}
 	sf_runs_merge(&gathering.runs);
@@ -165,7 +204,7 @@ static int comment_order(const void *a, const void *b)
 	return strcmp(((const struct comment *)a)->node, ((const struct comment *)b)->node);
 }
 
-/* With PrivateData=jobs and no slurmdbd, nothing says which of a node's jobs hang. */
+/* With PrivateData=jobs, and until a verdict has reached slurmdbd, nothing says which of a node's jobs hang. */
 static void mention_by_node(const struct sf_slurm_run *run)
 {
 	SF_FREE struct sf_names nodes = { 0 };
@@ -176,7 +215,7 @@ static void mention_by_node(const struct sf_slurm_run *run)
 		const struct comment *comment =
 			SF_FIND(gathering.comments, &(struct comment){ .node = node->text }, comment_order);
 
-		if (comment && !comment->notice.jobs)
+		if (comment && only_counts_jobs(comment))
 			mention(run->id, &comment->notice, true);
 	}
 }
@@ -206,11 +245,17 @@ static void find_hurt_jobs(int64_t since)
 	SF_EACH(comment, gathering.comments) {
 		const char *rest = comment->notice.jobs;
 
-		for (uint32_t job; (job = sf_notice_next_job(&rest));)
-			if (sf_runs_find(&gathering.runs, job))
-				mention(job, &comment->notice, false);
+		for (struct sf_listed_job job; (job = sf_notice_next_job(&rest)).id;) {
+			struct sf_notice own = comment->notice;
+
+			own.since += job.later;
+			if (sf_runs_find(&gathering.runs, job.id))
+				mention(job.id, &own, false);
+		}
 	}
-	if (!gathering.has_verdicts && has_counted_comment())
+	if (first_counted_comment() && view->has_past_jobs)
+		sf_slurm_visit_system_comments(first_counted_comment(), SF_NOTICE_START, note_verdict, NULL, NULL);
+	if (first_counted_comment() && !gathering.has_verdicts)
 		SF_EACH(run, gathering.runs)
 			mention_by_node(run);
 	gathering.failed |= !sf_hurt_jobs_find(&gathering.runs, &gathering.mentions, view->now, &view->jobs);
@@ -271,6 +316,7 @@ int sf_cluster_gather(struct sf_cluster_view *view, struct sf_err *err)
 	const struct sf_cluster_question *question = view->question;
 
 	gathering.view = view;
+	sf_slurm_limit_wait_for_database(question->past || question->job ? NEEDED_SECONDS : HELPFUL_SECONDS);
 	if (question->nodes && (!sf_hostlist_expand(question->nodes, &gathering.wanted) || !gathering.wanted.n))
 		return sf_fail(err, "--node takes a list such as gpu[001-200],cpu7, not \"%.40s\"", question->nodes);
 	SF_SORT(gathering.wanted, name_order);
@@ -281,11 +327,12 @@ int sf_cluster_gather(struct sf_cluster_view *view, struct sf_err *err)
 
 	view->past =
 		(question->past || question->job) && sf_slurm_visit_past(since, take_record, NULL, &view->note) == 0;
-	if (sf_slurm_visit_nodes(take_present, NULL, err) < 0 ||
-	    (question->jobs && !question->job && gather_runs(err) < 0))
+	if (sf_slurm_visit_nodes(take_present, NULL, err) < 0)
 		return -1;
 	gathering.failed |= !sf_outages_find(
 		&gathering.records, (struct sf_outage_period){ since, view->now, question->all }, &view->outages);
+	if (question->jobs && !question->job && gather_runs(err) < 0)
+		return -1;
 	if (question->actions)
 		gathering.failed |= !sf_cluster_actions_find(&gathering.records, since, &view->actions);
 	if (question->job || question->jobs)

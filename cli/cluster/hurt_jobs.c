@@ -33,7 +33,7 @@ void sf_runs_merge(struct sf_slurm_runs *runs)
 		struct sf_slurm_run merged = *run;
 		const struct sf_slurm_run *recorded = kept ? &runs->at[kept - 1] : NULL;
 
-		if (recorded && recorded->id == run->id && run->from_controller && recorded->began == run->began) {
+		if (recorded && recorded->id == run->id && recorded->began == run->began) {
 			merged.system_comment = recorded->system_comment;
 			merged.nodes = recorded->nodes[0] ? recorded->nodes : run->nodes;
 			kept--;

@@ -28,7 +28,7 @@ struct sf_hurt_jobs SF_VEC(struct sf_hurt_job);
 
 void sf_hurt_jobs_free(struct sf_hurt_jobs *jobs);
 
-/* Sorts the runs, and makes one of each that both slurmctld and slurmdbd have given. */
+/* Sorts the runs, and makes one of each that has been given twice, as by slurmctld and by slurmdbd. */
 void sf_runs_merge(struct sf_slurm_runs *runs);
 /* The job's first run among the merged ones, or NULL. */
 const struct sf_slurm_run *sf_runs_find(const struct sf_slurm_runs *runs, uint32_t job);

@@ -170,7 +170,7 @@ bool sf_outages_add_hang(struct sf_outages *outages, const char *node, const str
 				      .lacks_end = !now && !hang->recovered,
 				      .open = now };
 	memcpy(outage->parts.cause, hang->cause, sizeof(hang->cause));
-	outage->parts.jobs[0] = sf_notice_next_job(&jobs);
+	outage->parts.jobs[0] = sf_notice_next_job(&jobs).id;
 	outage->parts.job_count = outage->parts.jobs[0] != 0;
 	return true;
 }

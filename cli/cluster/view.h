@@ -15,8 +15,8 @@ struct sf_cluster_question {
 struct sf_cluster_view {
 	const struct sf_cluster_question *question;
 	int64_t now;
-	bool past;          /* slurmdbd's records are included */
-	struct sf_err note; /* why they are not */
+	bool past, has_past_jobs; /* slurmdbd's records of the nodes, and of the jobs, are included */
+	struct sf_err note;       /* why they are not */
 	struct sf_outages outages;
 	struct sf_hurt_jobs jobs;
 	struct sf_cluster_actions actions;

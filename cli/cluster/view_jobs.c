@@ -32,6 +32,20 @@ static const struct sf_cause *cause_of(const struct sf_notice *notice)
 	return cause != &sf_cause_other ? cause : sf_cause_tagged(notice->cause);
 }
 
+static const char *fault_of(const struct sf_notice *notice)
+{
+	return notice->fault[0] ? notice->fault : sf_cause_fault(cause_of(notice), notice->place.mount[0]);
+}
+
+static const char *blame_of(const struct sf_notice *notice)
+{
+	if (strcmp(fault_of(notice), sf_cause_fault(cause_of(notice), notice->place.mount[0])) == 0)
+		return sf_cause_blame(cause_of(notice), notice->place.mount[0]);
+	return strcmp(notice->fault, "node") == 0 ?
+		       "The server answered, and this node's client did not go on. That is the node's fault, and not your job's." :
+		       "It is not proven whose fault that was. Ask the administrators.";
+}
+
 void sf_cluster_jobs_store(const struct sf_cluster_view *view, json_object *document)
 {
 	json_object *jobs = sf_json_add_array(document, "jobs");
@@ -53,7 +67,7 @@ void sf_cluster_jobs_store(const struct sf_cluster_view *view, json_object *docu
 		sf_json_add_bool(object, "unkillable", job->unkillable);
 		sf_json_add_bool(object, "certain", !job->doubtful);
 		sf_json_add_text(object, "ended", "%s", job->run.state);
-		sf_json_add_text(object, "fault", "%s", sf_cause_fault(cause_of(chief), chief->place.mount[0]));
+		sf_json_add_text(object, "fault", "%s", fault_of(chief));
 		sf_json_add_text(object, "next", "%s", sf_hurt_job_advice(job, view->now).text);
 	}
 }
@@ -63,8 +77,9 @@ void sf_cluster_jobs_print(const struct sf_cluster_view *view, struct sf_buf *ou
 	SF_FREE struct sf_table table = { .columns = 7 };
 
 	if (!view->jobs.n) {
-		sf_buf_printf(out, view->past ? "No job that Slurm shows to you has hung in that time.\n" :
-						"No job that Slurm shows to you hangs now.\n");
+		sf_buf_printf(out, view->past && view->has_past_jobs ?
+					   "No job that Slurm shows to you has hung in that time.\n" :
+					   "No job that Slurm shows to you hangs now.\n");
 		return;
 	}
 	SF_TABLE_ROW(&table, "JOB", "USER", "CAUSE", "WHERE", "HUNG", "ENDED", "NEXT");
@@ -82,7 +97,7 @@ void sf_cluster_jobs_print(const struct sf_cluster_view *view, struct sf_buf *ou
 static void tell_of(const struct sf_hurt_job *job, const struct sf_notice *notice, int64_t now, struct sf_lines *lines)
 {
 	const struct sf_cause *cause = cause_of(notice);
-	const char *blame = sf_cause_blame(cause, notice->place.mount[0]);
+	const char *blame = blame_of(notice);
 	const bool lasts = notice->seconds == SF_NOTICE_LASTS;
 	const struct sf_word name = sf_hurt_job_name(job), date = sf_utc(notice->since, SF_DATE);
 	char place[3 * SF_NAME];

@@ -2,6 +2,7 @@
 
 #include "lib/evidence/verdict.h"
 
+#define PAUSE_SECONDS 30
 #define MOST_NAMED 12
 
 void sf_hung_mount_free(struct sf_hung_mount *mount)
@@ -87,6 +88,19 @@ enum sf_hung_change sf_hung_mount_judge(struct sf_hung_mount *mount, const struc
 		return SF_HUNG_STAYS;
 	mount->opened_at = now;
 	return SF_HUNG_OPENS;
+}
+
+/* A program that gives up and tries again at once has not stopped waiting. */
+void sf_hung_job_follow(struct sf_hung_job *job, int64_t since, int64_t date)
+{
+	if (!since) {
+		job->has_stopped_waiting |= date - job->seen > PAUSE_SECONDS;
+		return;
+	}
+	if (!job->since || job->has_stopped_waiting)
+		job->since = SF_MAX(since, job->seen + 1);
+	job->has_stopped_waiting = false;
+	job->seen = date;
 }
 
 /* The file behind a loop device may be on a user's own mount. */

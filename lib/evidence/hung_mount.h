@@ -13,9 +13,13 @@
 struct sf_hung_job {
 	int64_t id;
 	char node[SF_NAME];
-	char place[256]; /* the job's own mount on that server, in words for its owner */
-	int64_t since;   /* the date of its first wait */
+	char place[256];     /* the job's own mount on that server, in words for its owner */
+	int64_t since, seen; /* dates: when its latest wait began, and when it was last seen to wait */
+	bool has_stopped_waiting;
 };
+
+/* Takes in a reading at that date. since is when the job's thread began to wait, or 0 if none of them waits. */
+void sf_hung_job_follow(struct sf_hung_job *job, int64_t since, int64_t date);
 
 struct sf_hung_mount {
 	struct sf_blocked_place blocked;

@@ -30,6 +30,8 @@ static const struct sf_json_field job_fields[] = {
 	SF_JSON_FIELD("node", TEXT, struct sf_hung_job, node),
 	SF_JSON_FIELD("place", TEXT, struct sf_hung_job, place),
 	SF_JSON_FIELD("since", INT, struct sf_hung_job, since),
+	SF_JSON_FIELD("seen", INT, struct sf_hung_job, seen),
+	SF_JSON_FIELD("has_stopped_waiting", BOOL, struct sf_hung_job, has_stopped_waiting),
 	{ 0 },
 };
 

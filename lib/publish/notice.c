@@ -2,7 +2,32 @@
 
 #include "lib/causes/cause.h"
 
+#include <ctype.h>
+
 #define LONGEST_NUMBER 4000000000
+/* A job that began to wait this soon after the first is listed without its own time. */
+#define TOGETHER_SECONDS 30
+
+static const char *usual_fault(const struct sf_notice *notice)
+{
+	return sf_cause_fault(sf_cause_named(notice->cause), notice->place.mount[0]);
+}
+
+const char *sf_notice_fault(const struct sf_notice *notice)
+{
+	return notice->fault[0] ? notice->fault : usual_fault(notice);
+}
+
+void sf_notice_blame(struct sf_notice *notice, enum sf_server_answer answer, bool is_sites)
+{
+	const bool is_remote = sf_cause_is_remote(sf_cause_named(notice->cause));
+
+	SF_SET(notice->fault, "%s",
+	       strcmp(usual_fault(notice), "cluster") != 0      ? "" :
+	       !is_sites                                        ? "unknown" :
+	       is_remote && answer == SF_SERVER_CLIENT_AT_FAULT ? "node" :
+								  "");
+}
 
 void sf_notice_add(const struct sf_notice *notice, struct sf_buf *text)
 {
@@ -19,28 +44,36 @@ void sf_notice_add(const struct sf_notice *notice, struct sf_buf *text)
 		sf_buf_printf(text, " seconds=%lld", (long long)notice->seconds);
 	if (notice->recovered)
 		sf_buf_printf(text, " recovered=%s", sf_utc(notice->recovered, SF_ISO_DATE).text);
-	if (notice->node[0])
-		sf_buf_printf(text, " fault=%s", sf_cause_fault(sf_cause_named(notice->cause), notice->place.mount[0]));
+	if (notice->node[0] || notice->fault[0])
+		sf_public_place_add(text, " fault=", sf_notice_fault(notice));
 	if (notice->jobs)
 		sf_buf_printf(text, " jobs=%s", notice->jobs);
 	else if (notice->job_count)
 		sf_buf_printf(text, " job_count=%lld", (long long)notice->job_count);
 }
 
-uint32_t sf_notice_next_job(const char **rest)
+void sf_notice_list_job(struct sf_listed_job job, struct sf_buf *list)
 {
+	sf_buf_printf(list, "%s%u", list->length ? "," : "", job.id);
+	if (job.later > TOGETHER_SECONDS)
+		sf_buf_printf(list, "+%lld", (long long)job.later);
+}
+
+struct sf_listed_job sf_notice_next_job(const char **rest)
+{
+	struct sf_listed_job job = { 0 };
 	char *end;
 
 	if (!*rest || **rest < '1' || **rest > '9')
-		return 0;
-
-	uint32_t id = (uint32_t)strtoul(*rest, &end, 10);
-
+		return job;
+	job.id = (uint32_t)strtoul(*rest, &end, 10);
+	if (*end == '+' && isdigit((unsigned char)end[1]))
+		job.later = (uint32_t)strtoul(end + 1, &end, 10);
 	*rest = *end == ',' ? end + 1 : NULL;
-	return id;
+	return job;
 }
 
-enum value_type { NAME, NUMBER, DATE, DERIVED };
+enum value_type { NAME, NUMBER, DATE };
 
 #define AT(member) offsetof(struct sf_notice, member), sizeof(((struct sf_notice *)0)->member)
 
@@ -58,16 +91,16 @@ static const struct key {
 	{ "seconds=", NUMBER, AT(seconds) },
 	{ "recovered=", DATE, AT(recovered) },
 	{ "job_count=", NUMBER, AT(job_count) },
-	{ "fault=", DERIVED, 0, 0 },
+	{ "fault=", NAME, AT(fault) },
 };
 
 static bool read_jobs(const char *list, size_t length, struct sf_notice *notice)
 {
 	notice->jobs = list;
 	notice->job_count = 0;
-	for (const char *rest = list; sf_notice_next_job(&rest);)
+	for (const char *rest = list; sf_notice_next_job(&rest).id;)
 		notice->job_count++;
-	return notice->job_count && strspn(list, "0123456789,") == length;
+	return notice->job_count && strspn(list, "0123456789,+") == length;
 }
 
 static bool read_value(const struct key *key, char *value, void *member)
@@ -76,7 +109,7 @@ static bool read_value(const struct key *key, char *value, void *member)
 		return sf_format(member, key->size, "%s", sf_unescape(value));
 	if (key->type == DATE)
 		return (*(int64_t *)member = sf_parse_date(value));
-	return key->type == DERIVED || sf_parse_count(value, LONGEST_NUMBER, member);
+	return sf_parse_count(value, LONGEST_NUMBER, member);
 }
 
 static bool read_word(const char *start, size_t length, struct sf_notice *notice)

@@ -16,13 +16,14 @@ struct sf_notice {
 	char cause[16];
 	struct sf_public_place place;
 	int64_t since; /* a date */
+	char fault[8]; /* empty for the one that the cause usually has */
 	/* Only in a job's verdict: */
 	char node[SF_NAME];
 	int64_t seconds;   /* or SF_NOTICE_LASTS */
 	int64_t recovered; /* the date at which the node saw the hang end; or 0 */
 	/* Only in a node's comment: */
 	int64_t job_count;
-	const char *jobs; /* ids with commas between them, in the text that was parsed; or NULL */
+	const char *jobs; /* such as "801,809+600", in the text that was parsed; or NULL */
 };
 
 /* Appends it, after a separator unless the text is empty. */
@@ -40,8 +41,20 @@ struct sf_comment_part {
 bool sf_comment_next(const char **rest, struct sf_comment_part *part);
 /* Whether it holds nothing but notices, which is true of an empty text. */
 bool sf_comment_is_ours(const char *text);
-/* Takes the next id off a notice's list of jobs. Returns 0 at its end. */
-uint32_t sf_notice_next_job(const char **rest);
+/* A job in a node's comment. */
+struct sf_listed_job {
+	uint32_t id;
+	int64_t later; /* the seconds from the notice's since until this job began to wait */
+};
+
+void sf_notice_list_job(struct sf_listed_job job, struct sf_buf *list);
+/* Takes the next job off a notice's list. Its id is 0 at the end. */
+struct sf_listed_job sf_notice_next_job(const char **rest);
+/* "cluster", "node" or "unknown". */
+const char *sf_notice_fault(const struct sf_notice *notice);
+/* Sets the fault by the server's answer. is_sites is false if a user may have caused the hang, or if it is not proven.
+ */
+void sf_notice_blame(struct sf_notice *notice, enum sf_server_answer answer, bool is_sites);
 /* Whether the two name the same cause and place. */
 bool sf_notice_is_like(const struct sf_notice *one, const struct sf_notice *other);
 

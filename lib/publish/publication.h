@@ -22,7 +22,7 @@ struct sf_comment_record {
 	double retry_at, written_at;
 };
 
-/* One hang of one job, or one job that cannot be ended. */
+/* One wait of one job for a hung mount, or one job that cannot be ended. */
 struct sf_job_trouble {
 	int64_t key; /* of the hung mount or the incident */
 	int64_t job;

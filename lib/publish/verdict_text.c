@@ -44,9 +44,13 @@ static bool take_place(struct sf_notice *old, const struct sf_notice *news)
 {
 	const bool names_cause = strcmp(old->cause, sf_cause_other.name) == 0 && strcmp(news->cause, old->cause) != 0;
 	const bool names_server = !old->place.server[0] && news->place.server[0] && !strcmp(old->cause, news->cause);
+	const bool names_fault =
+		strcmp(sf_notice_fault(old), "unknown") == 0 && strcmp(sf_notice_fault(news), "unknown") != 0;
 
+	if (names_cause || names_fault)
+		memcpy(old->fault, news->fault, sizeof(old->fault));
 	if (!names_cause && !names_server)
-		return false;
+		return names_fault;
 	memcpy(old->cause, news->cause, sizeof(old->cause));
 	memcpy(old->node, news->node, sizeof(old->node));
 	old->place = news->place;

@@ -4,12 +4,14 @@
 #include "lib/publish/verdict_text.h"
 #include "lib/slurm/comments.h"
 
+#include <math.h>
+
 #define CALL_SECONDS 15.0
-#define ROUND_SECONDS 2
 #define FIRST_RETRY 8
 #define LONGEST_RETRY 3600.0
 /* For a job that slurmdbd does not have yet, or whose end it has not heard of. */
 #define MOST_TRIES 12
+#define MOST_RECORDS 4096
 #define GIVE_UP_SECONDS (7 * 86400)
 /* The longest that a trouble is taken to have lasted after it was last seen. */
 #define UNSEEN_SECONDS 30
@@ -17,19 +19,16 @@
 #define CLOCK_SECONDS 10
 /* The wait grows by this part of FindingHold each time that the node's place in the job doubles. */
 #define WAITS_PER_HOLD 12
+/* And so that no more than this many nodes of one job call within a second. */
+#define NODES_A_SECOND 50
 
+/* One outage hits many jobs at once, so each job's nodes share a delay of up to half of FindingHold. */
 static double wait_of(const struct sf_job_trouble *trouble, const struct sf_config *config)
 {
-	int64_t first = 1, doublings = 0;
+	const double hold = (double)config->finding_hold, index = (double)trouble->node_index;
+	const double share = (double)(sf_hash((const char *)&trouble->job, sizeof(trouble->job)) % 1000) / 1000;
 
-	for (; 2 * first <= trouble->node_index + 1; first *= 2)
-		doublings++;
-
-	/* The random part spreads the calls of the many jobs that one outage hits. */
-	double place =
-		(double)doublings + (double)(trouble->node_index + 1 - first) / (double)first + 4 * (sf_jitter() - 1);
-
-	return place * SF_MAX((double)config->finding_hold / WAITS_PER_HOLD, 1.0);
+	return share * hold / 2 + log2(index + 1) * SF_MAX(hold / WAITS_PER_HOLD, 1.0) + index / NODES_A_SECOND;
 }
 
 static void make_due(struct sf_verdict_record *record, const struct sf_config *config)
@@ -41,80 +40,98 @@ static void make_due(struct sf_verdict_record *record, const struct sf_config *c
 	record->changed_at = sf_now();
 }
 
-static struct sf_verdict_record *record_for(struct sf_publication *publication, const struct sf_job_trouble *trouble,
-					    const struct sf_config *config)
+static bool has_same_source(const struct sf_verdict_record *record, const struct sf_job_trouble *trouble)
 {
-	SF_EACH(record, publication->verdicts)
-		if (record->trouble.key == trouble->key && record->trouble.job == trouble->job)
-			return record;
-
-	struct sf_verdict_record *record = SF_PUSH(publication->verdicts);
-
-	if (record) {
-		record->trouble = *trouble;
-		make_due(record, config);
-	}
-	return record;
+	return record->trouble.key == trouble->key && record->trouble.job == trouble->job;
 }
 
-static void take_trouble(struct sf_verdict_record *record, const struct sf_job_trouble *trouble,
+static void update(struct sf_verdict_record *record, const struct sf_notice *news, const struct sf_config *config)
+{
+	struct sf_notice *notice = &record->trouble.notice;
+	const bool closes = notice->seconds == SF_NOTICE_LASTS && news->seconds != SF_NOTICE_LASTS;
+	const bool names_fault =
+		strcmp(sf_notice_fault(notice), "unknown") == 0 && strcmp(sf_notice_fault(news), "unknown") != 0;
+
+	if (closes || names_fault || !sf_notice_is_like(notice, news))
+		make_due(record, config);
+	if (names_fault || strcmp(notice->cause, news->cause) != 0)
+		memcpy(notice->fault, news->fault, sizeof(notice->fault));
+	memcpy(notice->cause, news->cause, sizeof(notice->cause));
+	notice->place = news->place;
+	if (closes)
+		notice->seconds = SF_MAX(news->since + news->seconds - notice->since, 1);
+}
+
+static int64_t last_date(const struct sf_verdict_record *record)
+{
+	return sf_date() - (int64_t)SF_MAX(sf_now() - record->seen_at - UNSEEN_SECONDS, 0);
+}
+
+static void close_at(struct sf_verdict_record *record, int64_t date, const struct sf_config *config)
+{
+	struct sf_notice *notice = &record->trouble.notice;
+
+	if (notice->seconds != SF_NOTICE_LASTS)
+		return;
+	notice->seconds = SF_MAX(date - notice->since, 1);
+	make_due(record, config);
+}
+
+/* A job that waits for the same mount once more, perhaps in its next run, gets another record. */
+static void take_trouble(struct sf_publication *publication, const struct sf_job_trouble *trouble,
 			 const struct sf_config *config)
 {
-	struct sf_notice *notice = &record->trouble.notice;
-	const bool closes = notice->seconds == SF_NOTICE_LASTS && trouble->notice.seconds != SF_NOTICE_LASTS;
+	bool is_known = false;
 
-	if (closes || !sf_notice_is_like(notice, &trouble->notice))
-		make_due(record, config);
-	memcpy(notice->cause, trouble->notice.cause, sizeof(notice->cause));
-	notice->place = trouble->notice.place;
-	if (closes)
-		notice->seconds = SF_MAX(trouble->notice.since + trouble->notice.seconds - notice->since, 1);
-	record->source_is_here = true;
-	record->seen_at = sf_now();
+	SF_EACH(record, publication->verdicts) {
+		if (!has_same_source(record, trouble))
+			continue;
+		if (trouble->notice.unkillable || record->trouble.notice.since == trouble->notice.since) {
+			update(record, &trouble->notice, config);
+			is_known = true;
+		} else {
+			close_at(record, SF_MIN(last_date(record), trouble->notice.since - 1), config);
+		}
+		record->source_is_here = true;
+		record->seen_at = sf_now();
+	}
+	if (is_known || !sf_config_may_publish(config) || publication->verdicts.n >= MOST_RECORDS ||
+	    !SF_GROW(publication->verdicts))
+		return;
+	SF_LAST(publication->verdicts) = (struct sf_verdict_record){ *trouble, true, .seen_at = sf_now() };
+	make_due(&SF_LAST(publication->verdicts), config);
 }
 
-/* A hang ends for a job when the job leaves the node, or the mount answers. An incident ends when it clears. */
-static void follow_end(struct sf_verdict_record *record, bool source_has_gone, bool job_is_here,
-		       const struct sf_config *config)
+/* The mount answers again, or the incident has closed. */
+static void take_end(struct sf_verdict_record *record, const struct sf_config *config)
 {
 	struct sf_notice *notice = &record->trouble.notice;
-	const int64_t date = sf_date() - (int64_t)SF_MAX(sf_now() - record->seen_at - UNSEEN_SECONDS, 0);
 
-	/* The register can lack a job for a while, as after an upgrade. */
-	if (!notice->unkillable && record->source_is_here && job_is_here && !record->trouble.job_is_here)
-		notice->seconds = SF_NOTICE_LASTS;
-	if (notice->seconds == SF_NOTICE_LASTS && (source_has_gone || (!job_is_here && !notice->unkillable))) {
-		notice->seconds = SF_MAX(date - notice->since, 1);
-		make_due(record, config);
-	}
-	if (source_has_gone && !notice->unkillable) {
-		notice->recovered = SF_MAX(date, notice->since + notice->seconds);
-		make_due(record, config);
-	}
-	record->trouble.job_is_here = job_is_here;
+	record->source_is_here = false;
+	close_at(record, last_date(record), config);
+	if (notice->unkillable)
+		return;
+	notice->recovered = SF_MAX(last_date(record), notice->since + notice->seconds);
+	make_due(record, config);
 }
 
 void sf_verdicts_follow(struct sf_publication *publication, const struct sf_job_troubles *troubles,
 			bool (*job_is_here)(int64_t job, const char *node), const struct sf_config *config)
 {
 	const double began = sf_now();
+	size_t kept = 0;
 
-	if (!sf_config_may_publish(config)) {
-		publication->verdicts.n = 0;
-		return;
-	}
-	SF_EACH(trouble, *troubles) {
-		struct sf_verdict_record *record = record_for(publication, trouble, config);
-
-		if (record)
-			take_trouble(record, trouble, config);
-	}
+	SF_EACH(trouble, *troubles)
+		take_trouble(publication, trouble, config);
 	SF_EACH(record, publication->verdicts) {
-		const bool source_has_gone = record->source_is_here && record->seen_at < began;
-
-		record->source_is_here &= !source_has_gone;
-		follow_end(record, source_has_gone, job_is_here(record->trouble.job, publication->node), config);
+		if (record->source_is_here && record->seen_at < began)
+			take_end(record, config);
+		record->trouble.job_is_here = job_is_here(record->trouble.job, publication->node);
+		/* A verdict from before publishing was turned off is still closed. */
+		if (sf_config_may_publish(config) || record->written)
+			publication->verdicts.at[kept++] = *record;
 	}
+	publication->verdicts.n = kept;
 }
 
 /* A SystemComment that slurmctld holds, such as a burst buffer's, replaces ours when the job ends. */
@@ -174,12 +191,11 @@ static void send_one(struct sf_publication *publication, struct sf_verdict_recor
 
 void sf_verdicts_send(struct sf_publication *publication, const struct sf_config *config)
 {
-	const double end = sf_now() + ROUND_SECONDS;
+	struct sf_verdict_record *due = most_overdue(publication);
 	size_t kept = 0;
 
-	for (struct sf_verdict_record *record;
-	     sf_now() < end && sf_now() >= publication->database_retry_at && (record = most_overdue(publication));)
-		send_one(publication, record, config);
+	if (due && sf_now() >= publication->database_retry_at)
+		send_one(publication, due, config);
 	SF_EACH(record, publication->verdicts)
 		if (record->source_is_here || record->unsent || record->written)
 			publication->verdicts.at[kept++] = *record;

@@ -13,7 +13,7 @@ struct sf_job_troubles SF_VEC(struct sf_job_trouble);
 /* Takes in all of the node's troubles as they are now. The hang of one that is missing has ended. Makes no call. */
 void sf_verdicts_follow(struct sf_publication *publication, const struct sf_job_troubles *troubles,
 			bool (*job_is_here)(int64_t job, const char *node), const struct sf_config *config);
-/* Makes the calls that are due, for a few seconds at most, and forgets the verdicts that are done. */
+/* Sends at most one verdict, which limits the node's load on slurmdbd, and forgets the verdicts that are done. */
 void sf_verdicts_send(struct sf_publication *publication, const struct sf_config *config);
 
 #endif

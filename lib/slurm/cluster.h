@@ -43,6 +43,8 @@ int sf_slurm_visit_system_comments(int64_t since, const char *word, void (*visit
 
 /* Whether slurm.conf names a slurmdbd. */
 bool sf_slurm_has_database(void);
+/* A slurmdbd that does not answer a new connection within that time then counts as unreachable. */
+void sf_slurm_limit_wait_for_database(double seconds);
 /* Fails if there is none, or it cannot be reached. */
 int sf_slurm_reach_database(struct sf_err *err);
 

@@ -3,6 +3,7 @@
 #include "lib/slurm/cluster.h"
 #include "lib/slurm/libslurm.h"
 
+#include <errno.h>
 #include <slurm/slurmdb.h>
 
 struct call {
@@ -63,22 +64,27 @@ int sf_slurm_write_comment(const struct sf_slurm *slurm, const char *text, struc
 	return run(slurm, write_comment, &(struct call){ .slurm = slurm, .text = text }, 0, err);
 }
 
-static const slurmdb_job_rec_t *choose_run(struct xlist *jobs, const struct sf_amendment *amendment, const char *node)
+static const slurmdb_job_rec_t *choose_run(struct xlist *jobs, const struct sf_amendment *amendment, const char *node,
+					   size_t *runs)
 {
 	const slurmdb_job_rec_t *chosen = NULL;
 
-	for (const slurmdb_job_rec_t *job; (job = LIBSLURM(slurm_list_pop)(jobs));)
+	for (const slurmdb_job_rec_t *job; (job = LIBSLURM(slurm_list_pop)(jobs));) {
+		*runs += job->jobid == amendment->job;
 		if (job->jobid == amendment->job && job->start && job->start <= amendment->date &&
 		    (!chosen || job->start > chosen->start) && sf_libslurm_lists(job->nodes, node) == SF_YES)
 			chosen = job;
+	}
 	return chosen;
 }
 
 /*
  * slurmdbd changes every record that the condition finds. A plain id also finds the other tasks of an array, the other
  * components of a heterogeneous job, and the other runs. For a change, slurmdbd heeds the times only beside a state.
+ * That state does not match a run while it is suspended, so it is given only where it is needed.
  */
-static int write_run(const slurmdb_job_rec_t *job, const char *text, struct sf_err *err)
+static int write_run(const slurmdb_job_rec_t *job, bool is_only_run, const char *text, enum sf_amendment_result *result,
+		     struct sf_err *err)
 {
 	char running[8];
 	const bool is_task = job->array_job_id && job->array_task_id != NO_VAL;
@@ -95,14 +101,20 @@ static int write_run(const slurmdb_job_rec_t *job, const char *text, struct sf_e
 				      .db_flags = SLURMDB_JOB_FLAG_NOTSET,
 				      .flags = SF_EVERY_RUN,
 				      .step_list = sf_libslurm_list_of(&step),
-				      .state_list = sf_libslurm_list_of(running),
+				      .state_list = is_only_run ? NULL : sf_libslurm_list_of(running),
 				      .usage_start = job->start,
 				      .usage_end = job->start + 1 };
 	slurmdb_job_rec_t change = { .derived_ec = NO_VAL, .system_comment = (char *)text };
 
 	SF_SET(running, "%d", JOB_RUNNING);
-	if (!LIBSLURM(slurmdb_job_modify)(sf_libslurm_database(), &wanted, &change) ||
-	    LIBSLURM(slurmdb_connection_commit)(sf_libslurm_database(), true) != SLURM_SUCCESS)
+	errno = 0;
+
+	const bool changed = LIBSLURM(slurmdb_job_modify)(sf_libslurm_database(), &wanted, &change);
+
+	*result = changed ? SF_AMENDMENT_WRITTEN : SF_AMENDMENT_NO_RUN;
+	if (!changed && errno == SLURM_NO_CHANGE_IN_DATA)
+		return 0;
+	if (!changed || LIBSLURM(slurmdb_connection_commit)(sf_libslurm_database(), true) != SLURM_SUCCESS)
 		return sf_libslurm_refused("write the job's SystemComment to slurmdbd", err);
 	return 0;
 }
@@ -126,14 +138,16 @@ static int amend_job(void *data, struct sf_err *err)
 	if (!jobs)
 		return sf_libslurm_refused("read the job from slurmdbd", err);
 
-	const slurmdb_job_rec_t *job = choose_run(jobs, amendment, call->slurm->node);
+	size_t runs = 0;
+	const slurmdb_job_rec_t *job = choose_run(jobs, amendment, call->slurm->node, &runs);
 
 	amendment->result = job ? SF_AMENDMENT_NEEDLESS : SF_AMENDMENT_NO_RUN;
 	amendment->has_ended = job && job->end;
 	if (!job || !amendment->amend(or_empty(job->system_comment), job->end, amendment->data, &after))
 		return 0;
-	amendment->result = SF_AMENDMENT_WRITTEN;
-	return after.failed ? sf_fail(err, "no memory for the job's SystemComment") : write_run(job, after.data, err);
+	if (after.failed)
+		return sf_fail(err, "no memory for the job's SystemComment");
+	return write_run(job, runs == 1, after.data, &amendment->result, err);
 }
 
 int sf_slurm_amend_job(const struct sf_slurm *slurm, struct sf_amendment *amendment, struct sf_err *err)

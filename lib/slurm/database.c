@@ -6,18 +6,34 @@
 #include <slurm/slurmdb.h>
 
 static void *connection;
+static int failure;
+static double patience;
 
 bool sf_slurm_has_database(void)
 {
 	return strstr(or_empty(LIBSLURM(slurm_conf).accounting_storage_type), "slurmdbd");
 }
 
+void sf_slurm_limit_wait_for_database(double seconds)
+{
+	patience = seconds;
+}
+
+static int try_connection(void *data, struct sf_err *err)
+{
+	(void)data, (void)err;
+	LIBSLURM(slurmdb_connection_get)(NULL);
+	return 0;
+}
+
 int sf_slurm_reach_database(struct sf_err *err)
 {
-	static int failure;
-
 	if (!sf_slurm_has_database())
 		return sf_fail(err, "this cluster has no slurmdbd, so its past is not known");
+	/* libslurm waits for a quarter of an hour for a slurmdbd that hangs. */
+	if (!connection && !failure && patience > 0 &&
+	    sf_child_run(SF_POOL_COMMENTS, patience, try_connection, NULL, 0, NULL) < 0)
+		failure = ETIMEDOUT;
 	if (!connection && !failure) {
 		errno = 0;
 		connection = LIBSLURM(slurmdb_connection_get)(NULL);

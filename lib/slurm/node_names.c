@@ -6,8 +6,9 @@
 #define SEARCH_SECONDS 20
 #define MOST_SLURMDS 256
 
-/* Every series exports it, and none declares it. */
+/* Every series exports these, and none declares them. */
 char *slurm_conf_get_nodename(const char *host);
+char *slurm_conf_get_aliased_nodename(void);
 
 struct search {
 	const struct sf_config *config;
@@ -37,7 +38,11 @@ static int find_names(void *data, struct sf_err *err)
 	gethostname(host, sizeof(host) - 1);
 	*strchrnul(host, '.') = '\0';
 
+	/* In slurmd's own order. */
 	const char *of_host = LIBSLURM(slurm_conf_get_nodename)(host);
+
+	of_host = of_host ? of_host : LIBSLURM(slurm_conf_get_aliased_nodename)();
+	of_host = of_host ? of_host : LIBSLURM(slurm_conf_get_nodename)("localhost");
 
 	for (size_t i = 0; i < SF_MIN(search->slurmds->n, MOST_SLURMDS); i++) {
 		char words[4096] = "";

@@ -7,6 +7,8 @@
 #include <pwd.h>
 #include <slurm/slurmdb.h>
 
+#define DAY 86400
+
 static int64_t limit_of(uint32_t minutes)
 {
 	return minutes >= NO_VAL ? 0 : 60 * (int64_t)minutes;
@@ -51,17 +53,6 @@ int sf_slurm_recent_runs(struct sf_slurm_job_choice choice, struct sf_slurm_runs
 	return 0;
 }
 
-static struct xlist *all_jobs_since(int64_t since)
-{
-	slurmdb_job_cond_t wanted = { .cluster_list = sf_libslurm_list_of(LIBSLURM(slurm_conf).cluster_name),
-				      .db_flags = SLURMDB_JOB_FLAG_NOTSET,
-				      .flags = SF_EVERY_RUN,
-				      .usage_start = SF_MAX(since, 1),
-				      .usage_end = sf_date() + 1 };
-
-	return LIBSLURM(slurmdb_jobs_get)(sf_libslurm_database(), &wanted);
-}
-
 static struct sf_slurm_run recorded_run(const slurmdb_job_rec_t *job)
 {
 	return (struct sf_slurm_run){ .id = job->jobid,
@@ -76,18 +67,53 @@ static struct sf_slurm_run recorded_run(const slurmdb_job_rec_t *job)
 				      .limit = limit_of(job->timelimit) };
 }
 
-int sf_slurm_recorded_runs(struct sf_slurm_job_choice choice, int64_t since, struct sf_slurm_runs *runs,
-			   struct sf_err *err)
+int sf_slurm_recorded_runs(struct sf_slurm_job_choice choice, struct sf_slurm_runs *runs, struct sf_err *err)
 {
 	if (sf_slurm_reach_database(err) < 0)
 		return -1;
 
-	struct xlist *jobs = choice.id ? sf_libslurm_past_jobs(choice.id, choice.task) : all_jobs_since(since);
+	struct xlist *jobs = sf_libslurm_past_jobs(choice.id, choice.task);
 
 	if (!jobs)
 		return sf_libslurm_refused("read the jobs from slurmdbd", err);
 	for (const slurmdb_job_rec_t *job; (job = LIBSLURM(slurm_list_pop)(jobs));)
 		if (add(runs, recorded_run(job), err) < 0)
+			return -1;
+	return 0;
+}
+
+static int search_day(int64_t from, bool (*is_wanted)(const struct sf_slurm_run *run), struct sf_slurm_runs *runs,
+		      struct sf_err *err)
+{
+	slurmdb_job_cond_t wanted = { .cluster_list = sf_libslurm_list_of(LIBSLURM(slurm_conf).cluster_name),
+				      .db_flags = SLURMDB_JOB_FLAG_NOTSET,
+				      .flags = SF_EVERY_RUN,
+				      .usage_start = from,
+				      .usage_end = SF_MIN(from + DAY, sf_date()) + 1 };
+	struct xlist *jobs = LIBSLURM(slurmdb_jobs_get)(sf_libslurm_database(), &wanted);
+
+	if (!jobs)
+		return sf_libslurm_refused("read the jobs from slurmdbd", err);
+	for (slurmdb_job_rec_t *job; (job = LIBSLURM(slurm_list_pop)(jobs));) {
+		const struct sf_slurm_run run = recorded_run(job);
+
+		if (!is_wanted(&run))
+			LIBSLURM(slurmdb_destroy_job_rec)(job);
+		else if (add(runs, run, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int sf_slurm_search_runs(int64_t since, bool (*is_wanted)(const struct sf_slurm_run *run), struct sf_slurm_runs *runs,
+			 struct sf_err *err)
+{
+	const int64_t now = sf_date();
+
+	if (sf_slurm_reach_database(err) < 0)
+		return -1;
+	for (int64_t from = SF_MAX(SF_MIN(since, now - 1), 1); from < now; from += DAY)
+		if (search_day(from, is_wanted, runs, err) < 0)
 			return -1;
 	return 0;
 }

@@ -24,10 +24,12 @@ struct sf_slurm_job_choice {
 	int64_t task;
 };
 
-/* These append what slurmctld has, and what slurmdbd has; of all jobs, those that had not ended by that date. */
+/* These append what slurmctld has, and what slurmdbd has. */
 int sf_slurm_recent_runs(struct sf_slurm_job_choice choice, struct sf_slurm_runs *runs, struct sf_err *err);
-int sf_slurm_recorded_runs(struct sf_slurm_job_choice choice, int64_t since, struct sf_slurm_runs *runs,
-			   struct sf_err *err);
+int sf_slurm_recorded_runs(struct sf_slurm_job_choice choice, struct sf_slurm_runs *runs, struct sf_err *err);
+/* Appends the wanted ones of all runs that had not ended by that date, some of them twice. Asks for a day at a time. */
+int sf_slurm_search_runs(int64_t since, bool (*is_wanted)(const struct sf_slurm_run *run), struct sf_slurm_runs *runs,
+			 struct sf_err *err);
 
 /* Whether slurm.conf's PrivateData keeps other users' jobs from this user. May ask slurmdbd. */
 bool sf_slurm_hides_jobs(void);

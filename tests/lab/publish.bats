@@ -29,12 +29,12 @@ ON_FROZEN='stepfence: hung cause=localfs mount=/mnt/frozen'
     equals "$(cluster --json | jq -c '[.events[] | .in_service, .open]')" '[true,3]'
     listed_are '.job_id, .user, .hangs_now, .ended' "[$own,\"alice\",true,\"RUNNING\",$others,\"bob\",true,\"RUNNING\"]" --jobs
     all_nodes_are mix
-    wait_for 90 verdict_is "$own" "$ON_A node=(lab|n1) since=$DATE fault=cluster"
+    wait_for 150 verdict_is "$own" "$ON_A node=(lab|n1) since=$DATE fault=cluster"
 
     g lab nfs_back
     wait_for 240 comments_are $'lab +\\(null\\)\nn1 +\\(null\\)\nn2 +\\(null\\)\nn3 +rack 7|lab\nn1\nn2\nn3 +rack 7'
     cluster_has '^No node is out of service.*and none reports a hang.$'
-    wait_for 120 verdict_is "$own" "$ON_A node=(lab|n1) since=$DATE seconds=[0-9]+ recovered=$DATE fault=cluster"
+    wait_for 150 verdict_is "$own" "$ON_A node=(lab|n1) since=$DATE seconds=[0-9]+ recovered=$DATE fault=cluster"
     wait_for 60 cluster_has $'NEXT\n[0-9:]+ +[2-4] +nfs +/mnt/a on 127.0.0.2 +[^ ]+ +This is over.$' --since 1h
     equals "$(g "grep -c 'reason set to' /var/log/slurm/slurmctld.log || true")" 0
     equals "$(g sdiag | sed -nE 's/.*REQUEST_UPDATE_NODE .*count:([0-9]+).*/\1/p')" 6
@@ -57,7 +57,7 @@ ON_FROZEN='stepfence: hung cause=localfs mount=/mnt/frozen'
     g lab nfs_back
     wait_for 200 queue_is_empty
     outage=$((SECONDS - began))
-    for job in "${short[@]}" "${long[@]}"; do wait_for 120 verdict_is "$job" "$ON_A .* seconds=[0-9]+ recovered=$DATE fault=cluster"; done
+    for job in "${short[@]}" "${long[@]}"; do wait_for 150 verdict_is "$job" "$ON_A .* seconds=[0-9]+ recovered=$DATE fault=cluster"; done
     before=$(listed '.job_id, .hung_seconds, .ended' --since 1d --jobs)
 
     g 'rm -rf /var/log/stepfence/*'
@@ -84,7 +84,7 @@ ON_FROZEN='stepfence: hung cause=localfs mount=/mnt/frozen'
 @test "a drain, a DOWN, a reboot and a resume are listed in their order, and NotifyProgram hears of each" {
     g 'lab database; lab rebootable'
     record_events
-    configure RebootCauses=localfs RebootAfter=5 RecheckInterval=8 AutoResume=yes
+    configure RebootCauses=localfs RebootAfter=5 RecheckInterval=8 AutoResume=yes FindingHold=30
     job=$(stuck_job)
     g scancel "$job"
     wait_for 240 g test -e /work/rebooting
@@ -118,6 +118,7 @@ ON_FROZEN='stepfence: hung cause=localfs mount=/mnt/frozen'
     wait_for 90 comments_are "lab +$ON_FROZEN since=$DATE jobs=$job"
     wait_for 90 syslog_has "job $job's verdict: "
     as bob 'timeout 30 srun true'
+    listed_are .job_id "[$job]" --jobs
     g scancel "$job"
     wait_for 60 is_down
     reason_restored FS
@@ -145,6 +146,10 @@ ON_FROZEN='stepfence: hung cause=localfs mount=/mnt/frozen'
     run cluster --job "$others"
     equals "$status" 1
 
+    g pkill -STOP -x slurmdbd
+    equals "$(as bob 'timeout 30 stepfence cluster --jobs --json' | jq -c '[.jobs[] | .job_id, .certain]')" "[$others,false]"
+    g pkill -CONT -x slurmdbd
+
     g "mariadb slurm_acct_db -e \"update lab_job_table set system_comment=concat('Ann''s \\\"note\\\"; ', system_comment) where id_array_task=2\""
     g lab thaw
     wait_for 120 verdict_is "${array}_2" "Ann's \"note\"; $ON_FROZEN node=lab since=$DATE seconds=[0-9]+ recovered=$DATE fault=[a-z]+"
@@ -158,6 +163,20 @@ ON_FROZEN='stepfence: hung cause=localfs mount=/mnt/frozen'
     listed_are '.job, .ended' "[\"${array}_2\",\"REQUEUED\"]" --since 1h --jobs
     contains "$(g "sacct -nPXD -j ${array}_2 -o AdminComment")" kept
     equals "$(as bob 'stepfence cluster --since 1h --jobs --json' | jq -c .jobs)" '[]'
+}
+
+# bats test_tags=full:trixie-v2,full:bookworm-v1
+@test "a job that gives up, one that comes late and one that is suspended each lose only their own time" {
+    g 'lab database; lab restart; lab nfs_many; lab nfs_drop_one'
+    watch_closely
+    quitter=$(submit 'timeout -s KILL 40 ls /mnt/a/first; sleep 900')
+    late=$(submit 'sleep 50; ls /mnt/a/second; sleep 900')
+    wait_for 180 comments_are "lab +$ON_A since=$DATE jobs=$late\+[3-6][0-9]"
+    wait_for 60 verdict_is "$quitter" "$ON_A node=lab since=$DATE seconds=(2[5-9]|3[0-9]|4[0-2]) fault=cluster"
+    listed_are '.job_id, .since' "$(listed '.job_id, .since' --job "$late")" --jobs
+    g "scontrol suspend $late; lab nfs_back"
+    wait_for 180 verdict_is "$late" "$ON_A node=lab since=$DATE seconds=[0-9]+ recovered=$DATE fault=cluster"
+    lacks "'s verdict" syslog
 }
 
 # bats test_tags=full:trixie-v2,full:bookworm-v1

@@ -132,8 +132,8 @@ static void boot(void)
 static void run_round(void)
 {
 	const double seen = world.time - host->sees_after;
-	const size_t hangs = seen >= outage.hang_began + (double)config.finding_hold && seen < outage.hang_ended &&
-			     job_is_here(0, "");
+	const bool waits = seen < outage.job_ended;
+	const size_t hangs = seen >= outage.hang_began + (double)config.finding_hold && seen < outage.hang_ended;
 	struct sf_notice hang = { .cause = "nfs",
 				  .place = { "/home", "nfs3" },
 				  .since = hangs ? date_of(outage.hang_began + host->sees_after) : 0,
@@ -141,8 +141,10 @@ static void run_round(void)
 	struct sf_job_trouble trouble = { 1, HUNG_JOB, number_of(host), true, hang };
 
 	SF_SET(trouble.notice.node, "%s", host->live.node);
-	hang.jobs = host->second_job_hangs ? "7,8" : "7";
-	hang.job_count = 1 + host->second_job_hangs;
+	if (!waits)
+		trouble.notice.seconds = date_of(outage.job_ended) - hang.since;
+	hang.jobs = !waits ? NULL : host->second_job_hangs ? "7,8" : "7";
+	hang.job_count = waits ? 1 + host->second_job_hangs : 0;
 	sf_verdicts_follow(&host->live, &(struct sf_job_troubles){ &trouble, hangs }, job_is_here, &config);
 	sf_node_comment_keep(&host->live, &(struct sf_notices){ &hang, hangs }, &config);
 	sf_verdicts_send(&host->live, &config);
@@ -213,7 +215,8 @@ static void begin_outage(uint64_t seed, bool tracing, int nodes)
 	begin_history(seed, tracing);
 	outage.nodes = nodes;
 	outage.may_publish = true;
-	outage.private_jobs = outage.has_booted = outage.has_others_text = slurmdbd_silent = false;
+	outage.was_turned_off = outage.private_jobs = outage.has_booted = outage.has_others_text = slurmdbd_silent =
+		false;
 	outage.hang_began = outage.hang_ended = outage.job_ended = NEVER;
 	outage.system_comment[0] = '\0';
 	judge_comments_reset();
@@ -255,7 +258,14 @@ void run_publishing_history(uint64_t seed, bool tracing)
 		settle();
 	*(below(2) ? &outage.hang_ended : &outage.job_ended) = world.time;
 	TRACE("the %s", outage.job_ended == NEVER ? "server is back" : "job ends");
+	if (below(8) == 0) {
+		TRACE("publishing is turned off");
+		config.publish = false;
+		outage.was_turned_off = true;
+	}
 	run_with_faults(below(300));
+	settle();
+	outage.hang_ended = SF_MIN(outage.hang_ended, world.time);
 	settle();
 }
 

@@ -2,6 +2,7 @@
 #include "tests/unit/support.h"
 
 #include "lib/publish/verdict_text.h"
+#include "lib/publish/verdicts.h"
 
 #define SINCE 1798168447
 #define HOME "stepfence: hung cause=nfs mount=/home server=nfs3 node=n1 since=2026-12-25T03:14:07Z"
@@ -70,6 +71,54 @@ Test(notice, a_comment_with_one_word_of_someone_else_is_not_ours)
 	cr_assert_not(sf_comment_is_ours(HOME "; "));
 	cr_assert_not(sf_comment_is_ours("rack 7; " HOME));
 	cr_assert_not(sf_comment_is_ours("stepfence: is not installed here"));
+}
+
+Test(notice, a_job_that_came_later_is_listed_with_its_own_time)
+{
+	SF_FREE struct sf_buf list = { 0 };
+
+	sf_notice_list_job((struct sf_listed_job){ 801, 4 }, &list);
+	sf_notice_list_job((struct sf_listed_job){ 809, 10680 }, &list);
+	cr_assert_str_eq(list.data, "801,809+10680");
+	cr_assert(sf_comment_is_ours(HOME " jobs=801,809+10680"));
+
+	const char *rest = list.data;
+
+	cr_assert(sf_notice_next_job(&rest).id == 801 && sf_notice_next_job(&rest).later == 10680 && !rest);
+}
+
+Test(verdict, the_fault_follows_the_servers_answer_and_proof_that_comes_later_counts)
+{
+	struct sf_notice notice = hang;
+
+	sf_notice_blame(&notice, SF_SERVER_CLIENT_AT_FAULT, true);
+	cr_assert_str_eq(amended("", 0, notice), HOME " fault=node");
+	sf_notice_blame(&notice, SF_SERVER_UNKNOWN, false);
+	cr_assert_str_eq(amended("", 0, notice), HOME " fault=unknown");
+	cr_assert_str_eq(amended(HOME " fault=node", 0, notice), "same");
+	sf_notice_blame(&notice, SF_SERVER_SILENT, true);
+	cr_assert_str_eq(amended(HOME " fault=unknown", 0, notice), HOME " fault=cluster");
+}
+
+static bool is_here(int64_t job, const char *node)
+{
+	return job && node;
+}
+
+Test(verdict, a_job_that_is_requeued_into_the_same_hang_gets_another)
+{
+	struct sf_job_trouble trouble = { 1, 7, .notice = hang };
+	static struct sf_publication node;
+	struct sf_config config;
+
+	sf_config_defaults(&config);
+	trouble.notice.since = sf_date() - 900;
+	sf_verdicts_follow(&node, &(struct sf_job_troubles){ &trouble, 1 }, is_here, &config);
+	node.verdicts.at->unsent = false;
+	trouble.notice.since += 600;
+	sf_verdicts_follow(&node, &(struct sf_job_troubles){ &trouble, 1 }, is_here, &config);
+	cr_assert(node.verdicts.n == 2 && node.verdicts.at[0].unsent && node.verdicts.at[1].unsent);
+	cr_assert(node.verdicts.at->trouble.notice.seconds == 599 && !node.verdicts.at->trouble.notice.recovered);
 }
 
 Test(verdict, it_opens_and_closes_and_keeps_other_text_in_its_place)

@@ -125,6 +125,20 @@ Test(mount, proof_that_comes_after_the_finding_counts)
 	cr_assert(keep_looking(&look, 2 * HOLD) == SF_HUNG_STAYS && sf_hung_mount_is_sites(&mount));
 }
 
+Test(mount, a_job_that_gives_up_has_stopped_waiting_and_its_next_wait_begins_afresh)
+{
+	struct sf_hung_job job = { 0 };
+
+	sf_hung_job_follow(&job, 1000, 1200);
+	sf_hung_job_follow(&job, 0, 1220);
+	sf_hung_job_follow(&job, 1222, 1225);
+	cr_assert(job.since == 1000 && !job.has_stopped_waiting);
+	sf_hung_job_follow(&job, 0, 1260);
+	cr_assert(job.has_stopped_waiting && job.seen == 1225);
+	sf_hung_job_follow(&job, 1900, 1910);
+	cr_assert(job.since == 1900 && !job.has_stopped_waiting);
+}
+
 static struct sf_incident incident;
 
 static struct sf_reason_parts parts_of_incident(const char *earlier)

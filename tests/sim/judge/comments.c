@@ -94,7 +94,7 @@ static const char *missing_verdict(void)
 	const char *seconds = verdict ? strstr(verdict, " seconds=") : NULL;
 	const double lost = fmin(outage.hang_ended, outage.job_ended) - outage.hang_began;
 
-	if (outage.has_booted)
+	if (outage.has_booted || (outage.was_turned_off && !verdict))
 		return NULL;
 	if (!verdict || !strstr(verdict, " fault=cluster"))
 		return "a job has hung, and has no verdict";
@@ -109,12 +109,17 @@ static const char *missing_verdict(void)
 
 const char *judge_published(void)
 {
-	const bool hangs = outage.may_publish && outage.hang_ended == NEVER && outage.job_ended == NEVER;
+	const bool hangs = outage.may_publish && !outage.was_turned_off && outage.hang_ended == NEVER;
 
+	if (outage.was_turned_off && outage.has_booted)
+		return NULL;
 	for (int node = 0; node < outage.nodes; node++) {
 		if (!hangs && is_our_comment(outage.comments[node]))
-			return "no job hangs, and a comment of ours is left";
-		if (hangs && !publishers[node].is_taken_over &&
+			return "nothing hangs, and a comment of ours is left";
+		if (outage.job_ended != NEVER && is_our_comment(outage.comments[node]) &&
+		    strstr(outage.comments[node], " job"))
+			return "a comment names a job that has ended";
+		if (hangs && outage.job_ended == NEVER && !publishers[node].is_taken_over &&
 		    !strstr(outage.comments[node], outage.private_jobs ? " job_count=1" : " jobs=7"))
 			return "a job hangs, and its node's comment does not say so";
 	}

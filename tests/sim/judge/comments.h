@@ -11,7 +11,7 @@
 /* One job runs on all the nodes, and one server hangs under it. Times are the world's. */
 struct outage {
 	int nodes;
-	bool may_publish, private_jobs;
+	bool may_publish, was_turned_off, private_jobs;
 	double hang_began, hang_ended, job_ended; /* each NEVER until then */
 	bool has_booted;                          /* any node, which loses what it had yet to send */
 	char comments[MOST_PUBLISHERS][256];
