@@ -170,11 +170,16 @@ static void send_one(struct sf_publication *publication, struct sf_verdict_recor
 	const struct sf_notice *notice = &record->trouble.notice;
 	struct sf_amendment amendment = { (uint32_t)record->trouble.job, notice->since + CLOCK_SECONDS, amend,
 					  .data = notice };
+	const bool was_written = record->written;
 	struct sf_err err;
 
+	/* The write may arrive although its answer is lost, or this process dies. */
+	record->written = true;
+	sf_publication_save(publication);
 	if (sf_slurm_amend_job(&(struct sf_slurm){ config, publication->node, sf_now() + CALL_SECONDS }, &amendment,
 			       &err) == 0) {
 		publication->database_failures = 0;
+		record->written = was_written;
 		take_answer(record, &amendment);
 		return;
 	}
@@ -182,8 +187,7 @@ static void send_one(struct sf_publication *publication, struct sf_verdict_recor
 		sf_log(LOG_ERR, "job %u's verdict: %s; will try again", amendment.job, err.text);
 	publication->database_retry_at =
 		sf_now() + sf_back_off(FIRST_RETRY, publication->database_failures++, (double)config->recheck_interval);
-	/* The write may have arrived. Another job goes first, in case the fault lies with this one. */
-	record->written = true;
+	/* Another job goes first, in case the fault lies with this one. */
 	record->due_at = publication->database_retry_at;
 	if (sf_now() > record->changed_at + GIVE_UP_SECONDS)
 		record->unsent = record->written = false;
