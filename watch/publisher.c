@@ -45,8 +45,10 @@ static struct sf_job_trouble trouble_of(int64_t key, int64_t id, const char *nod
 	const bool listed = sf_job_read(sf_job_entry((uint32_t)id, node).text, &job, NULL) == 0;
 
 	SF_SET(notice.node, "%s", node);
-	return (struct sf_job_trouble){ key, id, listed ? job.node_index : (int64_t)(sf_hash(node, strlen(node)) % 4),
-					listed, notice };
+	return (struct sf_job_trouble){
+		key,    id,     listed ? job.node_index : (int64_t)(sf_hash(node, strlen(node)) % 4),
+		listed, notice, job.node_count > 1
+	};
 }
 
 static bool add_stuck_job(const struct sf_incident *incident, struct sf_job_troubles *troubles)

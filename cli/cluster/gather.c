@@ -12,6 +12,7 @@ struct comment {
 	const char *node;
 	bool in_service;
 	struct sf_notice notice;
+	int64_t verdicts; /* that its node has opened and not closed */
 };
 
 static struct gathering {
@@ -22,7 +23,7 @@ static struct gathering {
 	struct sf_slurm_runs runs;
 	struct sf_mentions mentions;
 	struct SF_VEC(uint32_t) named; /* the jobs that reasons name, sorted */
-	bool has_verdicts, hides_jobs, failed;
+	bool hides_jobs, failed;
 } gathering;
 
 static int name_order(const void *a, const void *b)
@@ -59,7 +60,8 @@ static void take_comment(const struct sf_slurm_record *record)
 			continue;
 		SF_SET(part.notice.node, "%s", record->node);
 		if (SF_GROW(gathering.comments))
-			SF_LAST(gathering.comments) = (struct comment){ record->node, !record->reason[0], part.notice };
+			SF_LAST(gathering.comments) =
+				(struct comment){ record->node, !record->reason[0], part.notice, 0 };
 		else
 			gathering.failed = true;
 	}
@@ -145,10 +147,29 @@ static int search_runs(struct sf_err *err)
 	return sf_slurm_search_runs(view->now - view->question->past, may_be_hurt, &gathering.runs, err);
 }
 
-static void note_verdict(const char *text, void *data)
+static int comment_order(const void *a, const void *b)
 {
-	(void)text, (void)data;
-	gathering.has_verdicts = true;
+	return strcmp(((const struct comment *)a)->node, ((const struct comment *)b)->node);
+}
+
+static struct comment *comment_of(const char *node)
+{
+	return SF_FIND(gathering.comments, &(struct comment){ .node = node }, comment_order);
+}
+
+/* A change has the job's whole comment, and the last notice in that is the newest. */
+static void count_verdict(const char *text, void *data)
+{
+	struct sf_notice last = { 0 };
+
+	(void)data;
+	for (struct sf_comment_part part; sf_comment_next(&text, &part);)
+		last = part.is_notice && !part.notice.unkillable ? part.notice : last;
+
+	struct comment *comment = comment_of(last.node);
+
+	if (comment && last.since >= comment->notice.since)
+		comment->verdicts += last.seconds == SF_NOTICE_LASTS ? 1 : -1;
 }
 
 static int gather_runs(struct sf_err *err)
@@ -159,7 +180,7 @@ static int gather_runs(struct sf_err *err)
 
 	if (sf_slurm_recent_runs(question->choice, &gathering.runs, err) < 0)
 		return -1;
-	if (question->job || question->past || first_counted_comment()) {
+	if (question->job || question->past || gathering.comments.n) {
 		view->has_past_jobs =
 			(question->job ? sf_slurm_recorded_runs(question->choice, &gathering.runs, &note) :
 					 search_runs(&note)) == 0;
@@ -171,7 +192,7 @@ static int gather_runs(struct sf_err *err)
 	return 0;
 }
 
-static void mention(uint32_t job, const struct sf_notice *notice, bool doubtful)
+static void mention(uint32_t job, const struct sf_notice *notice, enum sf_mention_kind kind)
 {
 	const struct sf_slurm_job_choice choice = gathering.view->question->choice;
 	const bool may_be_forgotten = !gathering.hides_jobs && (!choice.id || (choice.id == job && choice.task < 0));
@@ -179,7 +200,7 @@ static void mention(uint32_t job, const struct sf_notice *notice, bool doubtful)
 	if (!may_be_forgotten && !sf_runs_find(&gathering.runs, job))
 		return;
 	if (SF_GROW(gathering.mentions))
-		SF_LAST(gathering.mentions) = (struct sf_mention){ job, doubtful, *notice };
+		SF_LAST(gathering.mentions) = (struct sf_mention){ job, kind, *notice };
 	else
 		gathering.failed = true;
 }
@@ -191,20 +212,18 @@ static void mention_jobs_of(const struct sf_outage *outage)
 				    .since = outage->wait.since,
 				    .seconds = lasts ? SF_NOTICE_LASTS : outage->wait.until - outage->wait.since };
 
+	/* The comment knows better which jobs still wait, and since when. */
+	if (lasts && !notice.unkillable && comment_of(outage->node))
+		return;
 	if (notice.unkillable && outage->parts.opened)
 		notice.since = outage->parts.opened;
 	SF_SET(notice.cause, "%s", sf_outage_cause(outage));
 	SF_SET(notice.node, "%s", outage->node);
 	for (size_t i = 0; i < outage->parts.job_count; i++)
-		mention(outage->parts.jobs[i], &notice, false);
+		mention(outage->parts.jobs[i], &notice, SF_MENTION_IN_REASON);
 }
 
-static int comment_order(const void *a, const void *b)
-{
-	return strcmp(((const struct comment *)a)->node, ((const struct comment *)b)->node);
-}
-
-/* With PrivateData=jobs, and until a verdict has reached slurmdbd, nothing says which of a node's jobs hang. */
+/* With PrivateData=jobs, and until the verdicts have reached slurmdbd, nothing says which of a node's jobs hang. */
 static void mention_by_node(const struct sf_slurm_run *run)
 {
 	SF_FREE struct sf_names nodes = { 0 };
@@ -212,11 +231,10 @@ static void mention_by_node(const struct sf_slurm_run *run)
 	if (run->began && !run->ended)
 		sf_hostlist_expand(run->nodes, &nodes);
 	SF_EACH(node, nodes) {
-		const struct comment *comment =
-			SF_FIND(gathering.comments, &(struct comment){ .node = node->text }, comment_order);
+		const struct comment *comment = comment_of(node->text);
 
-		if (comment && only_counts_jobs(comment))
-			mention(run->id, &comment->notice, true);
+		if (comment && only_counts_jobs(comment) && comment->verdicts < comment->notice.job_count)
+			mention(run->id, &comment->notice, SF_MENTION_DOUBTFUL);
 	}
 }
 
@@ -239,9 +257,9 @@ static void find_hurt_jobs(int64_t since)
 	const bool only_now = !view->question->past && !view->question->job;
 	size_t kept = 0;
 
+	SF_SORT(gathering.comments, comment_order);
 	SF_EACH(outage, view->outages)
 		mention_jobs_of(outage);
-	SF_SORT(gathering.comments, comment_order);
 	SF_EACH(comment, gathering.comments) {
 		const char *rest = comment->notice.jobs;
 
@@ -250,12 +268,12 @@ static void find_hurt_jobs(int64_t since)
 
 			own.since += job.later;
 			if (sf_runs_find(&gathering.runs, job.id))
-				mention(job.id, &own, false);
+				mention(job.id, &own, SF_MENTION_LISTED);
 		}
 	}
 	if (first_counted_comment() && view->has_past_jobs)
-		sf_slurm_visit_system_comments(first_counted_comment(), SF_NOTICE_START, note_verdict, NULL, NULL);
-	if (first_counted_comment() && !gathering.has_verdicts)
+		sf_slurm_visit_system_comments(first_counted_comment(), SF_NOTICE_START, count_verdict, NULL, NULL);
+	if (first_counted_comment())
 		SF_EACH(run, gathering.runs)
 			mention_by_node(run);
 	gathering.failed |= !sf_hurt_jobs_find(&gathering.runs, &gathering.mentions, view->now, &view->jobs);

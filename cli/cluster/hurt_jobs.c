@@ -81,13 +81,14 @@ static bool add_notice(struct sf_hurt_job *job, struct sf_notice notice)
 }
 
 /* The verdict is the job's own, and a node's words are about all of the node's jobs. */
-static bool verdict_covers(const struct sf_hurt_job *job, const struct sf_notice *mentioned)
+static bool verdict_covers(const struct sf_hurt_job *job, const struct sf_mention *mention)
 {
+	const struct sf_notice *mentioned = &mention->notice;
 	const char *rest = job->run.system_comment;
 
 	for (struct sf_comment_part part; sf_comment_next(&rest, &part);)
 		if (part.is_notice && part.notice.unkillable == mentioned->unkillable &&
-		    (mentioned->unkillable || !lasts(mentioned) || job->run.ended || lasts(&part.notice)))
+		    (mention->kind == SF_MENTION_IN_REASON || job->run.ended || lasts(&part.notice)))
 			return true;
 	return false;
 }
@@ -97,12 +98,12 @@ static bool take_mention(struct sf_hurt_job *job, const struct sf_mention *menti
 	const size_t before = job->notices.n;
 
 	job->hangs_now |= mention->notice.unkillable && lasts(&mention->notice);
-	if (verdict_covers(job, &mention->notice))
+	if (verdict_covers(job, mention))
 		return true;
 	if (!add_notice(job, mention->notice))
 		return false;
 	if (job->notices.n > before)
-		job->doubtful = mention->doubtful && (job->doubtful || !before);
+		job->doubtful = mention->kind == SF_MENTION_DOUBTFUL && (job->doubtful || !before);
 	return true;
 }
 

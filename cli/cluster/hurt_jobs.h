@@ -5,10 +5,16 @@
 #include "lib/publish/notice.h"
 #include "lib/slurm/runs.h"
 
+enum sf_mention_kind {
+	SF_MENTION_LISTED,    /* a comment lists the job among those that wait now */
+	SF_MENTION_IN_REASON, /* which also names jobs that have stopped waiting */
+	SF_MENTION_DOUBTFUL,  /* a comment gives only a number of jobs, and this one runs there */
+};
+
 /* A node's comment or reason that names a job. The notice has the node's name, and lasts if the trouble does. */
 struct sf_mention {
 	uint32_t job;
-	bool doubtful; /* the comment gives only a number of jobs, and this one runs there */
+	enum sf_mention_kind kind;
 	struct sf_notice notice;
 };
 

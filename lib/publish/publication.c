@@ -29,6 +29,7 @@ static const struct sf_json_field verdict_fields[] = {
 	VERDICT("job_id", INT, trouble.job),
 	VERDICT("node_index", INT, trouble.node_index),
 	VERDICT("job_is_here", BOOL, trouble.job_is_here),
+	VERDICT("job_has_other_nodes", BOOL, trouble.job_has_other_nodes),
 	VERDICT("source_is_here", BOOL, source_is_here),
 	VERDICT("unsent", BOOL, unsent),
 	VERDICT("written", BOOL, written),

@@ -29,6 +29,7 @@ struct sf_job_trouble {
 	int64_t node_index; /* among the job's nodes */
 	bool job_is_here;
 	struct sf_notice notice;
+	bool job_has_other_nodes;
 };
 
 struct sf_verdict_record {

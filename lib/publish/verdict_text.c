@@ -57,13 +57,21 @@ static bool take_place(struct sf_notice *old, const struct sf_notice *news)
 	return true;
 }
 
-static bool take_times(struct sf_notice *old, const struct sf_notice *news)
+static bool take_times(struct sf_notice *old, const struct sf_notice *news, bool has_ended)
 {
 	const int64_t since = SF_MIN(old->since, news->since);
 	const int64_t end = lasts(news) ? end_of(old) : lasts(old) ? end_of(news) : SF_MAX(end_of(old), end_of(news));
-	const bool closes = lasts(old) && !lasts(news);
+	/* One node may stop waiting while another goes on. The notice names a node that waits for as long as it is
+	 * open. */
+	const bool closes =
+		lasts(old) && !lasts(news) && (news->recovered || strcmp(old->node, news->node) == 0 || has_ended);
 	const bool grows = !lasts(old) && end - since - old->seconds > SF_MAX(NEAR_SECONDS, old->seconds / NEAR_SHARE);
 
+	if (lasts(news) && !lasts(old) && !old->unkillable && !old->recovered && strcmp(old->node, news->node) != 0) {
+		old->seconds = SF_NOTICE_LASTS;
+		memcpy(old->node, news->node, sizeof(old->node));
+		return true;
+	}
 	if (!closes && !grows && (old->recovered || !news->recovered))
 		return false;
 	old->since = since;
@@ -88,7 +96,7 @@ bool sf_verdict_text_amend(const char *before, int64_t ended, const struct sf_no
 			changed |= end_with_job(&part.notice, ended);
 			if (!taken && (taken = is_same_trouble(&part.notice, &own))) {
 				changed |= take_place(&part.notice, &own);
-				changed |= take_times(&part.notice, &own);
+				changed |= take_times(&part.notice, &own, ended);
 			}
 			sf_notice_add(&part.notice, &text);
 			sf_buf_add(after, text.data, text.length);

@@ -134,10 +134,18 @@ void sf_verdicts_follow(struct sf_publication *publication, const struct sf_job_
 	publication->verdicts.n = kept;
 }
 
+/* Another node may close the verdict meanwhile, because that node has stopped waiting. */
+static bool waits_with_others(const struct sf_job_trouble *trouble)
+{
+	return trouble->job_has_other_nodes && !trouble->notice.unkillable &&
+	       trouble->notice.seconds == SF_NOTICE_LASTS;
+}
+
 /* A SystemComment that slurmctld holds, such as a burst buffer's, replaces ours when the job ends. */
 static bool needs_call(const struct sf_verdict_record *record)
 {
-	return record->unsent || (record->written && !record->trouble.job_is_here);
+	return record->unsent || waits_with_others(&record->trouble) ||
+	       (record->written && !record->trouble.job_is_here);
 }
 
 static struct sf_verdict_record *most_overdue(const struct sf_publication *publication)
@@ -155,12 +163,23 @@ static bool amend(const char *before, int64_t ended, const void *news, struct sf
 	return sf_verdict_text_amend(before, ended, news, after);
 }
 
-static void take_answer(struct sf_verdict_record *record, const struct sf_amendment *answer)
+/* With publishing turned off, a job that has no verdict gets none. */
+static bool amend_own(const char *before, int64_t ended, const void *news, struct sf_buf *after)
+{
+	return strstr(before, SF_NOTICE_START) && amend(before, ended, news, after);
+}
+
+static void take_answer(struct sf_verdict_record *record, const struct sf_amendment *answer,
+			const struct sf_config *config)
 {
 	record->unsent = answer->result == SF_AMENDMENT_NO_RUN && record->unsent;
 	record->written = (record->written || answer->result == SF_AMENDMENT_WRITTEN) && !answer->has_ended;
-	record->due_at = sf_now() + sf_back_off(FIRST_RETRY, record->tries, LONGEST_RETRY);
-	if (++record->tries >= MOST_TRIES || answer->result == SF_AMENDMENT_NO_DATABASE)
+
+	const bool rechecks = !record->unsent && waits_with_others(&record->trouble);
+
+	record->due_at = sf_now() + sf_back_off(rechecks ? (double)config->recheck_interval : FIRST_RETRY,
+						record->tries, LONGEST_RETRY);
+	if ((++record->tries >= MOST_TRIES && !rechecks) || answer->result == SF_AMENDMENT_NO_DATABASE)
 		record->unsent = record->written = false;
 }
 
@@ -168,8 +187,8 @@ static void send_one(struct sf_publication *publication, struct sf_verdict_recor
 		     const struct sf_config *config)
 {
 	const struct sf_notice *notice = &record->trouble.notice;
-	struct sf_amendment amendment = { (uint32_t)record->trouble.job, notice->since + CLOCK_SECONDS, amend,
-					  .data = notice };
+	struct sf_amendment amendment = { (uint32_t)record->trouble.job, notice->since + CLOCK_SECONDS,
+					  sf_config_may_publish(config) ? amend : amend_own, .data = notice };
 	const bool was_written = record->written;
 	struct sf_err err;
 
@@ -180,7 +199,7 @@ static void send_one(struct sf_publication *publication, struct sf_verdict_recor
 			       &err) == 0) {
 		publication->database_failures = 0;
 		record->written = was_written;
-		take_answer(record, &amendment);
+		take_answer(record, &amendment, config);
 		return;
 	}
 	if (!publication->database_failures)

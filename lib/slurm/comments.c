@@ -81,7 +81,8 @@ static const slurmdb_job_rec_t *choose_run(struct xlist *jobs, const struct sf_a
 /*
  * slurmdbd changes every record that the condition finds. A plain id also finds the other tasks of an array, the other
  * components of a heterogeneous job, and the other runs. For a change, slurmdbd heeds the times only beside a state.
- * That state does not match a run while it is suspended, so it is given only where it is needed.
+ * That state does not match a run while it is suspended, so it is left out for a suspended job that has had no other
+ * run.
  */
 static int write_run(const slurmdb_job_rec_t *job, bool is_only_run, const char *text, enum sf_amendment_result *result,
 		     struct sf_err *err)
@@ -101,7 +102,9 @@ static int write_run(const slurmdb_job_rec_t *job, bool is_only_run, const char 
 				      .db_flags = SLURMDB_JOB_FLAG_NOTSET,
 				      .flags = SF_EVERY_RUN,
 				      .step_list = sf_libslurm_list_of(&step),
-				      .state_list = is_only_run ? NULL : sf_libslurm_list_of(running),
+				      .state_list = is_only_run && job->state == JOB_SUSPENDED ?
+							    NULL :
+							    sf_libslurm_list_of(running),
 				      .usage_start = job->start,
 				      .usage_end = job->start + 1 };
 	slurmdb_job_rec_t change = { .derived_ec = NO_VAL, .system_comment = (char *)text };

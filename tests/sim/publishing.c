@@ -138,7 +138,7 @@ static void run_round(void)
 				  .place = { "/home", "nfs3" },
 				  .since = hangs ? date_of(outage.hang_began + host->sees_after) : 0,
 				  .seconds = SF_NOTICE_LASTS };
-	struct sf_job_trouble trouble = { 1, HUNG_JOB, number_of(host), true, hang };
+	struct sf_job_trouble trouble = { 1, HUNG_JOB, number_of(host), true, hang, outage.nodes > 1 };
 
 	SF_SET(trouble.notice.node, "%s", host->live.node);
 	if (!waits)

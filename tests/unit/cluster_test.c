@@ -123,8 +123,10 @@ static void run(uint32_t id, int64_t began, int64_t ended, const char *state, co
 static void mention(uint32_t job, const char *node, bool unkillable, int64_t since, int64_t seconds)
 {
 	cr_assert(SF_GROW(mentions));
-	SF_LAST(mentions) = (struct sf_mention){ job, .notice = { unkillable, "localfs", .place = { "/tmp" },
-								  .since = since, .seconds = seconds } };
+	SF_LAST(mentions) = (struct sf_mention){ job,
+						 SF_MENTION_IN_REASON,
+						 { unkillable, "localfs", .place = { "/tmp" }, .since = since,
+						   .seconds = seconds } };
 	SF_SET(SF_LAST(mentions).notice.node, "%s", node);
 }
 
@@ -163,9 +165,12 @@ Test(jobs, none_is_blamed_on_a_hang_after_its_end_and_two_hangs_at_once_count_on
 Test(jobs, the_verdict_counts_before_what_a_node_says)
 {
 	run(1, T - 900, T + 3000, "COMPLETED", HOME " seconds=600");
+	run(2, T - 900, 0, "RUNNING", HOME " seconds=180");
 	mention(1, "n1", false, T - 500, 2000);
+	mention(2, "n1", false, T - 500, SF_NOTICE_LASTS);
 	jobs();
-	cr_assert(view.jobs.n == 1 && view.jobs.at->hung_seconds == 600);
+	cr_assert(view.jobs.n == 2 && view.jobs.at->hung_seconds == 600);
+	cr_assert(view.jobs.at[1].hung_seconds == 180 && !view.jobs.at[1].hangs_now);
 }
 
 Test(jobs, one_that_keeps_draining_nodes_is_named_with_the_command_that_holds_it)

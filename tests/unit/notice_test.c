@@ -140,6 +140,16 @@ Test(verdict, another_node_with_the_same_news_writes_nothing)
 	assert_has(amended(strdupa(amended("", 0, hang_of(0, 600))), 0, hang_of(20, 900)), " seconds=920 ");
 }
 
+Test(verdict, it_stays_open_while_any_node_waits)
+{
+	struct sf_notice other = hang;
+
+	SF_SET(other.node, "n2");
+	assert_has(amended(HOME " seconds=180", 0, other), " node=n2 since=2026-12-25T03:14:07Z fault=");
+	other.seconds = 180;
+	cr_assert_str_eq(amended(HOME " fault=cluster", 0, other), "same");
+}
+
 Test(verdict, a_second_outage_is_a_second_notice)
 {
 	assert_has(amended(strdupa(amended("", 0, hang_of(0, 600))), 0, hang_of(900, 200)),

@@ -82,6 +82,8 @@ void judge_verdict(const char *text)
 	publishing_calls.database_writes++;
 	if (!outage.may_publish)
 		violated("10", "a verdict against Publish=no");
+	if (outage.was_turned_off && !strstr(outage.system_comment, "stepfence: "))
+		violated("10", "a first verdict after publishing was turned off");
 	if (outage.has_others_text && !strstr(text, OTHERS_TEXT))
 		violated("10", "the verdict \"%s\" has lost the text that was there", text);
 	if (strcmp(text, outage.system_comment) == 0)
