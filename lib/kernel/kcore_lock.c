@@ -42,17 +42,63 @@ static uint64_t find_head(struct sf_kcore *kcore, uint64_t own)
 	return head;
 }
 
+static bool is_in_ring(struct sf_kcore *kcore, uint64_t own, uint64_t wanted)
+{
+	uint64_t entry = own;
+
+	for (int i = 0; i < MOST_WAITERS && entry != wanted && waiter_at(kcore, entry); i++)
+		if ((entry = sf_kcore_word(kcore, entry)) == own)
+			break;
+	return entry == wanted;
+}
+
+/*
+ * Where a lock has first_waiter, its waiters form a ring without a head, and nothing in the ring leads to the lock. But
+ * a waiter needs the lock's address when it wakes, so that is on its stack. Returns the address of first_waiter, or 0.
+ */
+static uint64_t find_first_waiter(struct sf_kcore *kcore, const struct sf_kernel_stack *stack, uint64_t own)
+{
+	const uint64_t offsets[] = { kcore->at.rwsem.waiters, kcore->at.mutex.waiters };
+
+	for (size_t i = 0; i < stack->n * SF_LEN(offsets); i++) {
+		const uint64_t field = stack->words[i / SF_LEN(offsets)] + offsets[i % SF_LEN(offsets)];
+		const uint64_t first = field - stack->task->stack < SF_STACK_BYTES ? 0 : sf_kcore_word(kcore, field);
+
+		/* The ring's own links point to its entries too. */
+		if (first && waiter_at(kcore, first) && !waiter_at(kcore, field) && !waiter_at(kcore, field - 8) &&
+		    is_in_ring(kcore, own, first))
+			return field;
+	}
+	return 0;
+}
+
+/* Every waiter learns of it, as in find_head. */
+static uint64_t find_lock_of_ring(struct sf_kcore *kcore, const struct sf_kernel_stack *stack, uint64_t own)
+{
+	const uint64_t field = find_first_waiter(kcore, stack, own);
+	struct sf_kernel_task *task;
+
+	for (uint64_t entry = own; field && (task = waiter_at(kcore, entry)) && task->queue != field;
+	     entry = sf_kcore_word(kcore, entry))
+		task->queue = field;
+	return field;
+}
+
 static uint64_t find_queue(struct sf_kcore *kcore, const struct sf_kernel_stack *stack)
 {
+	const bool is_ring = kcore->at.rwsem.first_waiter == kcore->at.rwsem.waiters;
 	size_t distance = kcore->at.rwsem.waiter_task / 8;
 
 	for (size_t i = distance; i < stack->n; i++) {
 		uint64_t entry = stack->address + 8 * (i - distance);
 
-		if (stack->words[i] != stack->task->address || !sf_kcore_is_linked(kcore, entry))
+		if (stack->words[i] != stack->task->address ||
+		    !(sf_kcore_is_linked(kcore, entry) || (is_ring && stack->words[i - distance] == entry)))
 			continue;
 
-		uint64_t head = stack->task->queue ? stack->task->queue : find_head(kcore, entry);
+		uint64_t head = stack->task->queue ? stack->task->queue :
+				is_ring            ? find_lock_of_ring(kcore, stack, entry) :
+						     find_head(kcore, entry);
 
 		if (head)
 			return head;

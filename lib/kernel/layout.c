@@ -89,11 +89,12 @@ static const struct field {
 	NEEDED(page_wait.mapping, "page", "mapping"),
 	WANTED(rwsem.count, "rw_semaphore", "count"),
 	WANTED(rwsem.owner, "rw_semaphore", "owner"),
-	WANTED(rwsem.waiters, "rw_semaphore", "wait_list"),
+	WANTED(rwsem.waiters, "rw_semaphore", "wait_list first_waiter"),
+	WANTED(rwsem.first_waiter, "rw_semaphore", "first_waiter"),
 	WANTED(rwsem.waiter_task, "rwsem_waiter", "task"),
 	NEEDED(rwsem.mmap_lock, "mm_struct", "mmap_lock mmap_sem"),
 	WANTED(mutex.owner, "mutex", "owner"),
-	WANTED(mutex.waiters, "mutex", "wait_list"),
+	WANTED(mutex.waiters, "mutex", "wait_list first_waiter"),
 	WANTED(mutex.waiter_task, "mutex_waiter", "task"),
 };
 

@@ -40,7 +40,7 @@ struct sf_layout {
 		uint64_t page, task, entry, mapping;
 	} page_wait;
 	struct {
-		uint64_t count, owner, waiters, waiter_task, mmap_lock;
+		uint64_t count, owner, waiters, first_waiter, waiter_task, mmap_lock;
 	} rwsem;
 	struct {
 		uint64_t owner, waiters, waiter_task;

@@ -40,6 +40,26 @@ Test(kcore, a_page_and_a_lock_name_their_file_whatever_the_frames_say)
 	cr_assert_str_eq(ask(104, NULL).lock.kind, "mutex");
 }
 
+Test(kcore, locks_with_first_waiter_name_their_holders_too)
+{
+	image_use_rings(&image);
+	cr_assert(ask(102, NULL).lock.holder == 101 && ask(104, NULL).lock.holder == 105);
+	cr_assert_str_eq(ask(102, NULL).file, "/home/run/ckpt");
+
+	/* 106 joins 102 in the ring, and has a stale pointer to a mutex for which it does not wait. */
+	uint64_t *first = image_stack(&image, 102) + 4, *second = image_stack(&image, 106) + 16;
+	const uint64_t address = IMAGE_BASE + 8 * (uint64_t)(second - image.words);
+
+	second[0] = second[1] = first[0];
+	second[2] = first[2] + 4 * (image_stack(&image, 105)[6] - image_stack(&image, 104)[6]);
+	first[0] = first[1] = address;
+	second[4] = image_stack(&image, 104)[12];
+	second[5] = image_stack(&image, 102)[12];
+	cr_assert(ask(106, NULL).lock.holder == 101 && ask(102, NULL).lock.holder == 101);
+	image_stack(&image, 104)[12] = 0;
+	cr_assert_eq(ask(104, NULL).lock.holder, 0);
+}
+
 Test(kcore, a_reader_is_only_probable_and_must_be_at_work_on_the_file)
 {
 	uint64_t rwsem = *word(image.ckpt + image_layout.dentry.inode) + image_layout.inode.rwsem;

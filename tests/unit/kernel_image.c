@@ -179,6 +179,20 @@ void image_build(struct kernel_image *image)
 	       6 * sizeof(uint64_t));
 }
 
+void image_use_rings(struct kernel_image *image)
+{
+	static const pid_t waiters[] = { 102, 104, 105 };
+
+	image->has_rings = true;
+	for (size_t i = 0; i < SF_LEN(waiters); i++) {
+		const uint64_t entry = stack_address(waiters[i]) + 32, queue = WORD(entry);
+
+		WORD(entry) = WORD(entry + 8) = entry;
+		WORD(queue + 8) = 0;
+		image_stack(image, waiters[i])[12] = queue - (i ? AT.mutex.waiters : AT.rwsem.waiters);
+	}
+}
+
 int image_attach(const struct kernel_image *image, struct sf_kcore *kcore)
 {
 	const struct {
@@ -191,8 +205,10 @@ int image_attach(const struct kernel_image *image, struct sf_kcore *kcore)
 		{ .p_type = PT_LOAD, .p_offset = sizeof(head), .p_vaddr = IMAGE_BASE, .p_filesz = sizeof(image->words) }
 	};
 	int fd = memfd_create("kcore", MFD_CLOEXEC);
+	struct sf_layout layout = image_layout;
 
+	layout.rwsem.first_waiter = image->has_rings ? layout.rwsem.waiters : SF_ABSENT;
 	if (write(fd, &head, sizeof(head)) < 0 || write(fd, image->words, sizeof(image->words)) < 0)
 		abort();
-	return sf_kcore_attach(kcore, fd, &image_layout, image->init_task, NULL);
+	return sf_kcore_attach(kcore, fd, &layout, image->init_task, NULL);
 }

@@ -20,11 +20,14 @@ struct kernel_image {
 	uint64_t words[IMAGE_WORDS];
 	uint64_t init_task, ckpt, log; /* the last two are dentries */
 	size_t used;
+	bool has_rings; /* its locks have first_waiter in place of wait_list */
 };
 
 extern const struct sf_layout image_layout;
 
 void image_build(struct kernel_image *image);
+/* Turns the locks of a built image into those with first_waiter, and puts each one's address on its waiter's stack. */
+void image_use_rings(struct kernel_image *image);
 /* The words in use on the stack of the task with that id. */
 uint64_t *image_stack(struct kernel_image *image, pid_t tid);
 /* Writes the image as /proc/kcore would show it, and attaches to that. */
