@@ -23,7 +23,10 @@ static int count_refusal(struct sf_job *job, void *data, struct sf_err *err)
 	return 0;
 }
 
-/* Returns a job that is full if all of the user's jobs are, since we cannot know which one Slurm will choose. */
+/*
+ * Gives a job that is full if all of the user's jobs are, since we cannot know which one Slurm will choose. For the
+ * same reason it prefers a job whose limit is only observed.
+ */
 static bool all_jobs_full(uid_t uid, struct sf_job *full, int64_t *sessions)
 {
 	SF_FREE struct sf_names entries = { 0 };
@@ -40,9 +43,10 @@ static bool all_jobs_full(uid_t uid, struct sf_job *full, int64_t *sessions)
 		if (job.uid != uid || !sf_job_step(&job, SF_STEP_EXTERN))
 			continue;
 		*sessions = sf_sessions_count(&job).live;
-		if (*sessions < sf_cap_sessions(&job.limits, job.cpus))
+		if (job.limits.mode == SF_CAP_OFF || *sessions < sf_cap_sessions(&job.limits, job.cpus))
 			return false;
-		memcpy(full, &job, offsetof(struct sf_job, steps));
+		if (!full->id || full->limits.mode == SF_CAP_ENFORCE)
+			memcpy(full, &job, offsetof(struct sf_job, steps));
 	}
 	return full->id != 0;
 }
@@ -59,8 +63,11 @@ int pam_sm_acct_mgmt(pam_handle_t *pam, int flags, int argc, const char **argv)
 	if (pam_get_user(pam, &name, NULL) != PAM_SUCCESS || !name || !(account = pam_modutil_getpwnam(pam, name)) ||
 	    account->pw_uid == 0 || !all_jobs_full(account->pw_uid, &job, &sessions))
 		return PAM_IGNORE;
-	sf_log(LOG_NOTICE, "pam: refused a login of uid %u: job %u has %s", job.uid, job.id,
+	sf_log(LOG_NOTICE, "pam: %s a login of uid %u: job %u has %s",
+	       job.limits.mode == SF_CAP_ENFORCE ? "refused" : "CapMode=enforce would have refused", job.uid, job.id,
 	       sf_counted(sessions, "ssh session").text);
+	if (job.limits.mode != SF_CAP_ENFORCE)
+		return PAM_IGNORE;
 	sf_job_update(sf_job_entry(job.id, job.node).text, LOCK_SECONDS, count_refusal, &sessions, NULL);
 	if (!((unsigned)flags & PAM_SILENT))
 		pam_error(

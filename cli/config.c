@@ -1,6 +1,7 @@
 /* stepfence config */
 #include "cli/cli.h"
 
+#include "cli/unknown_names.h"
 #include "lib/base/lock.h"
 #include "lib/jobs/identity.h"
 
@@ -106,11 +107,47 @@ static void print_notes(const struct sf_config *config, bool described)
 			     described ? "add" : "give --job, or", missing.data);
 }
 
+/* A running job keeps a looser cap than the file has now. Only the job's nodes know that cap. */
+static void show_in_force(uint32_t id, bool prints, json_object *caps)
+{
+	SF_FREE struct sf_names entries = { 0 };
+	bool found = false;
+
+	sf_job_list(&entries);
+	SF_EACH(entry, entries) {
+		SF_AUTO(sf_job_free) struct sf_job job = { 0 };
+
+		if (sf_job_entry_id(entry->text) != id || sf_job_read(entry->text, &job, NULL) < 0 || !job.steps.n)
+			continue;
+
+		json_object *cap = sf_json_add_object(caps, NULL);
+
+		found = true;
+		sf_json_add_text(cap, "node", "%s", job.node);
+		sf_json_add_text(cap, "cap_mode", "%s", sf_cap_modes[job.limits.mode]);
+		sf_json_add_int(cap, "pids_max", job.cap);
+		if (prints)
+			printf("# In force for job %u on %s: a cap of %s, with CapMode=%s.\n", id, job.node,
+			       sf_count(job.cap).text, sf_cap_modes[job.limits.mode]);
+	}
+	if (prints)
+		printf("# %s like it would get these settings if it started now.\n",
+		       found ? "A job" : "To see the cap that is in force, run this on one of the job's nodes. A job");
+}
+
+static void warn(const char *text, void *warnings)
+{
+	sf_json_add_text(warnings, NULL, "%s", text);
+	sf_call_fail("warning: %s", text);
+}
+
 static int run(const struct sf_call *call)
 {
 	SF_JSON document = sf_json_document();
 	SF_AUTO(sf_identity_free) struct sf_job_identity identity = { 0 };
-	const struct sf_config_query query = { .identity = &identity, .complain = complain, .take = take };
+	const struct sf_config_query query = {
+		.identity = &identity, .complain = complain, .take = take, .select = sf_names_note
+	};
 	struct sf_config config;
 	struct sf_err err;
 	int64_t job = 0;
@@ -138,6 +175,9 @@ static int run(const struct sf_call *call)
 	} else {
 		sf_config_load(&config, &query);
 	}
+	if (job)
+		show_in_force((uint32_t)job, !call->json, sf_json_add_array(document, "in_force"));
+	sf_names_check(&config, warn, sf_json_add_array(document, "warnings"));
 	for (const struct sf_key *key = sf_keys; key->name; key++) {
 		if (call->json)
 			store_setting(&config, key, document);
@@ -158,7 +198,7 @@ const struct sf_command sf_command_config = {
 		   "With options that describe a job, show what such a job would get, and from which lines.",
 	.most = 1,
 	.run = run,
-	.options = { { "job", "ID", "take the job's partition, QOS, account and user from slurmctld" },
+	.options = { { "job", "ID", "take the job's names from slurmctld, and on its node show the cap in force" },
 		     { "partition", "NAME", "the job's partition" },
 		     { "qos", "NAME", "the job's QOS" },
 		     { "account", "NAME", "the job's account" },

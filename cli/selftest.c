@@ -149,9 +149,9 @@ static void test_hook_setting(struct trial *trial, struct sf_checkup *result)
 		sf_grade(result, SF_FAIL, fix, "this step's slurmstepd has no UnkillableStepProgram");
 	else if (access(hook, F_OK) < 0 && errno == ENOENT)
 		sf_grade(result, SF_FAIL, fix, "this step's slurmstepd would run %s, which does not exist", hook);
-	else if (strcmp(basename(hook), "stepfence-unkillable") != 0)
-		sf_grade(result, SF_WARN, fix, "this step's slurmstepd would run %s; make sure that it calls " SF_HOOK,
-			 hook);
+	else if (!sf_program_runs_hook(hook))
+		sf_grade(result, SF_WARN, SF_CHAIN_FIX,
+			 "this step's slurmstepd would run %s, which does not name " SF_HOOK, hook);
 	else
 		sf_grade(result, SF_PASS, NULL, "this step's slurmstepd would run %s if the step could not be killed",
 			 hook);

@@ -42,3 +42,28 @@ groups:
           severity: warning
         annotations:
           summary: "The watcher on {{ $labels.instance }} has stopped writing. Run 'stepfence doctor' there."
+
+      - alert: StepfenceConfigMistake
+        expr: stepfence_config_mistakes > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The settings on {{ $labels.instance }} have a mistake, so new jobs get no cap. Run 'stepfence config' there."
+
+      # A roll-out may take a day.
+      - alert: StepfenceVersionsDiffer
+        expr: count(count by (version) (stepfence_info)) > 1
+        for: 1d
+        labels:
+          severity: info
+        annotations:
+          summary: "The nodes run {{ $value }} versions of stepfence. The metric stepfence_info lists them."
+
+      - alert: StepfenceCapNotEnforced
+        expr: count by (node) (stepfence_job_cap_enforced{cap_mode="enforce"} == 0)
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Jobs on {{ $labels.node }} should have a cap and have none. Run 'stepfence doctor' there."

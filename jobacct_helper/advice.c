@@ -1,6 +1,8 @@
 /* From the model to thresholds, and to lines for slurm.conf and stepfence.conf. */
 #include "jobacct_helper/jobacct.h"
 
+#include "lib/jobs/cap.h"
+
 #include <math.h>
 
 /* Advice aims this far below the budget, beyond the fit's own error, because polls vary, and rare ones find the caches
@@ -42,15 +44,23 @@ static void advise_interval(const struct sf_sweep *sweep, double margin, struct 
 	       interval);
 }
 
+/* The plugin counts the cores that Slurm has given a job, and the threads that the hardware has on each. */
+static int64_t cpus_of_whole_node(const struct sf_sweep_node *node)
+{
+	return SF_MAX(node->slurm_cores > 0 && node->cores > 0 ? node->slurm_cores * node->cpus / node->cores :
+								 node->cpus,
+		      1);
+}
+
 static void advise_cap(const struct sf_sweep *sweep, double margin, struct sf_analysis *analysis)
 {
 	double most = sf_model_count(&sweep->model, analysis->budget_ms / margin);
-	int64_t cpus = SF_MAX(sweep->node.cpus, 1);
-	int64_t per_cpu = ((int64_t)most - SF_MIN((int64_t)most / 2, MOST_BASE)) / cpus;
+	int64_t cpus = cpus_of_whole_node(&sweep->node);
+	int64_t per_cpu = ((int64_t)most - SF_MIN(SF_MAX((int64_t)most / 2, SF_LEAST_BASE), MOST_BASE)) / cpus;
 	int64_t base = SF_MIN((int64_t)most - per_cpu * cpus, MOST_BASE);
 
-	/* No cap could help, or the default one does. */
-	if (most < 2 || per_cpu >= 512)
+	/* No cap that a job can live in could help, or the default one does. */
+	if (most < SF_LEAST_BASE || per_cpu < 1 || per_cpu >= 512)
 		return;
 
 	struct sf_setting_advice *advice = &analysis->advice[analysis->advice_count++];

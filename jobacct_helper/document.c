@@ -17,13 +17,10 @@ const struct sf_json_field sf_sweep_slurm_fields[] = { SLURM(TEXT, version),
 						       SLURM(TEXT, proctrack),
 						       SLURM(INT, interval),
 						       { 0 } };
-static const struct sf_json_field node_fields[] = { NODE(TEXT, host),
-						    NODE(TEXT, kernel),
-						    NODE(TEXT, cpu_model),
-						    NODE(INT, cgroup_version),
-						    NODE(INT, cores),
-						    NODE(INT, cpus),
-						    { 0 } };
+static const struct sf_json_field node_fields[] = { NODE(TEXT, host),       NODE(TEXT, kernel),
+						    NODE(TEXT, cpu_model),  NODE(INT, cgroup_version),
+						    NODE(INT, cores),       NODE(INT, cpus),
+						    NODE(INT, slurm_cores), { 0 } };
 static const struct sf_json_field point_fields[] = { POINT(INT, processes),    POINT(INT, polls),
 						     POINT(REAL, poll_cpu_ms), POINT(REAL, min_ms),
 						     POINT(REAL, max_ms),      { 0 } };

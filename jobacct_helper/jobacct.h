@@ -73,6 +73,7 @@ struct sf_sweep {
 	struct sf_sweep_node {
 		char host[SF_NAME], kernel[SF_NAME], cpu_model[SF_NAME];
 		int64_t cgroup_version, cores, cpus;
+		int64_t slurm_cores; /* which slurm.conf can make differ from the hardware's; 0 if not known */
 	} node;
 	bool timed_sstat;
 	struct sf_point at[SF_MOST_POINTS]; /* rising */

@@ -1,6 +1,7 @@
 /* In the job's prolog: note its partition, account and QOS, which Slurm tells root here and in no step. */
 #include "spank/plugin.h"
 
+#include "lib/config/copies.h"
 #include "lib/jobs/identity.h"
 
 #include <errno.h>
@@ -37,7 +38,7 @@ static __attribute__((used)) spank_f *choose_prolog(void)
 
 	if (strcmp(program_invocation_short_name, "slurmd") != 0)
 		return note_job;
-	sf_config_load_with(&config, "", NULL);
+	sf_config_load_with(&config, "", &(struct sf_config_query){ .locate = sf_config_copy_of });
 	return config.selectors & (SF_SELECTS(PARTITION) | SF_SELECTS(QOS) | SF_SELECTS(ACCOUNT)) ? note_job : NULL;
 }
 

@@ -2,6 +2,7 @@
 #include "spank/plugin.h"
 
 #include "lib/base/log.h"
+#include "lib/config/copies.h"
 #include "lib/jobs/spawn.h"
 #include "lib/jobs/identity.h"
 
@@ -33,7 +34,9 @@ void sf_settings_load(struct sf_config *config, const struct sf_job_identity *id
 
 	join_arguments(argc, argv, &line);
 	sf_config_load_with(config, sf_buf_text(&line),
-			    &(struct sf_config_query){ .identity = identity, .complain = sf_config_log_complaint });
+			    &(struct sf_config_query){ .identity = identity,
+						       .complain = sf_config_log_complaint,
+						       .locate = sf_config_copy_of });
 	/* Callers write to the same folder next, and report what is wrong with it. */
 	sf_publish("plugstack", sf_buf_text(&line), NULL);
 	if (slurm_conf)
@@ -77,7 +80,7 @@ void sf_settings_load_for_job(spank_t spank, struct sf_job *job, struct sf_confi
 {
 	SF_AUTO(sf_identity_free) struct sf_job_identity identity = { 0 };
 	SF_FREE struct sf_buf line = { 0 };
-	const struct sf_config_query query = { .identity = &identity };
+	const struct sf_config_query query = { .identity = &identity, .locate = sf_config_copy_of };
 	struct sf_name entry = sf_job_entry(job->id, job->node);
 
 	sf_identity_set(&identity, SF_SELECTOR_NODE, job->node);

@@ -35,7 +35,8 @@ struct sf_job_memory {
 	double census_at, census_pause, census_cost;
 	int64_t census_tasks, extern_tasks;
 	bool census_idle;
-	/* undecided.c */
+	/* job_settings.c */
+	uint32_t settings_seen; /* their fingerprint */
 	double look_up_at;
 	int64_t look_ups;
 	/* ending/ */
@@ -58,7 +59,8 @@ void sf_step_memories_prune(struct sf_job_memory *memory, const struct sf_job *j
 
 /* job_reading.c: fills the rest of a reading that has its first four fields. Notes sessions and shape in the job. */
 void sf_job_reading_take(struct sf_job *job, struct sf_job_memory *memory, struct sf_job_reading *reading);
-/* undecided.c: tries again to find out which lines apply to a job that only observes its cap for want of that. */
-void sf_undecided_follow(const struct sf_config *config, const struct sf_job *job, struct sf_job_memory *memory);
+/* job_settings.c: the first notes a job whose settings are out of date, and the second has a child update all those. */
+void sf_job_settings_check(const struct sf_config *config, const struct sf_job *job, struct sf_job_memory *memory);
+void sf_job_settings_update(void);
 
 #endif

@@ -10,7 +10,7 @@
 #define HEARTBEAT_SECONDS 60
 #define WRITE_SECONDS 30
 
-enum { PIDS, PIDS_MAX, PIDS_PEAK, REFUSALS, SESSIONS, FINDING, SHAPE };
+enum { PIDS, PIDS_MAX, PIDS_PEAK, REFUSALS, SESSIONS, ENFORCED, FINDING, SHAPE };
 
 static const struct family {
 	const char *name, *type, *help;
@@ -20,6 +20,7 @@ static const struct family {
 	[PIDS_PEAK] = { "stepfence_job_pids_peak", "gauge", "The most processes and threads that the job has held." },
 	[REFUSALS] = { "stepfence_job_refusals_total", "counter", "Forks and threads that were refused at the cap." },
 	[SESSIONS] = { "stepfence_job_ssh_sessions", "gauge", "Sessions in the job's extern step." },
+	[ENFORCED] = { "stepfence_job_cap_enforced", "gauge", "Whether the kernel holds the job to its cap." },
 	[FINDING] = { "stepfence_job_finding", "gauge", "An open finding of the job." },
 	[SHAPE] = { "stepfence_job_shape_info", "gauge",
 		    "The largest group of processes of a job with an open finding." },
@@ -60,6 +61,14 @@ void sf_metrics_free(struct sf_metrics *metrics)
 		free(metrics->samples[i].data);
 }
 
+static bool is_enforced(const struct sf_job *job)
+{
+	SF_EACH(step, job->steps)
+		if (!step->counted && !step->ended)
+			return false;
+	return job->limits.mode == SF_CAP_ENFORCE;
+}
+
 void sf_metrics_add_job(struct sf_metrics *metrics, const struct sf_job *job, const struct sf_findings *findings)
 {
 	const int64_t values[] = { job->holds, job->cap, job->peak, job->refusals + job->extern_refusals,
@@ -71,6 +80,7 @@ void sf_metrics_add_job(struct sf_metrics *metrics, const struct sf_job *job, co
 	metrics->jobs++;
 	for (int metric = PIDS; metric <= SESSIONS; metric++)
 		add_sample(metrics, metric, job, NULL, NULL, values[metric]);
+	add_sample(metrics, ENFORCED, job, "cap_mode", sf_cap_modes[job->meant_mode], is_enforced(job));
 	SF_EACH(finding, *findings) {
 		if (finding->open)
 			add_sample(metrics, FINDING, job, "kind", sf_kinds[finding->kind].name, 1);
@@ -129,8 +139,19 @@ static void add_hung_mounts(struct sf_hung_mounts mounts, struct sf_buf *text)
 	sf_buf_printf(text, "stepfence_hangs_open %zu\n", mounts.n);
 }
 
+static void add_installation(const struct sf_config *config, struct sf_buf *text)
+{
+	add_heading(text,
+		    (struct family){ "stepfence_info", "gauge", "The version, and a hash of the settings' text." });
+	sf_buf_printf(text, "stepfence_info{version=\"%s\",slurm=\"%s\",config=\"%08x\"} 1\n", PACKAGE_VERSION,
+		      sf_slurm_version(), config->fingerprint);
+	add_heading(text, (struct family){ "stepfence_config_mistakes", "gauge", "Mistakes in the settings." });
+	sf_buf_printf(text, "stepfence_config_mistakes %d\n", config->problems);
+}
+
 static void render(const struct sf_metrics *metrics, struct sf_buf *text)
 {
+	add_installation(&metrics->watcher->config, text);
 	add_heading(text, (struct family){ "stepfence_jobs", "gauge", "Jobs with a step on this host." });
 	sf_buf_printf(text, "stepfence_jobs %lld\n", (long long)metrics->jobs);
 	for (size_t i = 0; i < SF_JOB_METRICS; i++) {

@@ -4,7 +4,7 @@
 
 #include "watch/watch.h"
 
-#define SF_JOB_METRICS 7
+#define SF_JOB_METRICS 8
 
 /* The samples of one metric must stand together, so each has its own text. */
 struct sf_metrics {

@@ -136,7 +136,7 @@ static void check_job(const struct sf_watcher *watcher, const struct sf_name *en
 	if (!memory)
 		return;
 	sf_job_reading_take(&copy.job, memory, &reading);
-	sf_undecided_follow(&watcher->config, &copy.job, memory);
+	sf_job_settings_check(&watcher->config, &copy.job, memory);
 	sf_leftovers_follow(&copy.job, memory);
 	sf_stuck_steps_follow(watcher, &copy.job, memory, &reading);
 	sf_overdue_follow(watcher, &copy.job, memory);
@@ -225,6 +225,7 @@ void sf_round(struct sf_watcher *watcher)
 	check_node(watcher);
 	SF_EACH(holding, watcher->node.holdings)
 		check_job(watcher, &holding->entry, &metrics);
+	sf_job_settings_update();
 	sf_job_end_send_questions(watcher);
 	sf_overdue_finish(watcher);
 	sf_job_memories_forget_unseen();

@@ -94,7 +94,7 @@ static int add_to_register(struct sf_job *job, void *data, struct sf_err *err)
 	(void)err;
 	sf_host_read(&host);
 	if (is_new && cap == SF_UNSET && job->limits.mode == SF_CAP_ENFORCE)
-		job->limits.mode = SF_CAP_OBSERVE;
+		job->limits.mode = job->meant_mode = SF_CAP_OBSERVE;
 	if (cap == SF_UNSET || job->steps.n == listed)
 		return 0;
 

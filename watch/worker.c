@@ -118,7 +118,7 @@ static void reload(struct sf_config *config)
 	if (config->problems && strcmp(before.text, config->first_problem.text) != 0)
 		sf_config_log_complaint(config->first_problem.text);
 	else if (!config->problems && before.text[0])
-		sf_log(LOG_NOTICE, "the settings are correct again, and apply to each step that starts from now on");
+		sf_log(LOG_NOTICE, "the settings are correct again");
 }
 
 /* A hook that found the run folder full has left its incident in ReportDir alone. Returns whether one may yet. */
@@ -157,6 +157,7 @@ int sf_work(void *data, struct sf_err *err)
 
 	prctl(PR_SET_NAME, "stepfence-watch");
 	sf_watch_topology(sf_slurmd_pid());
+	sf_config_keep_copies();
 	sf_config_load_with_deadline(&watcher.config, true);
 	sf_archive_recover(&watcher.config, 0);
 	sf_hung_mounts_share();

@@ -1,10 +1,14 @@
 #include "cli/advise/cap_advice.h"
 
+#include "cli/advise/heavy_users.h"
 #include "lib/kernel/host.h"
 
 /* A partition gets a line of its own if it needs APART times the cap of the most modest one that has FEWEST_JOBS. */
 #define FEWEST_JOBS 20
 #define APART 2
+/* The jobs of a heavy user count as one more partition, after the real ones. */
+#define FIRST_USER (SF_MOST_PARTITIONS + 1)
+#define LAST_PARTITION (SF_MOST_PARTITIONS + SF_MOST_USER_LINES)
 
 static const struct sf_pair any_cap = { SF_PIDS_LIMIT, 0 };
 
@@ -19,7 +23,10 @@ struct partition {
 struct advising {
 	double percent;
 	struct sf_needs needs;
-	struct partition partitions[SF_MOST_PARTITIONS + 1];
+	struct partition partitions[LAST_PARTITION + 1];
+	struct sf_users_jobs users;
+	uint32_t heavy_uids[SF_MOST_USER_LINES];
+	size_t heavy_count;
 	struct sf_cap_advice *advice;
 };
 
@@ -28,15 +35,23 @@ static int64_t allowed_of(const struct advising *advising, int64_t jobs)
 	return (int64_t)((double)jobs * advising->percent / 100 + 1e-9);
 }
 
+static uint16_t partition_of(const struct advising *advising, const struct sf_past_job *job)
+{
+	for (size_t i = 0; i < advising->heavy_count; i++)
+		if (advising->heavy_uids[i] == job->uid)
+			return (uint16_t)(FIRST_USER + i);
+	return job->partition;
+}
+
 /* A job whose nodes differ in size can count twice here, which errs towards a higher cap. */
 static int count_job(const struct sf_past_job *worst, size_t n, void *data)
 {
 	struct advising *advising = data;
 
 	advising->advice->jobs++;
-	advising->partitions[worst->partition].jobs++;
+	advising->partitions[partition_of(advising, worst)].jobs++;
 	for (size_t i = 0; i < (worst->capped ? 1 : n); i++)
-		if (!sf_needs_add(&advising->needs, &worst[i], worst->partition, worst->capped))
+		if (!sf_needs_add(&advising->needs, &worst[i], partition_of(advising, worst), worst->capped))
 			return -1;
 	return 0;
 }
@@ -57,7 +72,7 @@ static void set_partitions_apart(struct advising *advising)
 
 		span->at = span->n++ ? span->at : need;
 	}
-	for (struct partition *one = advising->partitions; one <= advising->partitions + SF_MOST_PARTITIONS; one++) {
+	for (struct partition *one = advising->partitions; one <= advising->partitions + LAST_PARTITION; one++) {
 		if (!one->jobs)
 			continue;
 
@@ -69,7 +84,7 @@ static void set_partitions_apart(struct advising *advising)
 		one->average = (double)one->pair.base + (double)one->pair.per_cpu * cpus;
 		usual = one->jobs >= FEWEST_JOBS ? SF_MIN(usual, one->average) : usual;
 	}
-	for (struct partition *one = advising->partitions + 1; one <= advising->partitions + SF_MOST_PARTITIONS; one++)
+	for (struct partition *one = advising->partitions + 1; one <= advising->partitions + LAST_PARTITION; one++)
 		one->apart = one->jobs && one->average > APART * usual;
 }
 
@@ -86,8 +101,7 @@ static bool find_general_line(struct advising *advising)
 			return false;
 		SF_LAST(ordinary) = *need;
 	}
-	for (const struct partition *one = advising->partitions; one <= advising->partitions + SF_MOST_PARTITIONS;
-	     one++) {
+	for (const struct partition *one = advising->partitions; one <= advising->partitions + LAST_PARTITION; one++) {
 		allowed -= one->apart ? sf_needs_refused(one->needs, one->pair) : 0;
 		ordinary_jobs -= one->apart ? one->jobs : 0;
 	}
@@ -99,7 +113,7 @@ static bool find_general_line(struct advising *advising)
 	allowed -= sf_needs_refused(span, advising->advice->general);
 	/* A few runaway jobs are what the cap is for, and earn their partition no line while the share allows refusing
 	 * them. */
-	for (struct partition *one = advising->partitions; one <= advising->partitions + SF_MOST_PARTITIONS; one++) {
+	for (struct partition *one = advising->partitions; one <= advising->partitions + LAST_PARTITION; one++) {
 		int64_t more = one->apart ? sf_needs_refused(one->needs, advising->advice->general) -
 						    sf_needs_refused(one->needs, one->pair) :
 					    0;
@@ -113,9 +127,14 @@ static bool find_general_line(struct advising *advising)
 static int note_hit(const struct sf_past_job *worst, size_t n, void *data)
 {
 	struct advising *advising = data;
-	const struct partition *partition = &advising->partitions[worst->partition];
+	const struct partition *partition = &advising->partitions[partition_of(advising, worst)];
 	struct sf_pair pair = partition->apart ? partition->pair : advising->advice->general;
 	struct sf_hit hit = { *worst, worst->capped ? INT64_MAX : 0 };
+
+	if (!partition->apart)
+		sf_users_count_job(&advising->users, worst->uid,
+				   worst->peak > SF_LEAST_BASE &&
+					   (int64_t)worst->peak * APART > pair.base + pair.per_cpu * worst->cpus);
 
 	for (const struct sf_past_job *job = worst; job < worst + n; job++)
 		if (job->peak - pair.base - pair.per_cpu * job->cpus > hit.excess)
@@ -164,20 +183,40 @@ static int advise(struct advising *advising, struct sf_history *history, struct 
 			advice->partitions[advice->partition_count++] =
 				(struct sf_partition_cap){ name->text, partition->pair, partition->jobs };
 	}
+	for (size_t i = 0; i < advising->heavy_count; i++) {
+		const struct partition *user = &advising->partitions[FIRST_USER + i];
+
+		if (user->apart)
+			advice->users[advice->user_count++] =
+				(struct sf_user_cap){ advising->heavy_uids[i], user->pair, user->jobs };
+	}
 	return 0;
 }
 
 int sf_advise_cap(struct sf_history *history, double percent, struct sf_cap_advice *advice, struct sf_err *err)
 {
-	SF_FREE struct advising *advising = calloc(1, sizeof(*advising));
+	SF_FREE struct advising *first = calloc(2, sizeof(*first));
 
-	if (!advising)
+	if (!first)
 		return sf_fail(err, "no memory for the job records");
-	advising->percent = percent;
-	advising->advice = advice;
 
-	int status = advise(advising, history, err);
+	struct advising *second = first + 1;
 
-	free(advising->needs.list.at);
+	first->percent = second->percent = percent;
+	first->advice = second->advice = advice;
+
+	int status = advise(first, history, err);
+
+	free(first->needs.list.at);
+	second->heavy_count = status < 0 ? 0 : sf_users_choose_heavy(&first->users, percent, SF_MOST_USER_LINES);
+	for (size_t i = 0; i < second->heavy_count; i++)
+		second->heavy_uids[i] = first->users.at[i].uid;
+	if (second->heavy_count) {
+		memset(advice, 0, sizeof(*advice));
+		status = advise(second, history, err);
+	}
+	free(second->needs.list.at);
+	free(first->users.at);
+	free(second->users.at);
 	return status;
 }

@@ -6,9 +6,16 @@
 #include "cli/advise/needs.h"
 
 #define SF_MOST_HITS 100
+#define SF_MOST_USER_LINES 16
 
 struct sf_partition_cap {
 	const char *name;
+	struct sf_pair pair;
+	int64_t jobs;
+};
+
+struct sf_user_cap {
+	uint32_t uid;
 	struct sf_pair pair;
 	int64_t jobs;
 };
@@ -24,6 +31,8 @@ struct sf_cap_advice {
 	struct sf_pair general;
 	struct sf_partition_cap partitions[SF_MOST_PARTITIONS]; /* those that need a higher cap */
 	size_t partition_count;
+	struct sf_user_cap users[SF_MOST_USER_LINES]; /* likewise; their lines come last */
+	size_t user_count;
 	int64_t hit_count;
 	struct sf_hit hits[SF_MOST_HITS + 1]; /* the worst first */
 };

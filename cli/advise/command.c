@@ -41,6 +41,16 @@ static void store_cap(const struct sf_cap_advice *advice, json_object *cap)
 		store_pair(advice->partitions[i].pair, line);
 		sf_json_add_int(line, "jobs", advice->partitions[i].jobs);
 	}
+
+	json_object *users = sf_json_add_array(cap, "users");
+
+	for (const struct sf_user_cap *user = advice->users; user < advice->users + advice->user_count; user++) {
+		json_object *line = sf_json_add_object(users, NULL);
+
+		sf_json_add_int(line, "User", user->uid);
+		store_pair(user->pair, line);
+		sf_json_add_int(line, "jobs", user->jobs);
+	}
 }
 
 static void print_json(const struct sf_history *history, double percent, const struct sf_cap_advice *advice,
@@ -71,6 +81,9 @@ static void print_cap(const struct sf_history *history, double percent, const st
 	     line < advice->partitions + advice->partition_count; line++)
 		printf("  PartitionName=%s PidsBase=%lld PidsPerCPU=%lld  # from %s\n", line->name,
 		       (long long)line->pair.base, (long long)line->pair.per_cpu, sf_counted(line->jobs, "job").text);
+	for (const struct sf_user_cap *line = advice->users; line < advice->users + advice->user_count; line++)
+		printf("  User=%u PidsBase=%lld PidsPerCPU=%lld  # from %s\n", line->uid, (long long)line->pair.base,
+		       (long long)line->pair.per_cpu, sf_counted(line->jobs, "job").text);
 	printf("This cap leaves no headroom, and would have hit %s%s\n", sf_counted(hits, "job").text,
 	       hits ? ":" : ".");
 	for (const struct sf_hit *hit = advice->hits; hit < advice->hits + SF_MIN(hits, MOST_SHOWN); hit++)

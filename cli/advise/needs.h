@@ -3,9 +3,7 @@
 #define SF_NEEDS_H
 
 #include "cli/advise/past_jobs.h"
-
-/* A shell script with a few pipelines and one threaded library fits in this. */
-#define SF_LEAST_BASE 256
+#include "lib/jobs/cap.h"
 
 struct sf_need {
 	uint32_t cpus, peak; /* peak is UINT32_MAX for a job that was capped */

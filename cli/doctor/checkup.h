@@ -7,6 +7,7 @@
 #include "lib/slurm/slurm.h"
 
 #define SF_HOOK SF_SBINDIR "/stepfence-unkillable"
+#define SF_CHAIN_FIX "keep your program, and have it call " SF_HOOK
 
 enum sf_grade { SF_PASS, SF_WARN, SF_FAIL };
 
@@ -34,6 +35,9 @@ void sf_checkup_load(struct sf_checkup *checkup, const char *dir, const char *na
 /* Loads the settings as they will be once slurmd has read plugstack.conf again. */
 void sf_checkup_load_config(struct sf_checkup *checkup, struct sf_config *config);
 
+/* Whether the program is our hook, or a script that names it. A site's program may page or reboot, so it is not run. */
+bool sf_program_runs_hook(const char *path);
+
 typedef void sf_doctor_check(struct sf_checkup *checkup);
 
 /* slurm.c */
@@ -42,6 +46,8 @@ sf_doctor_check sf_doctor_plugstack, sf_doctor_build, sf_doctor_hook, sf_doctor_
 /* node.c */
 sf_doctor_check sf_doctor_config, sf_doctor_programs, sf_doctor_pids, sf_doctor_stacks, sf_doctor_kernel,
 	sf_doctor_sysrq, sf_doctor_report_dir, sf_doctor_watcher, sf_doctor_log;
+/* names.c */
+sf_doctor_check sf_doctor_names;
 /* publish.c */
 sf_doctor_check sf_doctor_publish;
 /* reboot.c */

@@ -16,6 +16,7 @@ static const struct check {
 	enum need need;
 } checks[] = {
 	{ "config", sf_doctor_config, NOTHING },
+	{ "names", sf_doctor_names, CONTROLLER },
 	{ "programs", sf_doctor_programs, NOTHING },
 	{ "plugstack", sf_doctor_plugstack, SLURM_CONF },
 	{ "build", sf_doctor_build, SLURM_CONF },

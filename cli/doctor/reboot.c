@@ -31,7 +31,9 @@ void sf_doctor_reboot(struct sf_checkup *checkup)
 		sf_grade(checkup, SF_PASS, NULL, "RebootCauses is not set, so no node is rebooted");
 	else if (!program[0])
 		sf_grade(checkup, SF_FAIL, program_fix, "RebootCauses is set, but Slurm has no RebootProgram");
-	else if (access(program, X_OK) < 0)
+	else if (!site->reboots_elsewhere && program[0] != '/')
+		sf_grade(checkup, SF_FAIL, program_fix, "slurmd needs an absolute path for RebootProgram %s", program);
+	else if (!site->reboots_elsewhere && access(program, X_OK) < 0)
 		sf_grade(checkup, SF_FAIL, program_fix, "slurmd cannot run RebootProgram %s: %m", program);
 	else if (sf_slurm_find_scontrol(scontrol, &err) < 0)
 		sf_grade(checkup, SF_FAIL, "install scontrol on this node, owned by root", "%s", err.text);

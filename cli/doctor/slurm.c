@@ -10,10 +10,10 @@
 
 #include <dlfcn.h>
 #include <glob.h>
-#include <sys/stat.h>
 
 #define OWN_IT "chown root, and chmod go-w, that path"
 #define MOST_INCLUDES 64
+#define PROGRAM_BYTES (1 << 20)
 
 struct plugstack_line {
 	char file[SF_PATH], plugin[SF_PATH], keys[4096];
@@ -150,13 +150,17 @@ void sf_doctor_build(struct sf_checkup *checkup)
 			 sf_slurm_version());
 }
 
-/* Slurm waits for the hook, and the hook's deadline starts only once the kernel has read the program. */
-static bool is_on_system_disk(const char *path)
+bool sf_program_runs_hook(const char *path)
 {
-	struct stat file, top;
+	SF_FREE struct sf_buf text = { 0 };
 
-	return stat(path, &file) == 0 && ((stat("/", &top) == 0 && top.st_dev == file.st_dev) ||
-					  (stat("/usr/bin/env", &top) == 0 && top.st_dev == file.st_dev));
+	if (strcmp(basename(path), basename(SF_HOOK)) == 0)
+		return true;
+	sf_file_load(path, NULL, PROGRAM_BYTES, &text, NULL);
+	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));)
+		if (line[strspn(line, " \t")] != '#' && strstr(line, basename(SF_HOOK)))
+			return true;
+	return false;
 }
 
 void sf_doctor_hook(struct sf_checkup *checkup)
@@ -171,9 +175,11 @@ void sf_doctor_hook(struct sf_checkup *checkup)
 		sf_grade(checkup, SF_FAIL, fix, "Slurm silently skips %s: %m", hook);
 	else if (sf_path_trusted(hook, &err) < 0)
 		sf_grade(checkup, SF_FAIL, OWN_IT, "Slurm runs %s as root, but %s", hook, err.text);
-	else if (!strstr(hook, "stepfence-unkillable"))
-		sf_grade(checkup, SF_WARN, fix, "the hook is %s; it has to run " SF_HOOK, hook);
-	else if (!is_on_system_disk(hook))
+	else if (!sf_program_runs_hook(hook))
+		sf_grade(checkup, SF_WARN, SF_CHAIN_FIX, "the hook is %s, which does not name stepfence-unkillable",
+			 hook);
+	/* Slurm waits for the hook, and the hook's deadline starts only once the kernel has read the program. */
+	else if (!sf_is_on_system_disk(hook))
 		sf_grade(checkup, SF_WARN, "install stepfence on the node's root filesystem",
 			 "%s is not on the root filesystem, so the hook can hang before its deadline starts", hook);
 	else
@@ -194,7 +200,7 @@ void sf_doctor_contain(struct sf_checkup *checkup)
 	if (checkup->site->contain)
 		sf_grade(checkup, SF_PASS, NULL, "every job has an extern step");
 	else
-		sf_grade(checkup, SF_WARN, "slurm.conf: PrologFlags=Contain",
+		sf_grade(checkup, SF_WARN, "slurm.conf: add Contain to PrologFlags",
 			 "ssh sessions belong to no job, and a job that runs no step here has no cgroup");
 }
 

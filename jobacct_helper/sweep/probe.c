@@ -2,6 +2,8 @@
 #include "jobacct_helper/daemons.h"
 #include "jobacct_helper/sweep/workload.h"
 
+#include "lib/base/lock.h"
+#include "lib/slurm/slurm.h"
 #include "lib/kernel/cgroup.h"
 #include "lib/kernel/topology.h"
 #include "lib/slurm/slurm.h"
@@ -54,6 +56,19 @@ static int find_daemon(struct probe *probe, struct sf_err *err)
 	return 0;
 }
 
+static int64_t slurm_cores(void)
+{
+	const char *name = getenv("SLURMD_NODENAME");
+	struct sf_slurm_node node;
+	struct sf_config config;
+
+	sf_config_defaults(&config);
+	sf_lock_create_nothing();
+	return name && sf_slurm_node(&(struct sf_slurm){ &config, name, sf_now() + 10 }, &node, NULL) == 0 ?
+		       node.cores :
+		       0;
+}
+
 static void send_node(const struct probe *probe)
 {
 	SF_JSON node = sf_json_document();
@@ -71,6 +86,7 @@ static void send_node(const struct probe *probe)
 	sf_json_add_int(node, "sockets", topology.sockets);
 	sf_json_add_int(node, "cores", topology.cores);
 	sf_json_add_int(node, "cpus", topology.cpus);
+	sf_json_add_int(node, "slurm_cores", slurm_cores());
 	send_line(node, "node");
 }
 

@@ -47,6 +47,7 @@ static const struct {
 	[SF_POOL_RANKS] = { 64, .use = "reading ranks", 16 },
 	[SF_POOL_UNWIND] = { 48, .use = "unwinding stacks", 8 },
 	[SF_POOL_PUBLISHER] = { 4, .use = "publishing hangs" },
+	[SF_POOL_SETTINGS] = { 4, .use = "updating the jobs' settings" },
 	[SF_POOL_COMMENTS] = { 4, .use = "writing comments" },
 };
 

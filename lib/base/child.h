@@ -35,7 +35,8 @@ enum sf_pool {
 	SF_POOL_UNWIND,    /* stepfence-unwind */
 	SF_POOL_RANKS,     /* all reads for either of those */
 	SF_POOL_PUBLISHER, /* the process that writes comments */
-	SF_POOL_COMMENTS,  /* its calls, which must not keep the fence from making its own */
+	SF_POOL_SETTINGS,
+	SF_POOL_COMMENTS, /* its calls, which must not keep the fence from making its own */
 };
 
 /* Runs in the child, with no descriptors but 0 to 2. Returns 0, or -1 with err filled. */

@@ -108,3 +108,11 @@ int sf_dir_ensure(const char *path, mode_t mode, struct sf_err *err)
 {
 	return resolve(path, mode, err);
 }
+
+bool sf_is_on_system_disk(const char *path)
+{
+	struct stat file, top;
+
+	return stat(path, &file) == 0 && ((stat("/", &top) == 0 && top.st_dev == file.st_dev) ||
+					  (stat("/usr/bin/env", &top) == 0 && top.st_dev == file.st_dev));
+}

@@ -18,7 +18,7 @@ enum sf_source { SF_FROM_DEFAULT, SF_FROM_FILE, SF_FROM_PLUGSTACK, SF_FROM_MISTA
 
 extern const char *const sf_cap_modes[];
 
-/* The settings that a job carries with it from its latest step's start. */
+/* The settings of a job's cap. A running job's only ever become looser. */
 struct sf_limits {
 	int64_t mode, base, per_cpu, user_max, extern_max, sessions_max;
 };
@@ -41,7 +41,9 @@ struct sf_config {
 	unsigned selectors; /* a bit for each that the files use */
 	/* And for each that kept a line from applying only because too little is known of the job. */
 	unsigned undecided;
-	uint64_t selected_keys; /* a bit for each key that a line with a job's selector has set */
+	uint64_t selected_keys;  /* a bit for each key that a line with a job's selector has set */
+	uint64_t plugstack_keys; /* and for each that the plugstack.conf line sets */
+	uint32_t fingerprint;    /* of all the text that was read */
 	struct sf_err first_problem;
 	struct sf_err warning; /* about a file that is correct, and probably not what was meant */
 };
@@ -72,6 +74,10 @@ struct sf_config_query {
 	sf_config_complaint *complain;
 	void (*take)(const struct sf_key *key, const char *line); /* gets "FILE:LINE" for each setting that applies */
 	struct sf_buf *group_names; /* gets those that Group= names, each with a comma after it */
+	void (*select)(enum sf_selector selector, const char *list,
+		       const char *line); /* gets each selector that is sound */
+	/* Gets the path of each file before it is touched, and gives the path to read in its place. */
+	struct sf_path (*locate)(const char *path);
 };
 
 void sf_config_defaults(struct sf_config *config);

@@ -80,8 +80,8 @@ struct verdict {
 	int settings;
 };
 
-static int judge_selector(struct reading *reading, const struct sf_setting *setting, struct verdict *verdict,
-			  struct sf_err *err)
+static int judge_selector(struct reading *reading, const struct place *place, const struct sf_setting *setting,
+			  struct verdict *verdict, struct sf_err *err)
 {
 	enum sf_selector selector = sf_selector_named(setting->name);
 
@@ -92,6 +92,8 @@ static int judge_selector(struct reading *reading, const struct sf_setting *sett
 		return sf_fail(err, "%s must come before the line's settings", setting->name);
 	if (sf_selector_check(selector, setting->value, err) < 0)
 		return -1;
+	if (reading->query.select)
+		reading->query.select(selector, setting->value, name_of(reading, place).text);
 	if (selector == SF_SELECTOR_GROUP && reading->query.group_names)
 		sf_buf_printf(reading->query.group_names, "%s,", setting->value);
 
@@ -124,7 +126,7 @@ static struct verdict judge_line(struct reading *reading, const struct place *pl
 	for (enum sf_tristate read; (read = sf_config_next_setting(&line, &setting, &err)) != SF_NO;
 	     free(setting.value)) {
 		bool selects = sf_selector_named(setting.name) < SF_SELECTORS, known = sf_config_key(setting.name);
-		bool good = read == SF_YES && (selects ? judge_selector(reading, &setting, &verdict, &err) :
+		bool good = read == SF_YES && (selects ? judge_selector(reading, place, &setting, &verdict, &err) :
 							 check_setting(&setting, &verdict, &err)) == 0;
 		/* plugstack.conf has one line for all keys, and no selectors. */
 		bool drops = !good && reading->source == SF_FROM_FILE &&
@@ -153,6 +155,10 @@ static void apply(struct reading *reading, const struct place *place, const stru
 		sf_fail(&config->warning,
 			"%s: %s here overrides the lines with selectors above it; put general settings first",
 			name_of(reading, place).text, key->name);
+	if (reading->source == SF_FROM_FILE && (config->plugstack_keys & bit))
+		sf_fail(&config->warning,
+			"%s: %s here has no effect, because plugstack.conf sets it too; remove it there",
+			name_of(reading, place).text, key->name);
 	reading->selected_keys |= verdict->selectors ? bit : 0;
 	if (!key || verdict->mismatch || verdict->undecided || (for_jobs && !key->per_job) ||
 	    sf_config_set(config, setting->name, setting->value, reading->source, NULL) < 0)
@@ -179,6 +185,14 @@ static void take_line(struct reading *reading, const struct place *place, const 
 			apply(reading, place, &setting, &verdict);
 }
 
+static struct sf_path locate(const struct reading *reading, const char *path)
+{
+	struct sf_path same;
+
+	SF_SET(same.text, "%s", path);
+	return reading->query.locate ? reading->query.locate(path) : same;
+}
+
 /* Fills included, and loads the file's text. A relative path starts at the folder of the file that includes it. */
 static int open_include(struct reading *reading, struct place *included, const char *path, char full[SF_PATH],
 			struct sf_buf *text, struct sf_err *err)
@@ -192,7 +206,10 @@ static int open_include(struct reading *reading, struct place *included, const c
 		return sf_fail(err, "Include needs one path, of fewer than %d bytes", SF_PATH);
 	if (++reading->files > SF_CONFIG_FILES)
 		return sf_fail(err, "more than %d files are included", SF_CONFIG_FILES);
-	if (stat(full, &included->file) < 0)
+
+	const struct sf_path real = locate(reading, full);
+
+	if (stat(real.text, &included->file) < 0)
 		return sf_fail(err, "cannot read %s: %m%s", full,
 			       strpbrk(path, "*%") ? "; Include takes no patterns" : "");
 	if (!S_ISREG(included->file.st_mode))
@@ -200,7 +217,7 @@ static int open_include(struct reading *reading, struct place *included, const c
 	for (const struct place *outer = included->includer; outer; outer = outer->includer)
 		if (outer->file.st_ino == included->file.st_ino && outer->file.st_dev == included->file.st_dev)
 			return sf_fail(err, "%s includes itself", full);
-	return sf_file_load(full, NULL, SF_CONFIG_BYTES, text, err);
+	return sf_file_load(real.text, NULL, SF_CONFIG_BYTES, text, err);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): at most SF_CONFIG_FILES deep */
@@ -210,6 +227,8 @@ static void take_text(struct reading *reading, struct place *place, const char *
 	char path[SF_PATH], full[SF_PATH];
 	struct sf_err err;
 
+	if (length)
+		reading->config->fingerprint = 31 * reading->config->fingerprint + (uint32_t)sf_hash(bytes, length);
 	sf_config_normalise(bytes, length, &text);
 	if (text.failed)
 		report(reading, place, "no memory to read the file", "");
@@ -242,7 +261,7 @@ void sf_config_parse(struct sf_config *config, const char *bytes, size_t length,
 	struct place place = { .origin = origin };
 
 	if (source == SF_FROM_FILE)
-		stat(origin, &place.file);
+		stat(locate(&reading, origin).text, &place.file);
 	take_text(&reading, &place, bytes, length);
 	sf_identity_free(&reading.here);
 }
@@ -252,14 +271,15 @@ void sf_config_read(struct sf_config *config, const char *path, bool required, c
 	const struct reading reading = reading_for(config, SF_FROM_FILE, query);
 	SF_FREE struct sf_buf text = { 0 };
 	struct sf_err err;
+	const struct sf_path real = locate(&reading, path);
 	struct stat link;
 
-	if (sf_file_load(path, NULL, SF_CONFIG_BYTES, &text, &err) == 0) {
+	if (sf_file_load(real.text, NULL, SF_CONFIG_BYTES, &text, &err) == 0) {
 		sf_config_parse(config, text.data, text.length, path, SF_FROM_FILE, query);
 		return;
 	}
 	/* A link that leads nowhere stands for a file on a filesystem that is not mounted yet. */
-	if (required || errno != ENOENT || lstat(path, &link) == 0) {
+	if (required || errno != ENOENT || lstat(real.text, &link) == 0) {
 		config->unreadable = true;
 		report(&reading, NULL, err.text, "");
 	}
@@ -277,7 +297,15 @@ void sf_config_read_plugstack(struct sf_config *config, const char *line, const 
 
 void sf_config_load_with(struct sf_config *config, const char *plugstack_line, const struct sf_config_query *query)
 {
+	uint64_t overridden = 0;
+
 	sf_config_defaults(config);
+	sf_config_read_plugstack(config, plugstack_line, NULL);
+	for (const struct sf_key *key = sf_keys; key->name; key++)
+		overridden |= (uint64_t)(config->source[key - sf_keys] == SF_FROM_PLUGSTACK) << (key - sf_keys);
+	if (config->fingerprint)
+		sf_config_defaults(config);
+	config->plugstack_keys = overridden;
 	sf_config_read(config, sf_roots.config, false, query);
 	sf_config_read_plugstack(config, plugstack_line, query);
 	sf_config_soften(config);

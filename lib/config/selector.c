@@ -43,8 +43,7 @@ enum sf_selector sf_selector_named(const char *key)
 	return selector;
 }
 
-/* Copies the next item of a list, and moves past it. A comma between brackets parts nothing. */
-static bool next_item(const char **list, char item[SF_PATH])
+bool sf_selector_next_item(const char **list, char item[SF_PATH])
 {
 	const char *start = *list + strspn(*list, ", "), *end = start;
 
@@ -135,7 +134,7 @@ int sf_selector_check(enum sf_selector selector, const char *list, struct sf_err
 	char item[SF_PATH];
 	bool any = false;
 
-	while (next_item(&rest, item)) {
+	while (sf_selector_next_item(&rest, item)) {
 		any = true;
 		if (selector == SF_SELECTOR_NODE && (!is_hostlist(item) || strpbrk(item, " *")))
 			return sf_fail(err, "%s=%.40s is not a list of nodes such as gpu[001-200],cpu7", key, list);
@@ -169,7 +168,7 @@ enum sf_tristate sf_selector_matches(enum sf_selector selector, const char *list
 	bool numbers_decide = *names && (selector == SF_SELECTOR_GROUP || selector == SF_SELECTOR_USER);
 	char item[SF_PATH];
 
-	while (next_item(&list, item)) {
+	while (sf_selector_next_item(&list, item)) {
 		if (item_matches(selector, item, names))
 			return SF_YES;
 		numbers_decide &= !item[strspn(item, DIGITS)];

@@ -35,6 +35,8 @@ void sf_identity_set(struct sf_job_identity *identity, enum sf_selector selector
 
 /* SF_SELECTORS if the key is not a selector's. */
 enum sf_selector sf_selector_named(const char *key);
+/* Copies the next item of a list, and moves past it. A comma between brackets parts nothing. */
+bool sf_selector_next_item(const char **list, char item[SF_PATH]);
 /* Fails if the list, such as "gpu,big" or "n[01-20]", is malformed. */
 int sf_selector_check(enum sf_selector selector, const char *list, struct sf_err *err);
 /* For a list that has passed that check. */

@@ -20,6 +20,21 @@ int64_t sf_cap_sessions(const struct sf_limits *limits, int64_t cpus)
 	return limits->sessions_max == SF_UNSET ? 64 + 4 * cpus : limits->sessions_max;
 }
 
+void sf_limits_loosen(struct sf_limits *limits, const struct sf_limits *news, int64_t cpus)
+{
+	if (limits->mode == SF_CAP_ENFORCE || news->mode == SF_CAP_OFF)
+		limits->mode = news->mode;
+	if (news->base + news->per_cpu * cpus >= limits->base + limits->per_cpu * cpus) {
+		limits->base = news->base;
+		limits->per_cpu = news->per_cpu;
+	}
+	limits->user_max = SF_MAX(limits->user_max, news->user_max);
+	if (limits->extern_max != SF_UNSET && (news->extern_max == SF_UNSET || news->extern_max > limits->extern_max))
+		limits->extern_max = news->extern_max;
+	if (sf_cap_sessions(news, cpus) >= sf_cap_sessions(limits, cpus))
+		limits->sessions_max = news->sessions_max;
+}
+
 void sf_cap_share(int64_t cap, struct sf_share *steps, size_t n)
 {
 	int64_t total = 0;

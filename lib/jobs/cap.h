@@ -4,9 +4,14 @@
 
 #include "lib/config/config.h"
 
+/* The lowest PidsBase that is advised. A shell script with a few pipelines and one threaded library fits in this. */
+#define SF_LEAST_BASE 256
+
 /* asked is --max-pids, or 0. ceiling is half of what the node can hold. */
 int64_t sf_cap_for(const struct sf_limits *limits, int64_t cpus, int64_t asked, int64_t ceiling);
 int64_t sf_cap_sessions(const struct sf_limits *limits, int64_t cpus);
+/* Takes those of the new limits that allow a job of that size at least as much, and keeps the others. */
+void sf_limits_loosen(struct sf_limits *limits, const struct sf_limits *news, int64_t cpus);
 
 struct sf_share {
 	int64_t holds;

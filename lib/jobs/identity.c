@@ -1,6 +1,7 @@
 #include "lib/jobs/identity.h"
 
 #include "lib/base/trust.h"
+#include "lib/jobs/cap.h"
 
 #include <sys/stat.h>
 
@@ -66,7 +67,11 @@ void sf_identity_sweep(void)
 
 void sf_job_take_settings(struct sf_job *job, const struct sf_config *config)
 {
+	const bool is_softened = config->source[sf_config_key("CapMode") - sf_keys] == SF_FROM_MISTAKE;
+
 	job->limits = config->limits;
+	job->meant_mode = is_softened ? SF_CAP_ENFORCE : config->limits.mode;
+	job->fingerprint = config->fingerprint;
 	job->quiet = !config->tell_users;
 	job->undecided = config->undecided;
 	/* The line that we cannot judge might have given the job a higher cap. */
@@ -76,6 +81,23 @@ void sf_job_take_settings(struct sf_job *job, const struct sf_config *config)
 	for (const struct sf_key *key = sf_keys; job->own_keys && key->name; key++)
 		if (key->per_job)
 			job->own_values[key - sf_keys] = (int32_t)sf_config_number(config, key);
+}
+
+void sf_job_follow_settings(struct sf_job *job, const struct sf_config *config)
+{
+	/* The settings with which a job has started count as soon as it is known which of their lines apply. */
+	const bool are_its_first = job->undecided && job->fingerprint == config->fingerprint;
+	const int64_t meant_mode = job->meant_mode;
+	struct sf_limits limits = job->limits;
+
+	if (config->undecided || (config->problems && !are_its_first))
+		return;
+	sf_job_take_settings(job, config);
+	if (are_its_first)
+		return;
+	sf_limits_loosen(&limits, &job->limits, SF_MAX(job->cpus, job->step_cpus));
+	job->meant_mode = meant_mode == SF_CAP_ENFORCE ? job->meant_mode : limits.mode;
+	job->limits = limits;
 }
 
 void sf_job_apply_settings(const struct sf_job *job, struct sf_config *config)

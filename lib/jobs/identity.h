@@ -11,8 +11,10 @@ void sf_identity_remove(const char *entry);
 /* Removes the files of jobs that have had a prolog here and, an hour later, no step. */
 void sf_identity_sweep(void);
 
-/* Stores in the job what it keeps of settings that were loaded for it. */
+/* Stores in a new job what it keeps of settings that were loaded for it. */
 void sf_job_take_settings(struct sf_job *job, const struct sf_config *config);
+/* The same for a job that runs. Its cap only becomes looser, and settings with a mistake change nothing. */
+void sf_job_follow_settings(struct sf_job *job, const struct sf_config *config);
 /* Lays the job's own settings over the node's. */
 void sf_job_apply_settings(const struct sf_job *job, struct sf_config *config);
 

@@ -35,7 +35,7 @@ struct sf_task_end {
 };
 
 /* These structs are stored as they stand, so any change to them needs a new number. */
-#define SF_JOB_LAYOUT 3
+#define SF_JOB_LAYOUT 4
 
 struct sf_job {
 	uint32_t layout, id;
@@ -45,6 +45,8 @@ struct sf_job {
 	struct sf_place place;
 	char pids_dir[SF_PATH], memory_dir[SF_PATH], cpu_dir[SF_PATH]; /* on v1; empty where there is none */
 	struct sf_limits limits;
+	int64_t meant_mode;   /* which limits.mode would be, but for a mistake in the settings or an undecided line */
+	uint32_t fingerprint; /* of the settings that it has last followed */
 	int64_t cores, step_cpus, cpus, cap;
 	int64_t found_cap; /* in its cgroups, if the register had lost the job; or 0. It only ever raises the cap. */
 	int64_t started, holds, peak;

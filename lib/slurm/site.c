@@ -85,6 +85,9 @@ static int read_site(void *data, struct sf_err *err)
 #endif
 	site->powers_down = conf->suspend_program && !is_exempt(conf, or_empty(call->slurm->node));
 	site->idles_on_suspend = strcasestr(or_empty(conf->slurmctld_params), "idle_on_node_suspend");
+	site->reboots_elsewhere =
+		strcasestr(or_empty(conf->slurmctld_params), "reboot_from_controller") ||
+		(SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0) && !strchr(site->reboot_program, '/'));
 	name_log(conf, or_empty(call->slurm->node), site->slurmd_log);
 	site->poll_interval = sf_slurm_poll_interval(site->gather_frequency);
 	return 0;

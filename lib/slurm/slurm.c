@@ -75,6 +75,7 @@ static int read_node(void *data, struct sf_err *err)
 	call->node.powering_down = node->node_state & (NODE_STATE_POWER_DOWN | NODE_STATE_POWER_DRAIN |
 						       NODE_STATE_POWERING_DOWN | NODE_STATE_POWERED_DOWN);
 	call->node.empty = base == NODE_STATE_IDLE || base == NODE_STATE_DOWN;
+	call->node.cores = (int64_t)node->sockets * node->cores;
 	call->node.memory_mb = (int64_t)node->real_memory;
 	call->node.reserved_mb = (int64_t)node->mem_spec_limit;
 	call->node.reason_cut = !SF_SET(call->node.reason, "%s", or_empty(node->reason));

@@ -27,7 +27,8 @@ struct sf_slurm_site {
 	bool has_scripts;   /* a Prolog or an Epilog */
 	bool powers_down;   /* power saving may power this node down once it is DOWN */
 	bool idles_on_suspend;
-	bool private_jobs; /* PrivateData=jobs */
+	bool reboots_elsewhere; /* RebootProgram runs on the controller, or is the name of a PowerAction */
+	bool private_jobs;      /* PrivateData=jobs */
 	int64_t kill_wait, unkillable_timeout, message_timeout, return_to_service, resume_timeout;
 	int64_t poll_interval; /* of task accounting; 0 if it is off */
 	char path[SF_PATH], hook[SF_PATH], plugstack[SF_PATH], plugin_dir[SF_PATH], reboot_program[SF_PATH];
@@ -46,7 +47,7 @@ struct sf_slurm_node {
 	bool reason_cut;
 	/* By slurmctld's clock: when it answered, when the reason was set, and when ResumeAfter runs out, or 0. */
 	int64_t date, reason_date, resume_date;
-	int64_t reserved_mb, memory_mb;
+	int64_t reserved_mb, memory_mb, cores;
 	char reason[SF_REASON_BYTES];
 };
 

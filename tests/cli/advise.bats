@@ -18,6 +18,18 @@ records() {
     contains "$(stepfence advise --share 1% site)" 'job 100, uid 7: 90,000 on 1 CPU'
 }
 
+@test "one user who needs far more than the others gets a line of her own, and many such users do not" {
+    # with_heavy_users COUNT: of 50
+    with_heavy_users() {
+        jq -nc --argjson heavy "$1" 'range(1; 2001) | (. % 50) as $user |
+            {format: 1, job_id: ., uid: (1000 + $user), cpus: 4, partition: "all", pids_peak: (if $user < $heavy then 4000 else 120 end)}' >jobs.jsonl
+        stepfence advise --json jobs.jsonl | jq -c '.cap | [.PidsBase + 4 * .PidsPerCPU, .hit, (.users[] | .User, .PidsBase + 4 * .PidsPerCPU), .partitions[]]'
+    }
+    equals "$(with_heavy_users 1)" '[256,0,1000,4000]'
+    contains "$(stepfence advise jobs.jsonl)" $'\n  User=1000 PidsBase='
+    equals "$(with_heavy_users 30)" '[4000,0]'
+}
+
 @test "advise says when there is too little data" {
     records 40
     run -0 stepfence advise site

@@ -47,3 +47,33 @@ tests:
           - exp_labels: { severity: warning, instance: a }
             exp_annotations:
               summary: "The watcher on a has stopped writing. Run 'stepfence doctor' there."
+  - interval: 1m
+    input_series:
+      - { series: 'stepfence_config_mistakes{instance="a"}', values: 0x60 2x60 }
+      - { series: 'stepfence_info{instance="a",version="1",config="1"}', values: 1x1500 }
+      - { series: 'stepfence_info{instance="b",version="1",config="2"}', values: 1x1500 }
+      - { series: 'stepfence_info{instance="c",version="2",config="1"}', values: _x30 1x1470 }
+      - { series: 'stepfence_job_cap_enforced{node="a",job_id="1",cap_mode="enforce"}', values: 0x60 }
+      - { series: 'stepfence_job_cap_enforced{node="b",job_id="2",cap_mode="enforce"}', values: 0x3 1x57 }
+      - { series: 'stepfence_job_cap_enforced{node="c",job_id="3",cap_mode="observe"}', values: 0x60 }
+    alert_rule_test:
+      - { eval_time: 59m, alertname: StepfenceConfigMistake, exp_alerts: [] }
+      - eval_time: 70m
+        alertname: StepfenceConfigMistake
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a }
+            exp_annotations:
+              summary: "The settings on a have a mistake, so new jobs get no cap. Run 'stepfence config' there."
+      - { eval_time: 1450m, alertname: StepfenceVersionsDiffer, exp_alerts: [] }
+      - eval_time: 1480m
+        alertname: StepfenceVersionsDiffer
+        exp_alerts:
+          - exp_labels: { severity: info }
+            exp_annotations:
+              summary: "The nodes run 2 versions of stepfence. The metric stepfence_info lists them."
+      - eval_time: 20m
+        alertname: StepfenceCapNotEnforced
+        exp_alerts:
+          - exp_labels: { severity: warning, node: a }
+            exp_annotations:
+              summary: "Jobs on a should have a cap and have none. Run 'stepfence doctor' there."

@@ -67,3 +67,9 @@ load helpers
     run -1 stepfence config --user 54321 --group 777 unknown
     contains "$output" "knows neither the job's user nor the group bigscience"
 }
+
+@test "a user or a group that does not exist gets a warning that names its line" {
+    printf 'User=root,nextflw,4711 PidsBase=9\nGroup=no-such-group PidsBase=9\n' >names.conf
+    run -0 --separate-stderr stepfence config --json names.conf
+    equals "$(jq -c .warnings <<<"$output")" '["names.conf:1: there is no user \"nextflw\"","names.conf:2: there is no group \"no-such-group\""]'
+}

@@ -19,6 +19,14 @@ saved() {
     contains "$(stepfence-jobacct show --csv a.json)" '8000,144.000'
 }
 
+@test "show advises only a cap that a job can live in, for the CPUs that the plugin would count" {
+    lines() { stepfence-jobacct show --json --budget "$1" a.json | jq -r '[.advice[].lines[] | select(startswith("Pids"))] | join(" ")'; }
+    saved 30 '' >a.json
+    prints_nothing lines 1
+    saved 1 '' | jq '.node = {cpus: 2, cores: 1, slurm_cores: 32}' >a.json
+    equals "$(lines 5)" 'PidsBase=1357 PidsPerCPU=20'
+}
+
 @test "compare advises a parameter only if it was measured to help" {
     saved 3 UsePss >a.json
     saved 1 NoShared >b.json

@@ -18,6 +18,7 @@ load helpers
 
 @test "the plugin shows only its hooks, and links neither libslurm, json-c nor hwloc" {
     equals "$(nm -D --defined-only "$BUILD/.libs/stepfence.so" | grep -cvE ' (slurm_spank_|plugin_|spank_plugin_)')" 0
+    lacks " sf_" nm -D --undefined-only "$BUILD"/.libs/{stepfence,pam_stepfence}.so
     equals "$(objdump -p "$BUILD/.libs/stepfence.so" | grep -cE 'NEEDED.*(slurm|json|hwloc)')" 0
 }
 

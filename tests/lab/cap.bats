@@ -111,7 +111,7 @@ cancels_cleanly() {
     cap_of_150 CapMode=enforce
     g "echo 'optional stepfence.so capmode=observe' >/etc/slurm/plugstack.conf"
     job=$(submit 'lab-load threads 400')
-    wait_for 60 output_has "$job" 'passed its planned limit of 150'
+    wait_for 60 output_has "$job" 'passed the limit of 150'
     equals "$(got "$job" threads)" 400
     syslog_has 'forks would be refused'
     matches "$(g stepfence config)" 'CapMode=observe +# from plugstack.conf'

@@ -1,6 +1,7 @@
 #include "tests/unit/support.h"
 
 #include "lib/jobs/cap.h"
+#include "lib/jobs/identity.h"
 #include "lib/jobs/pids.h"
 
 static const struct sf_limits site = { .base = 4096, .per_cpu = 512, .user_max = SF_UNSET, .extern_max = SF_UNSET };
@@ -136,4 +137,75 @@ Test(cap, jobs_that_were_refused_just_before_the_reserve_make_the_node_short)
 	cr_assert_not(sf_node_is_short(&host, false));
 	host.in_use = 3000;
 	cr_assert_not(sf_node_is_short(&host, true));
+}
+
+static struct sf_config settings_of(const char *text)
+{
+	struct sf_config config;
+
+	sf_config_defaults(&config);
+	sf_config_parse(&config, text, strlen(text), "test", SF_FROM_FILE, NULL);
+	sf_config_soften(&config);
+	return config;
+}
+
+static void edit(struct sf_job *job, const char *text)
+{
+	const struct sf_config config = settings_of(text);
+
+	(job->id ? sf_job_follow_settings : sf_job_take_settings)(job, &config);
+	job->id = 1;
+}
+
+Test(cap, a_running_job_follows_an_edit_only_where_that_loosens_its_cap)
+{
+	struct sf_job job = { .cpus = 4 };
+
+	edit(&job, "PidsBase=100 PidsPerCPU=10");
+	edit(&job, "PidsBase=130 PidsPerCPU=0 TellUsers=no");
+	cr_assert(sf_cap_for(&job.limits, 4, 0, 9999) == 140 && job.quiet);
+	edit(&job, "PidsBase=0 PidsPerCPU=50");
+	cr_assert_eq(sf_cap_for(&job.limits, 4, 0, 9999), 200);
+	edit(&job, "PidsBase=9000 PidsPerCPU=");
+	cr_assert(sf_cap_for(&job.limits, 4, 0, 9999) == 200 && job.limits.mode == SF_CAP_ENFORCE);
+	edit(&job, "CapMode=observe");
+	edit(&job, "CapMode=enforce");
+	cr_assert(job.limits.mode == SF_CAP_OBSERVE && job.meant_mode == SF_CAP_OBSERVE);
+}
+
+Test(cap, a_job_that_started_under_a_mistake_is_never_capped_and_shows_that_it_should_be)
+{
+	struct sf_job job = { .cpus = 4 };
+
+	edit(&job, "PidsBase=1k");
+	edit(&job, "PidsBase=1000");
+	cr_assert(job.limits.mode == SF_CAP_OBSERVE && job.meant_mode == SF_CAP_ENFORCE);
+}
+
+Test(cap, no_series_of_edits_tightens_a_running_job)
+{
+	for (int round = 0; round < 300; round++) {
+		struct sf_job job = { .cpus = 1 + pick(64) };
+
+		for (int edits = 0; edits < 8; edits++) {
+			const struct sf_job before = job;
+			char text[200];
+
+			SF_SET(text,
+			       "CapMode=%s PidsBase=%u PidsPerCPU=%u AdoptSessionsMax=%u ExternPidsMax=%u PidsUserMax=%u",
+			       sf_cap_modes[pick(8) ? 0 : pick(3)], pick(5000), pick(600), 1 + pick(400), 1 + pick(900),
+			       1 + pick(90000));
+			text[pick(sizeof(text))] = '\0';
+			edit(&job, text);
+			if (!before.id)
+				continue;
+			for (int64_t asked = 0; asked <= 50000; asked += 50000)
+				cr_assert_geq(sf_cap_for(&job.limits, job.cpus, asked, 1 << 20),
+					      sf_cap_for(&before.limits, job.cpus, asked, 1 << 20));
+			cr_assert(job.limits.mode != SF_CAP_ENFORCE || before.limits.mode == SF_CAP_ENFORCE);
+			cr_assert_geq((uint64_t)job.limits.extern_max, (uint64_t)before.limits.extern_max);
+			cr_assert_geq(sf_cap_sessions(&job.limits, job.cpus),
+				      sf_cap_sessions(&before.limits, job.cpus));
+		}
+	}
 }

@@ -20,9 +20,9 @@ static void describe(const struct sf_job_reading *reading, struct sf_finding_tex
 	       own ? "The job's owner set this limit with --max-pids, and can raise it or leave it out." :
 		     holders.advice);
 	SF_SET(text->message, "job %u %s limit of %s processes and threads%s on %s (%s).\n%s\n%s", job->id,
-	       observing ? "passed its planned" : "reached its", sf_count(limit).text, ssh ? " in ssh sessions" : "",
-	       job->node, sf_counted(job->cpus, "CPU").text,
-	       observing ? "Nothing was refused, because the limit is not enforced yet." : SF_REFUSED_WORDS,
+	       observing ? "passed the" : "reached its", sf_count(limit).text, ssh ? " in ssh sessions" : "", job->node,
+	       sf_counted(job->cpus, "CPU").text,
+	       observing ? "Nothing was refused, because the limit is not enforced for this job." : SF_REFUSED_WORDS,
 	       own ? "You set this limit with --max-pids, below the site's limit. Raise --max-pids, or leave the option out." :
 		     holders.message);
 }
