@@ -12,7 +12,7 @@ begin_trials() {
     three_nodes
     watch_closely
     RANDOM=$((${LAB_SEED:-1} + BATS_TEST_NUMBER)) trials=0 right=0 sstat_right=0 healthy=0 job=0 per_node=$1
-    export START_SECONDS=900
+    export START_SECONDS=300
 }
 
 cause_fault() {
@@ -109,18 +109,34 @@ mpi_trials() {
     mpi_trials lab-ranks-mpich 'srun --mpi=pmi2' mpiexec.hydra
 }
 
+TORCH='export USE_LIBUV=0 GLOO_SOCKET_IFNAME=lo OMP_NUM_THREADS=1 MASTER_ADDR=127.0.0.1 MASTER_PORT=29500'
+TORCH_RANKS=/usr/local/share/lab-ranks.py
+
+# A killed rank holds nothing up here: Slurm ends what it has left on its node, and gloo then fails on the others.
 # bats test_tags=full:ranks-v2
 @test "PyTorch with gloo: the first suspect is right, and a healthy job has none" {
     begin_trials 1
-    local settings='export USE_LIBUV=0 GLOO_SOCKET_IFNAME=lo OMP_NUM_THREADS=1 MASTER_ADDR=127.0.0.1 MASTER_PORT=29500' program=/usr/local/share/lab-ranks.py
-    start_ranks "$settings; srun python3 $program" -N3
+    start_ranks "$TORCH; srun python3 $TORCH_RANKS" -N3
     for workload in run 'uneven 1' 'checkpoint 0'; do
         g lab tell "$workload"
         stays_healthy
     done
-    for fault in stop deadlock loop block freeze deadlock loop kill; do trial "$fault"; done
+    for fault in stop deadlock loop block freeze deadlock loop; do trial "$fault"; done
     end_job
-    trials_of "$settings; srun sh -c 'exec torchrun --nnodes=3 --node-rank=\$SLURM_NODEID --master-port=29501 $program'" \
+    score
+}
+
+# bats test_tags=full:ranks-v2
+@test "torchrun: the first suspect is right" {
+    begin_trials 1
+    # Debian's PyTorch has no libuv, and its torchrun does not heed USE_LIBUV.
+    put /work/torchrun '#!/usr/bin/python3
+import functools
+from torch.distributed import run
+from torch.distributed.elastic.rendezvous import static_tcp_rendezvous as static
+static.TCPStore = functools.partial(static.TCPStore, use_libuv=False)
+run.main()'
+    trials_of "$TORCH; srun sh -c 'exec /work/torchrun --nnodes=3 --node-rank=\$SLURM_NODEID --master-port=29501 $TORCH_RANKS'" \
         stop deadlock loop block freeze exit
     score
 }
