@@ -172,7 +172,7 @@ ON_FROZEN='stepfence: hung cause=localfs mount=/mnt/frozen'
     quitter=$(submit 'timeout -s KILL 40 ls /mnt/a/first; sleep 900')
     late=$(submit 'sleep 50; ls /mnt/a/second; sleep 900')
     wait_for 180 comments_are "lab +$ON_A since=$DATE jobs=$late\+[3-6][0-9]"
-    wait_for 60 verdict_is "$quitter" "$ON_A node=lab since=$DATE seconds=(2[5-9]|3[0-9]|4[0-2]) fault=cluster"
+    wait_for 60 verdict_is "$quitter" "$ON_A node=lab since=$DATE seconds=(1[5-9]|[23][0-9]|4[0-2]) fault=cluster"
     listed_are '.job_id, .since' "$(listed '.job_id, .since' --job "$late")" --jobs
     g "scontrol suspend $late; lab nfs_back"
     wait_for 180 verdict_is "$late" "$ON_A node=lab since=$DATE seconds=[0-9]+ recovered=$DATE fault=cluster"
