@@ -32,9 +32,12 @@ static void become_srun(const struct sf_srun *srun, const struct sf_job_part *jo
 {
 	static const char carrier[] = SF_BINDIR "/stepfence";
 	SF_FREE struct sf_buf list = { 0 };
-	char id[16], count[16];
+	char id[16], leader[16], group[32], count[16];
 
 	SF_SET(id, "%u", job->id);
+	/* srun reaches a component of a heterogeneous job only through the first. */
+	SF_SET(leader, "%u", job->het_id ? job->het_id : job->id);
+	SF_SET(group, "--het-group=%u", job->het_offset);
 	SF_SET(count, "%zu", nodes->n);
 	sf_hostlist_compress(nodes, &list);
 
@@ -42,7 +45,8 @@ static void become_srun(const struct sf_srun *srun, const struct sf_job_part *jo
 	const char *const arguments[] = {
 		srun->program,
 		"--jobid",
-		id,
+		leader,
+		job->het_id ? group : "--overlap",
 		"--nodelist",
 		sf_buf_text(&list),
 		"--nodes",

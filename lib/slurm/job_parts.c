@@ -36,6 +36,8 @@ static void add(const slurm_job_info_t *job, struct sf_job_parts *parts)
 			job->start_time,
 			job->end_time,
 			job->array_job_id != 0,
+			job->het_job_id,
+			job->het_job_offset,
 		};
 }
 
@@ -57,7 +59,7 @@ static void add_past(uint32_t id, int64_t task, struct sf_job_parts *parts)
 			last->start ? or_empty(last->nodes) : "",
 			last->start,
 			last->end,
-			false,
+			.het_id = 0,
 		};
 }
 

@@ -15,6 +15,8 @@ struct sf_job_part {
 	const char *nodes;
 	int64_t began, ended;
 	bool is_array_task;
+	uint32_t het_id,
+		het_offset; /* het_id is 0 unless it is a component of a heterogeneous job that slurmctld has */
 };
 
 struct sf_job_parts SF_VEC(struct sf_job_part);

@@ -26,8 +26,8 @@ gets() { between "$(got "$job" threads)" "$1" "$2"; }
     wait_for 60 gets 100 100
     measured "$CELL: the job could fork $((SECONDS - began)) s after the edit"
     wait_for 40 metric_is "stepfence_job_cap_enforced\\{job_id=\"$job\",uid=\"1000\",node=\"lab\",cap_mode=\"enforce\"} 1"
-    for text in 'PidsBase=20 PidsPerCPU=0' 'PidsBase=9000 PidsPerCPU=0 User=ali'; do
-        settings "MetricsFile=/work/metrics $text"
+    for text in 'PidsBase=20 PidsPerCPU=0' $'PidsBase=9000\nUser=ali'; do
+        settings MetricsFile=/work/metrics "$text"
         stays 40 gets 100 100
         contains "$(g stepfence config --job "$job" || true)" "In force for job $job on lab: a cap of 300, with CapMode=enforce."
     done

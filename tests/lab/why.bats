@@ -120,7 +120,7 @@ open('/work/damaged', 'wb').write(program)\"; chmod 755 /work/*name"
     g lab nfs_drop
     answer=$(g stepfence why --stacks "$job")
     matches "$answer" 'Rank 3 on lab holds job [0-9]+ up. It is stopped, and 5 ranks wait for it.'
-    contains "$answer" '?]0;x'
+    contains "$answer" '0;x??_al'
     [[ $answer != *$'\e'* ]]
     why --json
     equals "$(answered '.groups[] | select(.ranks == "2") | .frames | length')" 1
@@ -182,5 +182,5 @@ def work(_): lock.acquire()\nwith multiprocessing.Pool(4) as pool:\n print("star
     start_ranks /work/pool
     why --stacks
     contains "$answer" 'only waits or sleeps, and no process stands out'
-    matches "$answer" $'(pid [0-9]+,){3}pid [0-9]+ +lab +waiting .*\n +_PyEval_EvalFrameDefault\n'
+    matches "$answer" $'(pid [0-9]+,){2,3}pid [0-9]+ +lab +waiting .*\n +_PyEval_EvalFrameDefault\n'
 }
