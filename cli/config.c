@@ -162,7 +162,8 @@ static int run(const struct sf_call *call)
 	if (piped && (job || identity.names[SF_SELECTOR_USER].length || identity.names[SF_SELECTOR_GROUP].length))
 		return sf_call_misuse(call, "--job, --user and --group read the file twice, so FILE cannot be stdin");
 	sf_lock_create_nothing();
-	if (described && !piped && sf_identity_look_up((uint32_t)job, LOOK_UP_SECONDS, &identity, &config, &err) < 0)
+	if (described && !piped &&
+	    sf_identity_look_up((uint32_t)job, LOOK_UP_SECONDS, NULL, &identity, &config, &err) < 0)
 		return sf_call_fail("%s", err.text);
 	sf_json_add_object(document, "settings");
 	sf_json_add_object(document, "sources");

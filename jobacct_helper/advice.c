@@ -60,7 +60,7 @@ static void advise_cap(const struct sf_sweep *sweep, double margin, struct sf_an
 	int64_t base = SF_MIN((int64_t)most - per_cpu * cpus, MOST_BASE);
 
 	/* No cap that a job can live in could help, or the default one does. */
-	if (most < SF_LEAST_BASE || per_cpu < 1 || per_cpu >= 512)
+	if (most < SF_LEAST_BASE || per_cpu >= 512)
 		return;
 
 	struct sf_setting_advice *advice = &analysis->advice[analysis->advice_count++];

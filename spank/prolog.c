@@ -28,6 +28,16 @@ static int note_job(spank_t spank, int argc, char **argv)
 	return ESPANK_SUCCESS;
 }
 
+static bool has_read_copy;
+
+static struct sf_path locate(const char *path)
+{
+	const struct sf_path found = sf_config_copy_of(path);
+
+	has_read_copy |= strcmp(found.text, path) != 0;
+	return found;
+}
+
 /*
  * If slurmd finds this symbol in any plugin, it starts one more process for every job. So in slurmd the symbol resolves
  * to nothing unless a line needs it. Until slurmd's restart, a line that is added later is served by asking slurmctld.
@@ -38,8 +48,11 @@ static __attribute__((used)) spank_f *choose_prolog(void)
 
 	if (strcmp(program_invocation_short_name, "slurmd") != 0)
 		return note_job;
-	sf_config_load_with(&config, "", &(struct sf_config_query){ .locate = sf_config_copy_of });
-	return config.selectors & (SF_SELECTS(PARTITION) | SF_SELECTS(QOS) | SF_SELECTS(ACCOUNT)) ? note_job : NULL;
+	sf_config_load_with(&config, "", &(struct sf_config_query){ .locate = locate });
+	/* A copy may lack the line for which slurmd has been restarted. */
+	return has_read_copy || (config.selectors & (SF_SELECTS(PARTITION) | SF_SELECTS(QOS) | SF_SELECTS(ACCOUNT))) ?
+		       note_job :
+		       NULL;
 }
 
 int slurm_spank_job_prolog(spank_t spank, int argc, char **argv) __attribute__((ifunc("choose_prolog")));

@@ -91,7 +91,9 @@ static int join(struct sf_job *job, void *data, struct sf_err *err)
 	if (!job->id)
 		*job = self.job;
 	job->place = self.job.place;
-	sf_job_follow_settings(job, &self.config);
+	/* An edit is left to the watcher, which makes sure that the file was not half saved. */
+	if (job->fingerprint == self.config.fingerprint && job->undecided)
+		sf_job_follow_settings(job, &self.config);
 	if (!job->partition[0] || (self.id == SF_STEP_BATCH && self.job.partition[0]))
 		memcpy(job->partition, self.job.partition, sizeof(job->partition));
 	job->process_limit = self.job.process_limit ? self.job.process_limit : job->process_limit;

@@ -5,6 +5,7 @@
 #include "watch/watch.h"
 
 #include "lib/base/log.h"
+#include "lib/config/copies.h"
 #include "lib/jobs/cap.h"
 #include "lib/jobs/identity.h"
 #include "lib/jobs/pids.h"
@@ -64,7 +65,7 @@ static int describe(struct sf_job *job, const struct sf_config *node_config, str
 	    0)
 		return -1;
 	sf_identity_set(&identity, SF_SELECTOR_NODE, job->node);
-	sf_identity_look_up(job->id, ASK_SECONDS, &identity, &config, NULL);
+	sf_identity_look_up(job->id, ASK_SECONDS, sf_config_copy_of, &identity, &config, NULL);
 	sf_job_take_settings(job, &config);
 	job->uid = owner.uid;
 	job->started = owner.start_date;

@@ -68,6 +68,9 @@ extern const struct sf_key sf_keys[];
 typedef void sf_config_complaint(const char *text);
 void sf_config_log_complaint(const char *text);
 
+/* Gets the path of each file before it is touched, and gives the path to read in its place. */
+typedef struct sf_path sf_config_locator(const char *path);
+
 /* Whose settings are wanted, and whom to tell about them. Any part, or the whole, may be NULL. */
 struct sf_config_query {
 	const struct sf_job_identity *identity; /* without a node's name in it, this node's is used */
@@ -76,8 +79,7 @@ struct sf_config_query {
 	struct sf_buf *group_names; /* gets those that Group= names, each with a comma after it */
 	void (*select)(enum sf_selector selector, const char *list,
 		       const char *line); /* gets each selector that is sound */
-	/* Gets the path of each file before it is touched, and gives the path to read in its place. */
-	struct sf_path (*locate)(const char *path);
+	sf_config_locator *locate;
 };
 
 void sf_config_defaults(struct sf_config *config);

@@ -24,7 +24,7 @@ struct sf_path sf_config_copy_of(const char *path)
 }
 
 /* A file whose server fails keeps its last copy. */
-void sf_config_copy_renew(const char *path)
+bool sf_config_copy_renew(const char *path)
 {
 	SF_FREE struct sf_buf text = { 0 };
 	const bool is_local = sf_is_on_system_disk(path);
@@ -34,6 +34,7 @@ void sf_config_copy_renew(const char *path)
 				NULL);
 	else if (is_local || errno == ENOENT)
 		sf_file_remove(sf_roots.run, name_for(path).text);
+	return is_local;
 }
 
 void sf_config_copy_refuse(const char *path)

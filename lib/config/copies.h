@@ -9,8 +9,8 @@
 
 /* The file's copy if it has one, or else the file. Does not touch the file. */
 struct sf_path sf_config_copy_of(const char *path);
-/* Makes, renews or removes the file's copy. Can block. */
-void sf_config_copy_renew(const char *path);
+/* Makes, renews or removes the file's copy. Returns whether the file is on the system's disk. Can block. */
+bool sf_config_copy_renew(const char *path);
 /* For a file that hangs: if it has no copy, gives it one that cannot be read, which counts as a mistake. */
 void sf_config_copy_refuse(const char *path);
 

@@ -21,8 +21,8 @@ void sf_job_apply_settings(const struct sf_job *job, struct sf_config *config);
 /* identity_lookup.c, which is not in the plugin. These wait for at most that many seconds. */
 
 /* Asks the name service and slurmctld for whatever the lines with selectors still need. Loads config for the job. */
-int sf_identity_look_up(uint32_t job, double seconds, struct sf_job_identity *identity, struct sf_config *config,
-			struct sf_err *err);
+int sf_identity_look_up(uint32_t job, double seconds, sf_config_locator *locate, struct sf_job_identity *identity,
+			struct sf_config *config, struct sf_err *err);
 /* The same for a job that has a file here, which it updates. */
 int sf_identity_look_up_entry(const char *entry, double seconds, struct sf_config *config, struct sf_err *err);
 

@@ -2,6 +2,7 @@
 #include "lib/jobs/identity.h"
 
 #include "lib/base/child.h"
+#include "lib/config/copies.h"
 #include "lib/slurm/slurm.h"
 
 #include <errno.h>
@@ -141,15 +142,16 @@ static int ask_slurmctld(uint32_t job, const struct sf_config *config, double de
 	return 0;
 }
 
-int sf_identity_look_up(uint32_t job, double seconds, struct sf_job_identity *identity, struct sf_config *config,
-			struct sf_err *err)
+int sf_identity_look_up(uint32_t job, double seconds, sf_config_locator *locate, struct sf_job_identity *identity,
+			struct sf_config *config, struct sf_err *err)
 {
 	SF_FREE struct sf_buf groups = { 0 };
 	double deadline = sf_now() + seconds;
-	const struct sf_config_query query = { .identity = identity };
+	const struct sf_config_query query = { .identity = identity, .locate = locate };
 	int status = 0;
 
-	sf_config_load(config, &(struct sf_config_query){ .identity = identity, .group_names = &groups });
+	sf_config_load(config,
+		       &(struct sf_config_query){ .identity = identity, .group_names = &groups, .locate = locate });
 	if (job && ((config->undecided & FROM_SLURMCTLD) || !identity->names[SF_SELECTOR_USER].length)) {
 		status = ask_slurmctld(job, config, deadline, identity, err);
 		sf_config_load(config, &query);
@@ -168,7 +170,7 @@ int sf_identity_look_up_entry(const char *entry, double seconds, struct sf_confi
 
 	sf_identity_load(entry, &identity);
 
-	int status = sf_identity_look_up(sf_job_entry_id(entry), seconds, &identity, config, err);
+	int status = sf_identity_look_up(sf_job_entry_id(entry), seconds, sf_config_copy_of, &identity, config, err);
 
 	return sf_identity_save(entry, &identity, status < 0 ? NULL : err) < 0 ? -1 : status;
 }

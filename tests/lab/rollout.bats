@@ -17,12 +17,16 @@ gets() { between "$(got "$job" threads)" "$1" "$2"; }
 
 # bats test_tags=full:trixie-v2,full:bookworm-v1
 @test "a running job gets a raised cap within a minute, and no harm from a lower cap, half a file or a mistake" {
-    settings 'PidsBase=40 PidsPerCPU=0 MetricsFile=/work/metrics'
+    g usermod -aG video alice
+    settings 'PidsBase=40 PidsPerCPU=0 MetricsFile=/work/metrics' 'Group=audio PidsBase=50'
     job=$(submit 'until LOAD_EXIT=1 lab-load threads 100 | tee /dev/stderr | grep -q "got 100"; do sleep 3; done
         while sleep 3; do LOAD_EXIT=1 srun lab-load threads 100; done')
     wait_for 60 gets 20 39
+    # A step that starts while the file is still empty changes nothing.
+    g "mv /etc/slurm/stepfence.conf /tmp; srun --jobid $job --overlap true; mv /tmp/stepfence.conf /etc/slurm"
+    equals "$(status_of "$job" .pids_max)" 40
     began=$SECONDS
-    settings 'PidsBase=40 PidsPerCPU=0 MetricsFile=/work/metrics' 'User=alice PidsBase=300'
+    settings 'PidsBase=40 PidsPerCPU=0 MetricsFile=/work/metrics' 'Group=audio PidsBase=50' 'Group=video PidsBase=300'
     wait_for 60 gets 100 100
     measured "$CELL: the job could fork $((SECONDS - began)) s after the edit"
     wait_for 40 metric_is "stepfence_job_cap_enforced\\{job_id=\"$job\",uid=\"1000\",node=\"lab\",cap_mode=\"enforce\"} 1"
@@ -69,7 +73,7 @@ gets() { between "$(got "$job" threads)" "$1" "$2"; }
 }
 
 @test "an included file on a dead server holds up no step" {
-    g 'lab nfs actimeo=0; echo PidsBase=40 PidsPerCPU=0 >/export/site.conf'
+    g 'lab nfs actimeo=0; printf "PidsBase=9000 PidsPerCPU=0\nUser=alice PidsBase=40\n" >/export/site.conf'
     configure "'Include /mnt/nfs/site.conf'"
     wait_for 30 g 'ls /run/stepfence/copy.*'
     g lab nfs_drop
