@@ -60,7 +60,8 @@ end_job() {
 
 # trials_of COMMAND FAULT...
 trials_of() {
-    start_ranks "$1" -N3 --ntasks-per-node="$per_node"
+    # torchrun is a second copy of PyTorch on each node.
+    start_ranks "$1" -N3 --ntasks-per-node="$per_node" --mem=512
     for fault in "${@:2}"; do trial "$fault"; done
     end_job
 }
