@@ -13,7 +13,14 @@ static struct sf_slurm_records records;
 static struct sf_slurm_runs runs;
 static struct sf_mentions mentions;
 
-#define RECORD(...) (*SF_PUSH(records) = (struct sf_slurm_record){ __VA_ARGS__ })
+static void add_record(struct sf_slurm_record record)
+{
+	if (!SF_GROW(records))
+		abort();
+	SF_LAST(records) = record;
+}
+
+#define RECORD(...) add_record((struct sf_slurm_record){ __VA_ARGS__ })
 
 static void hang(const char *node, int64_t since, int64_t seconds)
 {

@@ -1,7 +1,9 @@
 """lab-ranks for PyTorch's gloo backend. /work/control also chooses the workload."""
+import functools
 import mmap
 import os
 import signal
+import sys
 import threading
 import time
 
@@ -36,6 +38,8 @@ def hold_lock():
     lock.release()
 
 
+# Debian's PyTorch has no libuv, and under torchrun it does not heed USE_LIBUV.
+sys.modules["torch.distributed.rendezvous"].TCPStore = functools.partial(dist.TCPStore, use_libuv=False)
 dist.init_process_group("gloo", rank=rank, world_size=size)
 dist.barrier()
 if rank == 0:
