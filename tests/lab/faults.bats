@@ -95,7 +95,7 @@ neighbour_finishes() {
     wait_for 60 reason_is '^Kill task failed:OK '
     wait_for 60 g '[ -z "$(ls /run/stepfence/incidents)" ]'
     equals "$(incident_count)" 1
-    equals "$(g cat /var/log/notified | jq -r .event | uniq | xargs)" 'incident_opened incident_cleared'
+    equals "$(g cat /var/log/notified | jq -r .event | grep ^incident | uniq | xargs)" 'incident_opened incident_cleared'
 }
 
 @test "with the hook killed before it has done anything, the watcher opens the incident" {

@@ -29,8 +29,8 @@ load helpers
     g lab thaw
     wait_for 60 reason_is '^Kill task failed:OK '
     is_down
-    wait_for 30 g "[ \$(wc -l </var/log/notified) = 2 ]"
-    equals "$(g cat /var/log/notified | jq -r '"\(.event) \(.job_id)"' | xargs)" "incident_opened $job incident_cleared $job"
+    wait_for 30 g "[ \$(wc -l </var/log/notified) = 3 ]"
+    equals "$(g cat /var/log/notified | jq -r '"\(.event) \(.job_id)"' | sort | xargs)" "incident_cleared $job incident_opened $job node_downed $job"
     wait_for 30 g '[ -z "$(ls /run/stepfence/incidents)" ]'
     matches "$(g stepfence report)" "-$job +lab +cleared"
 }
