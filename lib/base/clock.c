@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <time.h>
 
 double sf_now(void)
@@ -21,7 +22,11 @@ int64_t sf_date(void)
 
 double sf_own_cpu(void)
 {
-	return (double)clock() / CLOCKS_PER_SEC;
+	struct rusage children = { 0 };
+
+	getrusage(RUSAGE_CHILDREN, &children);
+	return (double)clock() / CLOCKS_PER_SEC + (double)(children.ru_utime.tv_sec + children.ru_stime.tv_sec) +
+	       (double)(children.ru_utime.tv_usec + children.ru_stime.tv_usec) / 1e6;
 }
 
 void sf_sleep(double seconds)

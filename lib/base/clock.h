@@ -8,7 +8,7 @@
 double sf_now(void);
 /* Seconds since the epoch. This clock can be set back, so it gives dates and never durations. */
 int64_t sf_date(void);
-/* The CPU seconds that this process has used. */
+/* The CPU seconds that this process has used, with those of the children that it has reaped. */
 double sf_own_cpu(void);
 void sf_sleep(double seconds);
 /* A factor from 1 to 1.25 for pauses, so that the nodes which one fault has hit do not ask in step. */

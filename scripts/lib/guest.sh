@@ -3,14 +3,14 @@
 # CELL names the guest's kind, and GUEST is the folder that holds its disk overlay, sockets and logs.
 
 # shellcheck disable=SC2034
-CELLS=(trixie-v2 bookworm-v2 bookworm-v1 linux510-v1 servers-v2 ranks-v2)
+CELLS=(trixie-v2 bookworm-v2 bookworm-v1 linux510-v1 servers-v2 ranks-v2 selinux-v2 arm64-v2)
 
 # shellcheck disable=SC2153
 cell_image() { image_dir "${CELL%-*}"; }
 
 # KVM needs the CPU's help as well as the device file.
 accelerator() {
-    if [[ -w /dev/kvm && -z ${STEPFENCE_NO_KVM-} ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
+    if [[ $CELL != arm64-* && -w /dev/kvm && -z ${STEPFENCE_NO_KVM-} ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
         echo kvm
     else
         echo tcg,thread=single
@@ -35,18 +35,30 @@ guest_ssh() {
         -o ControlPath="$GUEST/ssh" -o ConnectTimeout=30 -l root 127.0.0.1 "$@"
 }
 
+# Prints the QEMU for the cell, and its options. Like Grace and Graviton 3, the Arm CPU signs return addresses.
+machine() {
+    if [[ $CELL == arm64-* ]]; then
+        echo qemu-system-aarch64 -machine virt -cpu max,pauth-impdef=on,sve=off -smp 1
+    else
+        echo qemu-system-x86_64 -cpu Nehalem -smp 2,threads=2
+    fi
+}
+
 # guest_launch BACKING FORMAT [QEMU OPTION...]
 # The second hardware thread stays offline until a scenario wants it. eth1 leads to a hub, to which options can add sockets.
 guest_launch() {
-    local root clock command_line='root=/dev/vda rw console=ttyS0 loglevel=4 net.ifnames=0 mitigations=off nosmt'
+    local root clock qemu command_line='root=/dev/vda rw loglevel=4 net.ifnames=0 mitigations=off nosmt'
     root=$(cell_image)/root
     command_line+=' nowatchdog tsc=reliable no_timer_check cryptomgr.notests log_buf_len=2M'
-    [[ $CELL == *-v1 ]] && command_line+=' systemd.unified_cgroup_hierarchy=0'
+    [[ $CELL == arm64-* ]] || command_line+=' console=ttyS0'
+    [[ $CELL != *-v1 ]] || command_line+=' systemd.unified_cgroup_hierarchy=0'
+    [[ $CELL != selinux-* ]] || command_line+=' security=selinux'
     mkdir -p "$GUEST"
     qemu-img create -q -f qcow2 -b "$1" -F "$2" "$GUEST/disk.qcow2"
     shift 2
     mapfile -t clock < <(clock_options)
-    qemu-system-x86_64 -accel "$(accelerator)" "${clock[@]}" -cpu Nehalem -smp 2,threads=2 -m "${LAB_MEGABYTES:-1536}" -nodefaults -display none \
+    read -ra qemu < <(machine)
+    "${qemu[@]}" -accel "$(accelerator)" "${clock[@]}" -m "${LAB_MEGABYTES:-1536}" -nodefaults -display none \
         -kernel "$root/vmlinuz" -initrd "$root/initrd.img" -append "$command_line" -rtc clock=vm \
         -drive "file=$GUEST/disk.qcow2,if=virtio,cache=unsafe" -device virtio-rng-pci \
         -nic user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:0-:22 -nic hubport,model=virtio-net-pci,hubid=0 \
@@ -112,7 +124,7 @@ guest_stop() {
 # The cached state of a cell just after boot. It holds for one QEMU, accelerator and version of this file.
 booted_dir() {
     local recipe
-    recipe=$({ qemu-system-x86_64 --version; accelerator; clock_options; echo "${LAB_MEGABYTES-}"; declare -f guest_launch; } | sha256sum)
+    recipe=$({ qemu-system-x86_64 --version; accelerator; clock_options; echo "${LAB_MEGABYTES-}"; declare -f machine guest_launch; } | sha256sum)
     echo "$(cell_image)/$CELL-${recipe:0:10}"
 }
 

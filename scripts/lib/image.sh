@@ -8,34 +8,51 @@ GUEST_PACKAGES=(
     gcc libc6-dev make pkg-config libslurm-dev libcgroup-dev libhwloc-dev libjson-c-dev libbpf-dev libdw-dev libpam0g-dev debhelper
 )
 
-# The image "linux510" is Debian 12 on Debian 11's kernel. It alone holds Open MPI, which the core has no use for.
-# The image "servers" is Debian 13 with more file servers, and "ranks" is Debian 13 with Open MPI, MPICH and PyTorch.
+# The image "linux510" is Debian 12 on Debian 11's kernel. It has Open MPI, which the core has no use for.
+# Every other image that is not named for a suite is Debian 13.
 guest_packages() {
-    if [[ $1 == linux510 ]]; then
-        echo "linux-image-amd64/bullseye ${GUEST_PACKAGES[*]} python3-mpi4py libpmix-dev"
-    elif [[ $1 == servers ]]; then
-        echo "linux-image-amd64 ${GUEST_PACKAGES[*]} samba cifs-utils ceph-mon ceph-osd ceph-mds autofs"
-    elif [[ $1 == ranks ]]; then
-        echo "linux-image-amd64 ${GUEST_PACKAGES[*]} libopenmpi-dev libpmix-dev libmpich-dev python3-torch elfutils"
-    else
-        echo "linux-image-amd64 ${GUEST_PACKAGES[*]}"
-    fi
+    case $1 in
+    linux510) echo "linux-image-amd64/bullseye ${GUEST_PACKAGES[*]} python3-mpi4py libpmix-dev" ;;
+    servers) echo "linux-image-amd64 ${GUEST_PACKAGES[*]} samba cifs-utils ceph-mon ceph-osd ceph-mds autofs" ;;
+    ranks) echo "linux-image-amd64 ${GUEST_PACKAGES[*]} libopenmpi-dev libpmix-dev libmpich-dev python3-torch elfutils" ;;
+    selinux) echo "linux-image-amd64 ${GUEST_PACKAGES[*]} selinux-policy-default policycoreutils auditd" ;;
+    arm64) echo "linux-image-arm64 ${GUEST_PACKAGES[*]}" ;;
+    *) echo "linux-image-amd64 ${GUEST_PACKAGES[*]}" ;;
+    esac
+}
+
+# with_emulator SUITE COMMAND...: lets the command run that image's programs. Since Linux 6.7 a user namespace has its own
+# binfmt_misc, so the host's stays as it is. The namespace maps each id to itself.
+with_emulator() {
+    local holder status=0
+    [[ $1 == arm64 ]] || { "${@:2}"; return; }
+    unshare --user tail --pid=$BASHPID -f /dev/null >/dev/null 2>&1 9>&- &
+    holder=$!
+    while [[ /proc/$holder/ns/user -ef /proc/self/ns/user ]]; do sleep 0.1; done
+    echo '0 0 65536' | tee "/proc/$holder"/{u,g}id_map >/dev/null
+    QEMU_CPU=cortex-a72 nsenter --target "$holder" --user unshare --mount bash -ec '
+        mount -t binfmt_misc none /proc/sys/fs/binfmt_misc
+        cat /usr/lib/binfmt.d/qemu-aarch64.conf >/proc/sys/fs/binfmt_misc/register
+        exec "$@"' - "${@:2}" || status=$?
+    kill "$holder"
+    return "$status"
 }
 
 # The folder's name follows the recipe, so a changed recipe builds a new image.
 image_dir() {
-    local recipe
-    recipe=$({ guest_packages "$1"; cat "$TOP/tests/lab/guest/prepare-image"; } | sha256sum)
+    local recipe files=("$TOP/tests/lab/guest/prepare-image")
+    [[ $1 != selinux ]] || files+=("$TOP"/tests/lab/guest/{prepare-selinux,slurm_adopt.cil} "$TOP/etc/stepfence.cil")
+    recipe=$({ guest_packages "$1"; cat "${files[@]}"; } | sha256sum)
     echo "$CACHE/$1-${recipe:0:10}"
 }
 
-# in_root SUITE COMMAND...: runs at native speed in that root, with the checkout at /src.
+# in_root SUITE COMMAND...: runs in that root without a guest, with the checkout at /src.
 # The mounts are private to the command, so none outlives it.
 in_root() {
-    local root
-    root=$(image_dir "$1")/root
+    local root suite=$1
+    root=$(image_dir "$suite")/root
     shift
-    unshare --mount --pid --fork --kill-child bash -ec '
+    with_emulator "$suite" unshare --mount --pid --fork --kill-child bash -ec '
         mount -t proc proc "$1/proc"
         mount --rbind /dev "$1/dev"
         mount --rbind /sys "$1/sys"
@@ -46,7 +63,7 @@ in_root() {
         fi
         root=$1
         shift
-        exec chroot "$root" env -i PATH=/usr/sbin:/usr/bin HOME=/root "$@"' - "$root" "$@"
+        exec chroot "$root" env -i PATH=/usr/sbin:/usr/bin HOME=/root ${QEMU_CPU:+QEMU_CPU=$QEMU_CPU} "$@"' - "$root" "$@"
 }
 
 image_ensure() {
@@ -57,18 +74,20 @@ image_ensure() {
     rm -rf --one-file-system "$dir"
     mkdir -p "$dir"
     packages=$(guest_packages "$suite" | tr ' ' ,)
-    [[ $suite != @(servers|ranks) ]] || debian=trixie
+    [[ $suite != @(servers|ranks|selinux|arm64) ]] || debian=trixie
+    [[ $suite != arm64 ]] || options=(--architectures=arm64 --skip=check/qemu)
     if [[ $suite == linux510 ]]; then
         debian=bookworm
         options=(--setup-hook='sed -i "/ bookworm main/{p; s/ bookworm / bullseye /}" "$1/etc/apt/sources.list"')
     fi
-    quietly "$dir/bootstrap.log" unshare --mount mmdebstrap --variant=apt --include="$packages" \
+    quietly "$dir/bootstrap.log" with_emulator "$suite" unshare --mount mmdebstrap --variant=apt --include="$packages" \
         --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
         --dpkgopt=force-unsafe-io "${options[@]}" "$debian" "$dir/root" ${STEPFENCE_MIRROR:+"$STEPFENCE_MIRROR"}
     mkdir -p "$dir/root/src"
     ssh-keygen -q -t ed25519 -N '' -C stepfence-lab -f "$dir/key"
     cp "$dir/key.pub" "$dir/root/root/lab.pub"
     quietly "$dir/prepare.log" in_root "$suite" bash /src/tests/lab/guest/prepare-image
+    [[ $suite != selinux ]] || quietly "$dir/selinux.log" in_root "$suite" bash /src/tests/lab/guest/prepare-selinux
     quietly "$dir/mkfs.log" mkfs.ext4 -q -d "$dir/root" "$dir/disk.part" 6G
     mv "$dir/disk.part" "$dir/disk.img"
 }

@@ -8,7 +8,6 @@
 #include "lib/ranks/survey.h"
 
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 /* Each node has one rank in a stack of its own, as a rank has that is caught inside the library. */
@@ -53,7 +52,6 @@ static int survey(char **pids)
 	struct sf_job_processes processes = { 0 };
 	struct sf_ranks ranks = { 0 };
 	struct sf_buf line = { 0 };
-	struct rusage children;
 
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	for (; *pids && SF_GROW(processes); pids++) {
@@ -68,11 +66,7 @@ static int survey(char **pids)
 	sf_answer_write(&ranks, &line);
 	while (wait(NULL) > 0)
 		;
-	getrusage(RUSAGE_CHILDREN, &children);
-	printf("%.3f %zu\n",
-	       sf_own_cpu() + (double)(children.ru_utime.tv_sec + children.ru_stime.tv_sec) +
-		       (double)(children.ru_utime.tv_usec + children.ru_stime.tv_usec) / 1e6,
-	       line.length);
+	printf("%.3f %zu\n", sf_own_cpu(), line.length);
 	SF_EACH(rank, ranks.list)
 		if (rank->state != SF_RANK_COMPUTING || !strstr(rank->frames, "main\n"))
 			return fprintf(stderr, "a rank has no stack: %s", line.data) > 0;

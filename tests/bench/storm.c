@@ -1,6 +1,6 @@
 /*
  * storm FIRST COUNT: reads lines of "CALL [TEXT]", and makes those calls to a real slurmctld, one at a time, for COUNT
- * nodes from nFIRST on.
+ * nodes from nFIRST on. A text that ends in "=" gets the node's number.
  */
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
@@ -20,11 +20,14 @@ static int make(struct call *call, char *node)
 	node_info_msg_t *one_node = NULL;
 	job_info_msg_t *jobs = NULL;
 	update_node_msg_t update;
+	const char *equals = strrchr(call->text, '=');
+	char text[512];
 	int status;
 
+	snprintf(text, sizeof(text), "%s%s", call->text, equals && !equals[1] ? node + 1 : "");
 	slurm_init_update_node_msg(&update);
 	update.node_names = node;
-	*(strcmp(call->kind, "comment") == 0 ? &update.comment : &update.reason) = call->text;
+	*(strcmp(call->kind, "comment") == 0 ? &update.comment : &update.reason) = text;
 	if (strcmp(call->kind, "drain") == 0 || strcmp(call->kind, "down") == 0)
 		update.node_state = call->kind[1] == 'r' ? NODE_STATE_DRAIN : NODE_STATE_DOWN;
 	if (strcmp(call->kind, "node") == 0)

@@ -60,7 +60,7 @@ row() { sed -n "s/^$1  *//p" <<<"$2"; }
     done
 }
 
-# bats test_tags=bookworm-v1
+# bats test_tags=bookworm-v1,full:arm64-v2
 @test "a job that waits for an inode lock names the holder, the holder's job and the device that the holder waits for" {
     g 'lab device; chmod 777 /mnt/slow; echo "<3>I/O error, dev fd0, sector 0 op 0x0:(READ)" >/dev/kmsg'
     holder=$(blocker append:/mnt/slow/log)
@@ -82,7 +82,7 @@ row() { sed -n "s/^$1  *//p" <<<"$2"; }
     printf '# %s\n' "${report//$'\n'/$'\n# '}" >&3
 }
 
-# bats test_tags=full:trixie-v2,full:linux510-v1
+# bats test_tags=full:trixie-v2,full:linux510-v1,full:arm64-v2
 @test "a job that waits for mmap_lock names the holder, the holder's job and the frozen filesystem behind it" {
     holder=$(submit 'echo $$; exec lab-load mmlock 0 /mnt/frozen/mapped')
     wait_for 60 output_has "$holder" ready
@@ -96,7 +96,7 @@ row() { sed -n "s/^$1  *//p" <<<"$2"; }
     matches "$(g stepfence capture --job "$job")" "which job $holder (probably )?holds. Job $holder is waiting in a write to a frozen filesystem"
 }
 
-# bats test_tags=full:trixie-v2,full:linux510-v1
+# bats test_tags=full:trixie-v2,full:linux510-v1,full:arm64-v2
 @test "a wait for a mutex names its holder" {
     g 'lab device; cp /bin/cat /tmp/first; cp /bin/cat /tmp/second; head -c 1 /mnt/slow/data >/dev/null; lab suspend'
     # Two readers of one open file take turns at its position.
@@ -106,7 +106,7 @@ row() { sed -n "s/^$1  *//p" <<<"$2"; }
         'block first mutex null /mnt/slow/data'
 }
 
-# bats test_tags=full:trixie-v2,full:linux510-v1
+# bats test_tags=full:trixie-v2,full:linux510-v1,full:arm64-v2
 @test "of over 200 blocked threads of mixed kinds, at least 90% get their file and none gets a wrong one" {
     g 'lab nfs_many; lab second_disk'
     g 'for round in 1 2 3 4 5 6 7; do for mount in a b c; do

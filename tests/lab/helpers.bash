@@ -28,15 +28,15 @@ restore_without_slurm() {
 teardown() {
     local result=passed
     [[ -z ${BATS_TEST_SKIPPED-} ]] || result=skipped
-    if [[ -z ${BATS_TEST_COMPLETED-} && -z ${BATS_TEST_SKIPPED-} ]]; then
-        result=FAILED
-        g lab logs || tail -n 30 "$GUEST/serial.log"
-    fi
+    [[ -n ${BATS_TEST_COMPLETED-} || $result == skipped ]] || result=FAILED
+    [[ $CELL != selinux-* || $result == skipped ]] || g lab no_denials || result=FAILED
+    [[ $result != FAILED ]] || g lab logs || tail -n 30 "$GUEST/serial.log"
     for other in "$GUEST"/*/; do GUEST=$other guest_stop; done
     guest_stop
     rm -rf "$GUEST"
     echo "== $CELL $(($(grep -c "^== $CELL " "$LAB_WORK/progress") + 1))/$LAB_SCENARIOS $result in $SECONDS s: $BATS_TEST_DESCRIPTION" \
         >>"$LAB_WORK/progress"
+    [[ $result != FAILED ]]
 }
 
 # g COMMAND: runs it in the guest as root.

@@ -47,6 +47,23 @@ Test(child, brings_back_its_result_or_its_error)
 	cr_assert_eq(sf_child_run(SF_POOL_SLURM, 60, quit, NULL, 0, &err), -1);
 }
 
+static int spin(void *data, struct sf_err *err)
+{
+	(void)data;
+	(void)err;
+	while (sf_own_cpu() < 0.2)
+		;
+	return 0;
+}
+
+Test(child, counts_in_the_cpu_time_by_which_the_watcher_paces_its_scans)
+{
+	const double before = sf_own_cpu();
+
+	cr_assert_eq(sf_child_run(SF_POOL_PROC, 200, spin, NULL, 0, NULL), 0);
+	cr_assert_geq(sf_own_cpu() - before, 0.19);
+}
+
 Test(child, is_abandoned_at_its_deadline)
 {
 	cr_assert_eq(sf_child_run(SF_POOL_PROC, 0.05, hang, NULL, 0, NULL), -1);
