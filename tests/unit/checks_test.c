@@ -104,6 +104,17 @@ Test(checks, a_node_that_is_short_of_memory_is_not_the_users_to_fix)
 	cr_assert_str_empty(result.text.message);
 }
 
+Test(checks, a_wait_for_a_dead_device_is_no_shortage_of_memory)
+{
+	reading.memory = (struct sf_cgroup_memory){ .used = 13 << 20, .limit = 1 << 30, .pressure = 59 };
+	cr_assert_eq(ask(&sf_check_memory), SF_NO);
+	reading.cores_used = 0.4;
+	cr_assert_eq(ask(&sf_check_memory), SF_YES, "a step that reclaims at a smaller limit of its own");
+	reading.cores_used = 0;
+	reading.memory.used = 1 << 30;
+	cr_assert_eq(ask(&sf_check_memory), SF_YES);
+}
+
 Test(checks, one_session_per_cpu_is_normal_use_and_a_refused_login_needs_no_hold)
 {
 	job.sessions = 224;

@@ -2,6 +2,7 @@
 #include "watch/checks/wording.h"
 
 #define MB (1024L * 1024)
+#define IDLE_CORES 0.01
 
 static enum sf_tristate check(const struct sf_job_reading *reading, struct sf_check_memory *memory,
 			      struct sf_check_result *result)
@@ -15,9 +16,13 @@ static enum sf_tristate check(const struct sf_job_reading *reading, struct sf_ch
 	/* A job that reads a mapped file once faults too, but never for a page that it has had. */
 	bool rereading = faulting && (reading->refaults_per_second < 0 ||
 				      reading->refaults_per_second * 4 >= reading->faults_per_second);
+	/* The kernel counts a wait to read a page back as pressure, however long that page's device or server hangs. */
+	bool only_waits =
+		reading->faults_per_second < 1 && reading->cores_used >= 0 && reading->cores_used < IDLE_CORES;
+	bool pressed = job_memory->pressure >= (double)reading->config->memory_pressure;
 
 	(void)memory;
-	if (job_memory->pressure < (double)reading->config->memory_pressure && !(rereading && (at_limit || node_short)))
+	if (at_limit || node_short ? !pressed && !rereading : !pressed || only_waits)
 		return SF_NO;
 	sf_buf_printf(&text, "%s",
 		      at_limit   ? "the job thrashes at its memory limit" :
