@@ -41,7 +41,7 @@ with_emulator() {
 # The folder's name follows the recipe, so a changed recipe builds a new image.
 image_dir() {
     local recipe files=("$TOP/tests/lab/guest/prepare-image")
-    [[ $1 != selinux ]] || files+=("$TOP"/tests/lab/guest/{prepare-selinux,slurm_adopt.cil} "$TOP/etc/stepfence.cil")
+    [[ $1 != selinux ]] || files+=("$TOP"/tests/lab/guest/{prepare-selinux,lab.cil} "$TOP/etc/stepfence.cil")
     recipe=$({ guest_packages "$1"; cat "${files[@]}"; } | sha256sum)
     echo "$CACHE/$1-${recipe:0:10}"
 }

@@ -34,7 +34,7 @@ static void choose_site(struct site *site)
 	site->power_saving = below(16) == 0;
 	site->shared_host = true;
 	world.slurm.return_to_service = below(3) == 0;
-	/* ReturnToService=2 after a timeout that undrains looks just like a resume, as docs/outage.md says. */
+	/* ReturnToService=2 after a timeout that undrains looks just like a resume, as docs/incidents.md says. */
 	world.slurm.timeout_undrains = !world.slurm.return_to_service && below(2);
 	if (below(3) == 0)
 		choose_reboots(site);

@@ -1,4 +1,4 @@
-/* The conditions for a reboot that docs/outage.md lists. */
+/* The conditions for a reboot that docs/incidents.md lists. */
 #include "tests/sim/judge/record.h"
 
 /* A minute for the try, and the longest that the last reading and the request can take. */
