@@ -125,14 +125,21 @@ static int64_t v1_oom_kills(const char *top)
 	return sum;
 }
 
+/* With AllowedRAMSpace over 100, Slurm has the kernel throttle the job at memory.high, below memory.max. */
+static int64_t v2_memory_limit(const char *dir)
+{
+	const int64_t high = sf_file_number(dir, "memory.high"), most = sf_file_number(dir, "memory.max");
+
+	return high > 0 && (most < 0 || high < most) ? high : most;
+}
+
 struct sf_cgroup_memory sf_cgroup_memory(struct sf_counters counters)
 {
 	const char *dir = counters.place->job;
 
 	if (counters.place->version == 2)
 		return (struct sf_cgroup_memory){ sf_pressure(dir, "memory"), sf_file_number(dir, "memory.current"),
-						  sf_file_number(dir, "memory.max"),
-						  sf_file_number(dir, "memory.swap.current"),
+						  v2_memory_limit(dir), sf_file_number(dir, "memory.swap.current"),
 						  sf_file_field(dir, "memory.events", "oom_kill ") };
 	dir = counters.memory_dir;
 	if (!*dir)

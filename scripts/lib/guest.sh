@@ -123,8 +123,9 @@ guest_stop() {
 
 # The cached state of a cell just after boot. It holds for one QEMU, accelerator and version of this file.
 booted_dir() {
-    local recipe
-    recipe=$({ qemu-system-x86_64 --version; accelerator; clock_options; echo "${LAB_MEGABYTES-}"; declare -f machine guest_launch; } | sha256sum)
+    local recipe qemu
+    read -r qemu _ < <(machine)
+    recipe=$({ "$qemu" --version; accelerator; clock_options; echo "${LAB_MEGABYTES-}"; declare -f machine guest_launch; } | sha256sum)
     echo "$(cell_image)/$CELL-${recipe:0:10}"
 }
 

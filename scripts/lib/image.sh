@@ -24,9 +24,9 @@ guest_packages() {
 # with_emulator SUITE COMMAND...: lets the command run that image's programs. Since Linux 6.7 a user namespace has its own
 # binfmt_misc, so the host's stays as it is. The namespace maps each id to itself.
 with_emulator() {
-    local holder status=0
+    local holder parent=$BASHPID status=0
     [[ $1 == arm64 ]] || { "${@:2}"; return; }
-    unshare --user tail --pid=$BASHPID -f /dev/null >/dev/null 2>&1 9>&- &
+    unshare --user tail --pid="$parent" -f /dev/null >/dev/null 2>&1 9>&- &
     holder=$!
     while [[ /proc/$holder/ns/user -ef /proc/self/ns/user ]]; do sleep 0.1; done
     echo '0 0 65536' | tee "/proc/$holder"/{u,g}id_map >/dev/null

@@ -4,6 +4,7 @@
 #include "lib/kernel/cgroup.h"
 #include "lib/kernel/host.h"
 #include "lib/kernel/kernel_log.h"
+#include "lib/kernel/load.h"
 #include "lib/kernel/mounts.h"
 #include "lib/kernel/procfs.h"
 #include "lib/slurm/slurmd.h"
@@ -148,4 +149,16 @@ Test(sysrq, is_skipped_only_for_many_stacks_on_a_loud_serial_console)
 	cr_assert_not(sf_sysrq_would_flood(serial, 4, 300));
 	cr_assert_not(sf_sysrq_would_flood(serial, 7, 20));
 	cr_assert_not(sf_sysrq_would_flood("tty0  -WU (EC p  ) 4:1\n", 7, 300));
+}
+
+Test(cgroup_memory, has_the_limit_at_which_the_job_is_throttled, .init = scratch_begin, .fini = scratch_end)
+{
+	struct sf_place place = { .version = 2 };
+
+	SF_SET(place.job, "%s", scratch("job"));
+	put("job/memory.max", "2000\n");
+	put("job/memory.high", "max\n");
+	cr_assert_eq(sf_cgroup_memory((struct sf_counters){ .place = &place }).limit, 2000);
+	put("job/memory.high", "1000\n");
+	cr_assert_eq(sf_cgroup_memory((struct sf_counters){ .place = &place }).limit, 1000);
 }
