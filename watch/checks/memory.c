@@ -2,7 +2,7 @@
 #include "watch/checks/wording.h"
 
 #define MB (1024L * 1024)
-#define IDLE_CORES 0.01
+#define IDLE_CORES 0.1
 
 static enum sf_tristate check(const struct sf_job_reading *reading, struct sf_check_memory *memory,
 			      struct sf_check_result *result)
@@ -17,8 +17,7 @@ static enum sf_tristate check(const struct sf_job_reading *reading, struct sf_ch
 	bool rereading = faulting && (reading->refaults_per_second < 0 ||
 				      reading->refaults_per_second * 4 >= reading->faults_per_second);
 	/* The kernel counts a wait to read a page back as pressure, however long that page's device or server hangs. */
-	bool only_waits =
-		reading->faults_per_second < 1 && reading->cores_used >= 0 && reading->cores_used < IDLE_CORES;
+	bool only_waits = reading->faults_per_second < 1 && reading->cores_used < IDLE_CORES;
 	bool pressed = job_memory->pressure >= (double)reading->config->memory_pressure;
 
 	(void)memory;
