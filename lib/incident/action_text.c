@@ -198,13 +198,16 @@ void sf_describe_drain(struct sf_incident *incident, const struct sf_config *con
 	const struct sf_node_drain *drain = &incident->drain;
 	enum sf_action done = drain->downed ? SF_ACTION_DOWNED : drain->drained ? SF_ACTION_DRAINED : SF_ACTION_PENDING;
 	const bool for_other = drain->downed && incident->state.hung;
+	/* The node machine may not have stepped since this incident opened. */
+	const bool is_new = incident->state.phase == SF_INCIDENT_OPENED && drain->phase == SF_NODE_DRAINED &&
+			    sf_objection_class(&drain->objection) == SF_OBJECTION_IS_LOCAL;
+	const struct sf_objection objection = is_new ? SF_OBJECTION(COLLECTING) : drain->objection;
 
 	done = own_part(incident, done);
 	describe(incident, done,
 		 drain_text(drain, done,
-			    for_other && drain->phase == SF_NODE_DRAINED ?
-				    "" :
-				    objection_text(&drain->objection, config).text));
+			    for_other && drain->phase == SF_NODE_DRAINED ? "" :
+									   objection_text(&objection, config).text));
 	describe_reboot(incident, config);
 }
 

@@ -1,6 +1,7 @@
 #include "tests/unit/support.h"
 
 #include "lib/evidence/progress.h"
+#include "lib/incident/action_text.h"
 #include "lib/incident/archive.h"
 #include "lib/incident/incident_json.h"
 #include "lib/incident/store.h"
@@ -36,6 +37,19 @@ Test(incident, a_step_is_covered_in_the_queue_and_in_its_incident)
 	cr_assert(sf_store_covers("n1", 812, 100) && sf_store_covers("n1", 812, 101));
 	cr_assert_not(sf_store_covers("n1", 81, 0));
 	cr_assert_not(sf_store_covers("n2", 812, 0));
+}
+
+Test(incident, does_not_begin_with_what_stood_against_down_before_it_opened)
+{
+	SF_AUTO(sf_incident_free) struct sf_incident incident = { 0 };
+	const struct sf_config config = { 0 };
+
+	open_incident(&incident, "n1", 812, 100);
+	incident.drain.phase = SF_NODE_DRAINED;
+	incident.drain.drained = true;
+	incident.drain.objection = SF_OBJECTION(ONLY_HUNG_MOUNT);
+	sf_describe_drain(&incident, &config);
+	cr_assert_str_eq(incident.action_text, "Drained, not downed: stepfence is still taking the evidence.");
 }
 
 Test(incident, an_earlier_reason_is_kept_byte_for_byte)
