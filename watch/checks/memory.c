@@ -19,9 +19,10 @@ static enum sf_tristate check(const struct sf_job_reading *reading, struct sf_ch
 	/* The kernel counts a wait to read a page back as pressure, however long that page's device or server hangs. */
 	bool only_waits = reading->faults_per_second < 1 && reading->cores_used < IDLE_CORES;
 	bool pressed = job_memory->pressure >= (double)reading->config->memory_pressure;
+	bool holds = at_limit || node_short ? pressed || rereading : pressed && !only_waits;
 
 	(void)memory;
-	if (at_limit || node_short ? !pressed && !rereading : !pressed || only_waits)
+	if (!holds)
 		return SF_NO;
 	sf_buf_printf(&text, "%s",
 		      at_limit   ? "the job thrashes at its memory limit" :
