@@ -4,7 +4,13 @@ load helpers
 
 SELF_SERVED='unshare -Urm lab-fuse self'
 
-with_slurms_timers() { g lab set KillWait=30 UnkillableStepTimeout=60 "$@"; }
+# From 24.05 to 25.05.0, an extern step that ends just as KillWait does can deadlock in step_terminate_monitor_stop(),
+# and Slurm then drains the node by itself. So those versions run these scenarios without an extern step.
+with_slurms_timers() {
+    slurm_is_before 24.05 || ! slurm_is_before 25.11 || set -- PrologFlags= "$@"
+    g lab set KillWait=30 UnkillableStepTimeout=60 "$@"
+}
+
 never_drained() { lacks 'Kill task failed' g cat /var/log/slurm/slurmctld.log; }
 serving() { equals "$(job_output "$1" | grep -c serving)" "$2"; }
 record_of() { g 'cat /var/log/stepfence/jobs/*' | jq -s -c "map(select(.job_id == $1) | $2)"; }
@@ -159,7 +165,8 @@ while :; do date +%s >/work/now && mv /work/now /work/alive; sleep 1; done"
 
 # bats test_tags=trixie-v2,bookworm-v1
 @test "the kill is completed for a slurmstepd that cannot act, and spares it, the neighbour and the epilog" {
-    epilog_is 'sleep 5; touch /work/epilog.$SLURM_JOB_ID' KillWait=5 UnkillableStepTimeout=60
+    put /usr/local/bin/epilog $'#!/bin/sh\nsleep 5; touch /work/epilog.$SLURM_JOB_ID'
+    with_slurms_timers KillWait=5 Epilog=/usr/local/bin/epilog
     neighbour=$(neighbour_job)
     job=$(submit 'for i in $(seq 20); do sleep 900 & done; echo started; wait')
     wait_for 60 output_has "$job" started
