@@ -66,4 +66,4 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "Jobs on {{ $labels.node }} should have a cap and have none. Run 'stepfence doctor' there."
+          summary: "Jobs on {{ $labels.node }} should have a cap and have none. Run 'stepfence doctor' there. A job that started while the settings had a mistake never gets a cap."

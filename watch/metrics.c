@@ -4,6 +4,7 @@
 #include "lib/evidence/hung_mount.h"
 #include "lib/incident/incident_json.h"
 #include "lib/incident/store.h"
+#include "lib/jobs/pids.h"
 
 #include <time.h>
 
@@ -64,7 +65,7 @@ void sf_metrics_free(struct sf_metrics *metrics)
 static bool is_enforced(const struct sf_job *job)
 {
 	SF_EACH(step, job->steps)
-		if (!step->counted && !step->ended)
+		if ((!step->counted || step->limit == SF_LIMIT_UNWRITTEN) && !step->ended)
 			return false;
 	return job->limits.mode == SF_CAP_ENFORCE;
 }

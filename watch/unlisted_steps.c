@@ -66,7 +66,7 @@ static int describe(struct sf_job *job, const struct sf_config *node_config, str
 		return -1;
 	sf_identity_set(&identity, SF_SELECTOR_NODE, job->node);
 	sf_identity_look_up(job->id, ASK_SECONDS, sf_config_copy_of, &identity, &config, NULL);
-	sf_job_take_settings(job, &config);
+	sf_job_assume_settings(job, &config);
 	job->uid = owner.uid;
 	job->started = owner.start_date;
 	job->node_count = SF_MAX(owner.node_count, 1);
@@ -94,7 +94,7 @@ static int add_to_register(struct sf_job *job, void *data, struct sf_err *err)
 
 	(void)err;
 	sf_host_read(&host);
-	if (is_new && cap == SF_UNSET && job->limits.mode == SF_CAP_ENFORCE)
+	if (is_new && cap == SF_UNSET && job->meant_mode == SF_CAP_ENFORCE)
 		job->limits.mode = job->meant_mode = SF_CAP_OBSERVE;
 	if (cap == SF_UNSET || job->steps.n == listed)
 		return 0;

@@ -38,6 +38,9 @@ struct sf_pace {
 /* Brings every job's limits up to date, and lists the jobs in node.holdings. */
 struct sf_pace sf_caps_keep(struct sf_watcher *watcher);
 
+/* A looser cap is never taken back, so an edit counts only if the settings are still the same after this time. */
+#define SF_SETTLE_SECONDS 5
+
 /* round.c: checks the node, and every job in node.holdings. */
 void sf_round(struct sf_watcher *watcher);
 /* Checks only the limits of the jobs that have news, and ends those that are over. */

@@ -110,15 +110,18 @@ static bool follow_slurmd(struct sf_watcher *watcher)
 	return watcher->slurmd && watcher->slurmd != before;
 }
 
-static void reload(struct sf_config *config)
+/* Returns the seconds until the next time. An edit is read again before it counts, which also renews the copies. */
+static double reload(struct sf_config *config)
 {
 	const struct sf_err before = config->first_problem;
+	const uint32_t fingerprint = config->fingerprint;
 
 	sf_config_load_with_deadline(config, false);
 	if (config->problems && strcmp(before.text, config->first_problem.text) != 0)
 		sf_config_log_complaint(config->first_problem.text);
 	else if (!config->problems && before.text[0])
 		sf_log(LOG_NOTICE, "the settings are correct again");
+	return config->fingerprint == fingerprint ? CONFIG_SECONDS : SF_SETTLE_SECONDS - 1;
 }
 
 /* A hook that found the run folder full has left its incident in ReportDir alone. Returns whether one may yet. */
@@ -168,8 +171,11 @@ int sf_work(void *data, struct sf_err *err)
 			sf_identity_sweep();
 			sf_findings_sweep();
 		}
-		if (is_due(&config_due, CONFIG_SECONDS))
-			reload(&watcher.config);
+		if (sf_now() >= config_due) {
+			const double pause = reload(&watcher.config);
+
+			config_due = sf_now() + pause;
+		}
 
 		bool round = is_due(&round_due, (double)watcher.config.watch_interval - 0.05);
 		bool no_room = await_room(&watcher.config);

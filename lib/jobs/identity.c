@@ -83,6 +83,15 @@ void sf_job_take_settings(struct sf_job *job, const struct sf_config *config)
 			job->own_values[key - sf_keys] = (int32_t)sf_config_number(config, key);
 }
 
+void sf_job_assume_settings(struct sf_job *job, const struct sf_config *config)
+{
+	sf_job_take_settings(job, config);
+	/* The job gets the cap that its cgroups have. These settings then count as an edit, which can only loosen it.
+	 */
+	if (job->limits.mode != SF_CAP_ENFORCE)
+		job->fingerprint = ~config->fingerprint;
+}
+
 void sf_job_follow_settings(struct sf_job *job, const struct sf_config *config)
 {
 	/* The settings with which a job has started count as soon as it is known which of their lines apply. */

@@ -13,6 +13,8 @@ void sf_identity_sweep(void);
 
 /* Stores in a new job what it keeps of settings that were loaded for it. */
 void sf_job_take_settings(struct sf_job *job, const struct sf_config *config);
+/* The same for a running job that the register lacks, which may have started under other settings. */
+void sf_job_assume_settings(struct sf_job *job, const struct sf_config *config);
 /* The same for a job that runs. Its cap only becomes looser, and settings with a mistake change nothing. */
 void sf_job_follow_settings(struct sf_job *job, const struct sf_config *config);
 /* Lays the job's own settings over the node's. */

@@ -43,7 +43,7 @@ int sf_pids_prepare(struct sf_job *job, struct sf_step *step, struct sf_err *err
 		job->found_cap = SF_MAX(sf_file_number(job->pids_dir, "pids.max"), 0);
 	step->counted = status == 0;
 	/* A requeued job can be given the cgroup that it left behind. */
-	step->limit = -2;
+	step->limit = SF_LIMIT_UNWRITTEN;
 	step->refusals =
 		step->counted ? sf_pids_tree_refusals(&tree, sf_pids_tree_counter(&tree, step->id).text, false) : 0;
 	return status;

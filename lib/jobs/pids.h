@@ -12,6 +12,9 @@ struct sf_pids_tree sf_pids_tree_of(const struct sf_job *job);
 int sf_pids_prepare(struct sf_job *job, struct sf_step *step, struct sf_err *err);
 /* On v1, notes the folders that count the job's memory and CPU, which only the cgroups of one of its tasks show. */
 void sf_pids_note_counters(struct sf_job *job, pid_t task);
+/* A step's limit until its pids.max has been written. */
+#define SF_LIMIT_UNWRITTEN (-2)
+
 /* Takes up the counters and the limits that the steps have already. Returns the cap that those amount to, or SF_UNSET.
  */
 int64_t sf_pids_take_over(struct sf_job *job);

@@ -76,4 +76,4 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, node: a }
             exp_annotations:
-              summary: "Jobs on a should have a cap and have none. Run 'stepfence doctor' there."
+              summary: "Jobs on a should have a cap and have none. Run 'stepfence doctor' there. A job that started while the settings had a mistake never gets a cap."

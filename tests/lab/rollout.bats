@@ -40,6 +40,26 @@ gets() { between "$(got "$job" threads)" "$1" "$2"; }
     equals "$(job_output "$job" | sed -n '/got 100/,$s/^threads got //p' | sort -u)" 100
 }
 
+@test "half of an included file on a file server changes no running job, although the watcher has copied it" {
+    g 'lab nfs actimeo=0; printf "CapMode=observe PidsBase=40 PidsPerCPU=0\nNodeName=lab CapMode=enforce\n" | tee /work/whole >/export/site.conf'
+    configure "'Include /mnt/nfs/site.conf'"
+    wait_for 30 g 'grep -q enforce /run/stepfence/copy.*'
+    job=$(neighbour_job)
+    g 'head -n 1 /work/whole >/mnt/nfs/site.conf
+        timeout 60 sh -c "while grep -q enforce /run/stepfence/copy.*; do sleep 0.2; done" && cat /work/whole >/mnt/nfs/site.conf'
+    is_enforced() { equals "$(status_of "$job" .cap_mode)" enforce; }
+    stays 25 is_enforced
+}
+
+@test "a raised cap reaches a running job while the name service is down" {
+    settings 'PidsBase=40 PidsPerCPU=0' 'Group=audio PidsBase=50'
+    job=$(submit 'while sleep 3; do LOAD_EXIT=1 lab-load threads 100; done')
+    wait_for 60 gets 20 39
+    g "sed -i '/^alice:/d; /^audio:/d' /etc/passwd /etc/group"
+    settings 'PidsBase=300 PidsPerCPU=0' 'Group=audio PidsBase=50'
+    wait_for 60 gets 100 100
+}
+
 @test "the guide leads from observing to one partition, to the whole cluster, and back" {
     g "echo 'PartitionName=short Nodes=ALL State=UP' >>/etc/slurm/slurm.conf; lab restart"
     cap='PidsBase=40 PidsPerCPU=0'

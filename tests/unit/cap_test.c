@@ -173,6 +173,26 @@ Test(cap, a_running_job_follows_an_edit_only_where_that_loosens_its_cap)
 	cr_assert(job.limits.mode == SF_CAP_OBSERVE && job.meant_mode == SF_CAP_OBSERVE);
 }
 
+Test(cap, a_job_that_was_found_running_is_not_capped_once_its_lines_are_known)
+{
+	struct sf_job job = { .id = 1, .cpus = 4 };
+	struct sf_config config = settings_of("PidsBase=100");
+
+	config.undecided = SF_SELECTS(USER);
+	sf_job_assume_settings(&job, &config);
+	edit(&job, "PidsBase=100");
+	cr_assert(!job.undecided && job.limits.mode == SF_CAP_OBSERVE);
+}
+
+Test(cap, a_job_that_was_found_with_a_cap_is_due_for_an_earlier_change_to_observe)
+{
+	struct sf_job job = { .id = 1, .cpus = 4 };
+	const struct sf_config config = settings_of("CapMode=observe");
+
+	sf_job_assume_settings(&job, &config);
+	cr_assert_neq(job.fingerprint, config.fingerprint);
+}
+
 Test(cap, a_job_that_started_under_a_mistake_is_never_capped_and_shows_that_it_should_be)
 {
 	struct sf_job job = { .cpus = 4 };

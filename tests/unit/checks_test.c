@@ -109,6 +109,8 @@ Test(checks, a_wait_for_a_dead_device_is_no_shortage_of_memory)
 	reading.memory = (struct sf_cgroup_memory){ .used = 13 << 20, .limit = 1 << 30, .pressure = 59 };
 	reading.cores_used = 0.03;
 	cr_assert_eq(ask(&sf_check_memory), SF_NO);
+	reading.cores_used = -1;
+	cr_assert_eq(ask(&sf_check_memory), SF_UNKNOWN, "a watcher's first reading has no rates");
 	reading.cores_used = 0.4;
 	cr_assert_eq(ask(&sf_check_memory), SF_YES, "a step that reclaims at a smaller limit of its own");
 	reading.cores_used = 0;

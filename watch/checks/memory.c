@@ -23,7 +23,7 @@ static enum sf_tristate check(const struct sf_job_reading *reading, struct sf_ch
 
 	(void)memory;
 	if (!holds)
-		return SF_NO;
+		return pressed && reading->cores_used < 0 ? SF_UNKNOWN : SF_NO;
 	sf_buf_printf(&text, "%s",
 		      at_limit   ? "the job thrashes at its memory limit" :
 		      node_short ? "the node is short of memory" :
