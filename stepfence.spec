@@ -13,7 +13,7 @@
 %undefine _strict_symbol_defs_build
 
 Name:           stepfence
-Version:        0.3.0
+Version:        0.4.0
 Release:        1.slurm%{slurm_series}%{?dist}
 Summary:        Keeps one job from taking down a Slurm node
 License:        GPL-2.0-or-later
