@@ -25,6 +25,16 @@ restore_without_slurm() {
     g "date -s @$(date +%s) >/dev/null"
 }
 
+install_tree() { guest_ssh 'tar -C / --keep-directory-symlink -xmf - ./usr' 3>&-; }
+
+# start_with_tree FOLDER: for a scenario's own setup: Slurm runs with the stepfence that is installed below that folder.
+start_with_tree() {
+    restore_without_slurm
+    guest_ssh 'tar -C / -xmf - ./usr/local ./etc/slurm' <"$LAB_WORK/$CELL.tar" 3>&-
+    tar -C "$1" -cf - . | install_tree
+    g lab install
+}
+
 teardown() {
     local result=passed
     [[ -z ${BATS_TEST_SKIPPED-} ]] || result=skipped
@@ -241,4 +251,10 @@ slurm_since() { ! slurm_is_before "$1" || skip "Slurm $(slurm_series) does not h
 # doctor_sees CHECK RESULT TEXT [COMMAND PREFIX]
 doctor_sees() {
     contains "$(g "${4-} stepfence doctor --json" | jq -r ".checks[] | select(.name == \"$1\") | \"\(.result): \(.text) \(.fix)\"")" "$2: $3"
+}
+
+passes_selftest() {
+    local printed
+    printed=$(g srun --max-pids=50 stepfence selftest) || complain 'selftest to exit 0' "$printed" || return
+    equals "$(awk '$1 == "pass" { print $2 }' <<<"$printed" | xargs)" 'plugin cap watcher slurmstepd hook'
 }

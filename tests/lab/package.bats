@@ -18,6 +18,7 @@ setup() {
     g 'echo optional stepfence.so >/etc/slurm/plugstack.conf; lab set UnkillableStepProgram=/usr/sbin/stepfence-unkillable'
     wait_for 20 g stepfence doctor
     equals "$(g stepfence doctor --json | jq -r '.checks[] | select(.name | test("^(plugstack|build|hook|watcher)$")).result' | xargs)" 'pass pass pass pass'
+    passes_selftest
     configure PidsBase=50 PidsPerCPU=0
 
     job=$(job_with_two_steps upgraded)

@@ -2,8 +2,6 @@
 # An upgrade from an earlier release, under a running job and an open incident.
 load helpers
 
-install_tree() { guest_ssh 'tar -C / --keep-directory-symlink -xmf - ./usr' 3>&-; }
-
 setup() { :; }
 
 start_on_release() {
@@ -17,10 +15,7 @@ start_on_release() {
         (quietly "$LAB_WORK/release.log" "$root$folder/source/autogen.sh")
         (quietly "$LAB_WORK/release.log" in_root "${CELL%-*}" bash /src/tests/lab/guest/release "$folder")
     fi
-    restore_without_slurm
-    guest_ssh 'tar -C / -xmf - ./usr/local ./etc/slurm' <"$LAB_WORK/$CELL.tar" 3>&-
-    tar -C "$root$folder/stage" -cf - . | install_tree
-    g lab install
+    start_with_tree "$root$folder/stage"
 }
 
 @test "after an upgrade from 0.2.0 the incident carries on, the job keeps its cap, and AutoResume brings the node back" {
