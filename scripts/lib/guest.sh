@@ -129,8 +129,8 @@ booted_dir() {
     echo "$(cell_image)/$CELL-${recipe:0:10}"
 }
 
-# cell_prepare WORK: leaves in WORK/CELL a saved guest with this checkout installed and Slurm running.
-cell_prepare() (
+# cell_build WORK: brings the cell's cached image, build and booted guest up to date, and packs the build as WORK/CELL.tar.
+cell_build() (
     local booted
     trap guest_stop EXIT
     mkdir -p "$CACHE"
@@ -151,10 +151,15 @@ cell_prepare() (
         rm -rf "$booted"
         mv "$GUEST" "$booted"
     fi
-    exec 9>&-
+)
+
+# cell_prepare WORK: leaves in WORK/CELL a saved guest with this checkout installed and Slurm running.
+cell_prepare() (
+    cell_build "$1"
+    trap guest_stop EXIT
     say "starting Slurm in $CELL"
     GUEST=$1/$CELL
-    guest_restore "$booted"
+    guest_restore "$(booted_dir)"
     guest_ssh "date -s @$(date +%s) >/dev/null; tar -C / --keep-directory-symlink -xmf - && lab install" <"$1/$CELL.tar"
     guest_save
 )

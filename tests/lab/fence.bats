@@ -2,7 +2,7 @@
 # The hook and the watcher, on tasks that really cannot be killed.
 load helpers
 
-# bats test_tags=trixie-v2,bookworm-v2,bookworm-v1
+# bats test_tags=trixie-v2,bookworm-v1,full:bookworm-v2
 @test "a stuck job alone on its node downs it, with our reason and the evidence" {
     put /usr/local/bin/notify $'#!/bin/sh\ncat >>/var/log/notified'
     configure NotifyProgram=/usr/local/bin/notify
@@ -35,7 +35,7 @@ load helpers
     matches "$(g stepfence report)" "-$job +lab +cleared"
 }
 
-# bats test_tags=trixie-v2,bookworm-v2,bookworm-v1
+# bats test_tags=trixie-v2,bookworm-v1,full:bookworm-v2
 @test "with a neighbour the node is drained, and downed only once the neighbour has finished" {
     neighbour=$(neighbour_job)
     job=$(stuck_job)
@@ -90,7 +90,6 @@ start_idle_salloc() {
     quiet_neighbour_holds_off_down SUSPENDED
 }
 
-# bats test_tags=trixie-v2
 @test "a node that the administrator resumes is left alone" {
     neighbour=$(neighbour_job)
     job=$(stuck_job)

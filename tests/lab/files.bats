@@ -9,7 +9,7 @@ captured() { g stepfence capture --json "$@"; }
 place_is() { equals "$(jq -r '[.cause, .where.mount, .where.server, .where.file] | join(" ")' <<<"$1")" "$2"; }
 row() { sed -n "s/^$1  *//p" <<<"$2"; }
 
-# bats test_tags=trixie-v2,bookworm-v2,full:linux510-v1
+# bats test_tags=trixie-v2,full:bookworm-v2,full:linux510-v1
 @test "jobs blocked in six kinds of call on three mounts of a silent NFS server each get their mount, server and file" {
     declare -A jobs mounts=([open]=a [stat]=b [read]=c [fault]=b [close]=c [exit]=a)
     g lab nfs_many

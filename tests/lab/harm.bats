@@ -56,7 +56,7 @@ het_job_outlasts_incident() {
 # Slurm starts a reboot or a power-down by itself once the job has left COMPLETING, and this epilog holds that off.
 LONG_EPILOG='until [ -e /work/release ]; do sleep 1; done'
 
-# bats test_tags=bookworm-v1
+# bats test_tags=full:bookworm-v1
 @test "a pending reboot does not start because of a DOWN" {
     g lab rebootable
     epilog_is "$LONG_EPILOG"

@@ -18,7 +18,6 @@ load helpers
     wait_for 90 action_is "$job" 'resumed once it had cleared'
 }
 
-# bats test_tags=trixie-v2
 @test "a step that sticks while ResumeCheckProgram runs keeps the node out of service" {
     put /usr/local/bin/check $'#!/bin/sh\n[ ! -e /work/2 ] || exit 0\nfsfreeze -f /mnt/frozen; touch /work/2; sleep 20'
     configure AutoResume=yes ResumeCheckProgram=/usr/local/bin/check
@@ -66,7 +65,7 @@ load helpers
     matches "$(g stepfence report "$job")" 'Cleared [1-9][0-9]s after'
 }
 
-# bats test_tags=bookworm-v2
+# bats test_tags=full:bookworm-v2
 @test "after a DOWN, AutoResume waits for the job's epilog" {
     epilog_is 'touch /work/epilog; until [ -e /work/release ]; do sleep 1; done'
     configure AutoResume=yes
