@@ -45,8 +45,8 @@ gets() { between "$(got "$job" threads)" "$1" "$2"; }
     configure "'Include /mnt/nfs/site.conf'"
     wait_for 30 g 'grep -q enforce /run/stepfence/copy.*'
     job=$(neighbour_job)
-    g 'head -n 1 /work/whole >/mnt/nfs/site.conf
-        timeout 60 sh -c "while grep -q enforce /run/stepfence/copy.*; do sleep 0.2; done" && cat /work/whole >/mnt/nfs/site.conf'
+    g 'head -n 1 /work/whole >/export/site.conf
+        timeout 60 sh -c "while grep -q enforce /run/stepfence/copy.*; do sleep 0.2; done" && cat /work/whole >/export/site.conf'
     is_enforced() { equals "$(status_of "$job" .cap_mode)" enforce; }
     stays 25 is_enforced
 }
