@@ -15,8 +15,8 @@
 static struct sf_names due;
 static uint32_t fingerprint; /* that the worker has read */
 
-/* How to tell which lines select a job. Only the groups that the job's last settings named have been looked up. */
-enum means { BY_WHAT_IS_KNOWN, BY_LOOKING_UP, BY_KNOWN_GROUPS };
+/* How to tell which lines select a job. Only the names that the job's last settings needed have been looked up. */
+enum means { BY_WHAT_IS_KNOWN, BY_LOOKING_UP, BY_KNOWN_NAMES };
 
 struct update {
 	struct sf_config config;
@@ -27,14 +27,13 @@ static int follow(struct sf_job *job, void *data, struct sf_err *err)
 {
 	const struct update *update = data;
 	const bool was_undecided = job->undecided;
-	const uint32_t before = job->fingerprint;
 
 	(void)err;
 	if (job->id)
 		sf_job_follow_settings(job, &update->config);
 	/* The job is then tried again. */
-	if (update->means == BY_KNOWN_GROUPS)
-		job->fingerprint = before;
+	if (update->means == BY_KNOWN_NAMES)
+		job->fingerprint = ~update->config.fingerprint;
 	if (was_undecided && !job->undecided)
 		sf_log(LOG_NOTICE, "job %u on %s now has its settings, with CapMode=%s", job->id, job->node,
 		       sf_cap_modes[job->limits.mode]);
@@ -50,7 +49,9 @@ static bool update_job(const char *entry, enum means means)
 	struct sf_config *config = &update.config;
 	struct sf_word uid;
 
-	if (sf_job_read(entry, &job, NULL) < 0)
+	/* A job that has yet to get its first settings could be given too low a cap by a guess. */
+	if (sf_job_read(entry, &job, NULL) < 0 ||
+	    (means == BY_KNOWN_NAMES && (job.undecided || job.fingerprint == fingerprint)))
 		return true;
 	sf_identity_load(entry, &identity);
 	sf_identity_set(&identity, SF_SELECTOR_NODE, job.node);
@@ -59,7 +60,9 @@ static bool update_job(const char *entry, enum means means)
 
 	const unsigned known_groups = identity.complete & SF_SELECTS(GROUP);
 
-	if (job.fingerprint != fingerprint && means != BY_KNOWN_GROUPS)
+	if (means == BY_KNOWN_NAMES)
+		identity.complete |= SF_SELECTS(USER) | SF_SELECTS(GROUP);
+	else if (job.fingerprint != fingerprint)
 		identity.complete &= ~known_groups;
 	sf_config_load(config, &(struct sf_config_query){ .identity = &identity, .locate = sf_config_copy_of });
 	if (config->undecided && means == BY_LOOKING_UP) {
@@ -92,7 +95,7 @@ static int update_jobs(void *data, struct sf_err *err)
 		if (update_job(entries->at[i].text, BY_LOOKING_UP) || has_failed)
 			continue;
 		has_failed = true;
-		update_each(entries, BY_KNOWN_GROUPS);
+		update_each(entries, BY_KNOWN_NAMES);
 	}
 	return 0;
 }

@@ -17,6 +17,7 @@
 #include <sys/prctl.h>
 
 #define CONFIG_SECONDS 30
+#define REREAD_SECONDS (SF_SETTLE_SECONDS - 1)
 #define SITE_SECONDS 30
 #define SITE_INTERVAL 600
 #define RECOVERY_SECONDS 5
@@ -121,7 +122,7 @@ static double reload(struct sf_config *config)
 		sf_config_log_complaint(config->first_problem.text);
 	else if (!config->problems && before.text[0])
 		sf_log(LOG_NOTICE, "the settings are correct again");
-	return config->fingerprint == fingerprint ? CONFIG_SECONDS : SF_SETTLE_SECONDS - 1;
+	return config->fingerprint == fingerprint ? CONFIG_SECONDS : REREAD_SECONDS;
 }
 
 /* A hook that found the run folder full has left its incident in ReportDir alone. Returns whether one may yet. */
@@ -155,7 +156,7 @@ int sf_work(void *data, struct sf_err *err)
 	const bool detached = *(const bool *)data;
 	static struct sf_watcher watcher = { .audience = { &watcher.config, SF_UNKNOWN },
 					     .node.config = &watcher.config };
-	double config_due = sf_now() + CONFIG_SECONDS, round_due = 0, sweep_due = 0;
+	double config_due = sf_now() + REREAD_SECONDS, round_due = 0, sweep_due = 0;
 	bool had_incidents = false, has_news = true;
 
 	prctl(PR_SET_NAME, "stepfence-watch");

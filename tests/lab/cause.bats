@@ -134,7 +134,7 @@ report() { g stepfence report "$1"; }
     stays 8 node_is '.*DRAIN'
 }
 
-# bats test_tags=full:bookworm-v1
+# bats test_tags=bookworm-v1
 @test "with AutoResume, a node that only we drained is resumed if the site's check passes" {
     put /usr/local/bin/check $'#!/bin/sh\njq -e .cleared && [ ! -e /work/sick ]'
     configure AutoResume=yes ResumeCheckProgram=/usr/local/bin/check

@@ -49,6 +49,9 @@ gets() { between "$(got "$job" threads)" "$1" "$2"; }
         timeout 60 sh -c "while grep -q enforce /run/stepfence/copy.*; do sleep 0.2; done" && cat /work/whole >/export/site.conf'
     is_enforced() { equals "$(status_of "$job" .cap_mode)" enforce; }
     stays 25 is_enforced
+    g 'head -n 1 /work/whole >/export/site.conf; pkill -x stepfence-watch
+        timeout 60 sh -c "while grep -q enforce /run/stepfence/copy.*; do sleep 0.2; done" && cat /work/whole >/export/site.conf'
+    stays 25 is_enforced
 }
 
 @test "a raised cap reaches a running job while the name service is down" {
@@ -56,7 +59,7 @@ gets() { between "$(got "$job" threads)" "$1" "$2"; }
     job=$(submit 'while sleep 3; do LOAD_EXIT=1 lab-load threads 100; done')
     wait_for 60 gets 20 39
     g "sed -i '/^alice:/d; /^audio:/d' /etc/passwd /etc/group"
-    settings 'PidsBase=300 PidsPerCPU=0' 'Group=audio PidsBase=50'
+    settings 'PidsBase=300 PidsPerCPU=0' 'Group=audio PidsBase=50' 'User=bob PidsBase=60'
     wait_for 60 gets 100 100
 }
 
