@@ -16,7 +16,7 @@ cancels_cleanly() {
     wait_for 20 nothing_left
 }
 
-# bats test_tags=trixie-v2,bookworm-v2,bookworm-v1
+# bats test_tags=trixie-v2,bookworm-v1,full:bookworm-v2
 @test "400 forks stop at a cap of 150, the user is told once, and a second step gains nothing" {
     be_patient
     cap_of_150
@@ -145,7 +145,7 @@ cancels_cleanly() {
     cancels_cleanly "$job"
 }
 
-# bats test_tags=trixie-v2,bookworm-v2,bookworm-v1
+# bats test_tags=trixie-v2,bookworm-v1,full:bookworm-v2
 @test "a fault of ours fails no job and drains no node, even as a required plugin" {
     runs_despite() {
         g ': >/var/log/slurm/slurmd.log'

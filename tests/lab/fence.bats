@@ -35,7 +35,7 @@ load helpers
     matches "$(g stepfence report)" "-$job +lab +cleared"
 }
 
-# bats test_tags=trixie-v2,bookworm-v1,full:bookworm-v2
+# bats test_tags=trixie-v2,full:bookworm-v2,full:bookworm-v1
 @test "with a neighbour the node is drained, and downed only once the neighbour has finished" {
     neighbour=$(neighbour_job)
     job=$(stuck_job)
@@ -82,7 +82,7 @@ start_idle_salloc() {
     quiet_neighbour_holds_off_down SUSPENDED
 }
 
-# bats test_tags=bookworm-v2
+# bats test_tags=full:bookworm-v2
 @test "a suspended job with nothing on the node is a neighbour without PrologFlags=Contain" {
     g lab set PrologFlags=
     start_idle_salloc
@@ -137,7 +137,6 @@ start_idle_salloc() {
     contains "$(incident_file "$job" threads.txt)" percpu_rwsem_wait
 }
 
-# bats test_tags=trixie-v2
 @test "a step that leaves a stuck child in a job that still runs only drains the node" {
     g lab freeze
     job=$(submit 'srun lab-strand; LOAD_AFTER=/work/release LOAD_EXIT=1 lab-load forks 1')

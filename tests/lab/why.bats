@@ -7,7 +7,7 @@ bats_require_minimum_version 1.5.0
 # fault WORD RANK
 fault() { g "lab tell $*; sleep 1"; }
 
-# bats test_tags=trixie-v2,bookworm-v1
+# bats test_tags=trixie-v2,full:bookworm-v1
 @test "why names a rank that is stopped, deadlocked, blocked or killed, and the owner is told to ask" {
     three_nodes
     watch_closely
