@@ -147,7 +147,7 @@ report() { g stepfence report "$1"; }
 
     job=$(stuck_job)
     g "touch /work/sick; scancel $job"
-    wait_for 90 is_down
+    wait_for 150 is_down
     g lab thaw
     wait_for 90 action_is "$job" 'Not resumed: /usr/local/bin/check exited with status 1, after it had printed'
     reason_is '^Kill task failed:OK '

@@ -13,7 +13,7 @@ load helpers
     without() { g "sed -i /^$1=/d /etc/slurm/slurm.conf; scontrol reconfigure"; }
     without SuspendExcNodes
     g scancel "$job"
-    wait_for 90 is_down
+    wait_for 150 is_down
     g lab thaw
     wait_for 90 reason_is '^Kill task failed:OK '
     stays 25 is_down

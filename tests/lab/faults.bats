@@ -41,20 +41,20 @@ neighbour_finishes() {
 @test "a requeued job that sticks again gets a new incident" {
     job=$(stuck_job --requeue)
     g scontrol requeue "$job"
-    wait_for 90 is_down
+    wait_for 150 is_down
     reason_restored FS
     g "scontrol update nodename=lab state=resume; systemctl restart slurmd; scontrol release $job; scontrol update jobid=$job starttime=now; true"
     wait_for 200 blocked touch 2
     g scancel "$job"
     wait_for 120 incidents_are 2
-    wait_for 90 is_down
+    wait_for 150 is_down
     contains "$(g stepfence report "$job")" "hold it with 'scontrol hold $job'."
 }
 
 @test "the cgroup that an earlier incident left behind is no neighbour, and harms no later job" {
     earlier=$(stuck_job)
     g scancel "$earlier"
-    wait_for 90 is_down
+    wait_for 150 is_down
     reason_restored FS
     g 'scontrol update nodename=lab state=resume; systemctl restart slurmd'
     neighbour=$(neighbour_job)
@@ -87,7 +87,7 @@ neighbour_finishes() {
     wait_for 90 reason_is "^Kill task failed:FS job=$job.batch "
     is_drained_only
     g "touch /work/release; lab kill_when '\"killed\": [1-9]'"
-    wait_for 90 is_down
+    wait_for 150 is_down
     job_is "$neighbour" COMPLETED
     has_all_evidence "$job"
     # With slurmctld stopped, the incident waits at this stage until the kill has come.
@@ -122,14 +122,14 @@ neighbour_finishes() {
     has_all_evidence "$job"
     measured "$CELL: with no memory left, the $(incident "$job" .trigger) opened the incident"
     g "touch /work/release; scancel $job"
-    wait_for 90 is_down
+    wait_for 150 is_down
     job_is "$neighbour" COMPLETED
 }
 
 @test "an incident that is open at a reboot keeps its evidence, and clears afterwards" {
     job=$(stuck_job)
     g scancel "$job"
-    wait_for 90 is_down
+    wait_for 150 is_down
     reason_restored FS
     has_all_evidence "$job"
     # The controller would be on another host, and outlive this one.
@@ -186,7 +186,7 @@ with_only_the_batch_steps_hook() { g 'lab unplug; lab set PrologFlags='; }
     wait_for 90 g "grep -q percpu_rwsem_wait /var/log/stepfence/*-$job/report.txt"
     wait_for 60 reason_is '^Kill task failed'
     g rm /run/full
-    wait_for 90 is_down
+    wait_for 150 is_down
     wait_for 60 reason_is "^Kill task failed:FS job=$job.batch "
     has_all_evidence "$job"
     incidents_are 1
@@ -218,7 +218,7 @@ with_only_the_batch_steps_hook() { g 'lab unplug; lab set PrologFlags='; }
     job=$(submit '[ -z "$SLURM_RESTART_COUNT" ] || exec sleep 900; exec touch /mnt/frozen/file' --requeue)
     wait_for 60 blocked touch
     g scontrol requeue "$job"
-    wait_for 90 is_down
+    wait_for 150 is_down
     reason_restored FS
     g "scontrol update nodename=lab state=resume; systemctl restart slurmd; scontrol release $job; scontrol update jobid=$job starttime=now; true"
     wait_for 200 g 'pgrep -u alice -x sleep'

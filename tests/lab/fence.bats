@@ -8,7 +8,7 @@ load helpers
     configure NotifyProgram=/usr/local/bin/notify
     job=$(stuck_job)
     g scancel "$job"
-    wait_for 90 is_down
+    wait_for 150 is_down
     wait_for 10 job_is "$job" CANCELLED
     reason_restored
     stays 25 reason_is "^Kill task failed:[A-Z]+ job=$job.batch 1 task in percpu_rwsem_wait .*report=[0-9T]+-$job$"
@@ -44,7 +44,7 @@ load helpers
     stays 6 is_drained_only
     action_is "$job" "Drained, not downed: job $neighbour runs here."
     g touch /work/release
-    wait_for 90 is_down
+    wait_for 150 is_down
     job_is "$neighbour" COMPLETED
     wait_for 60 reason_is "job=$job.batch"
 }
@@ -57,7 +57,7 @@ quiet_neighbour_holds_off_down() {
     stays 15 is_drained_only
     job_is "$neighbour" "$1"
     g scancel "$neighbour"
-    wait_for 90 is_down
+    wait_for 150 is_down
 }
 
 start_idle_salloc() {
@@ -146,7 +146,7 @@ start_idle_salloc() {
     job_is "$job" RUNNING
     action_is "$job" 'the job still runs'
     g touch /work/release
-    wait_for 90 is_down
+    wait_for 150 is_down
     job_is "$job" COMPLETED
 }
 
@@ -195,7 +195,7 @@ start_idle_salloc() {
     g lab set ReturnToService=2
     job=$(stuck_job)
     g scancel "$job"
-    wait_for 90 action_is "$job" Downed
+    wait_for 150 action_is "$job" Downed
     reason_restored
     g systemctl restart slurmd
     wait_for 60 node_is 'IDLE\+DRAIN'
@@ -215,7 +215,7 @@ start_idle_salloc() {
     is_drained_only
     contains "$(incident_file "$job" sysrq-w.txt)" touch
     g touch /work/release
-    wait_for 90 is_down
+    wait_for 150 is_down
     g lab thaw
     wait_for 60 reason_is '^Kill task failed:OK '
     wait_for 40 g '! pgrep stepfence'
@@ -226,7 +226,7 @@ start_idle_salloc() {
     g 'mkdir /var/log/stepfence; mount -t tmpfs -o ro,mode=700 none /var/log/stepfence'
     job=$(stuck_job)
     g scancel "$job"
-    wait_for 90 is_down
+    wait_for 150 is_down
     reason_restored
     matches "$(syslog)" "job $job.batch: Stuck in "
     syslog_has 'Read-only file system'

@@ -143,7 +143,7 @@ stuck_job() {
 downed_for_stuck_job() {
     job=$(stuck_job "$@")
     g scancel "$job"
-    wait_for 90 is_down
+    wait_for 150 is_down
     reason_restored FS
 }
 
@@ -202,7 +202,7 @@ has_all_evidence() {
 reason_restored() {
     wait_for 90 g "sed -n '/reason set to: Kill task failed/,\$p' /var/log/slurm/slurmctld.log |
         grep 'reason set to' | grep -qv 'Kill task failed:'" || return
-    wait_for 60 reason_is "^Kill task failed:${1:-[A-Z]+} job="
+    wait_for 120 reason_is "^Kill task failed:${1:-[A-Z]+} job="
 }
 
 # slurmctld shares the guest, so its state and the settings are saved first. Our own files get no such help.

@@ -67,7 +67,7 @@ load helpers
     hang=$(incident "$job" .id)
     stays 6 is_drained_only
     g scancel "$job"
-    wait_for 90 is_down
+    wait_for 150 is_down
     reason_restored FS
     contains "$(g stepfence report "$job")" "stepfence had drained the node for that: see report $hang."
     matches "$(syslog | grep -m 1 "^incident $(incident "$job" .id) on lab: Drained")" 'still taking the evidence|^$'

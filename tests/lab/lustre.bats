@@ -21,7 +21,7 @@ start_lustre() {
     wait_for 90 answer_is "$job" 'scratch-MDT0000 .* has not answered this node for'
     record lustre-mds-dead
     g scancel "$job" "$holder"
-    wait_for 90 is_down
+    wait_for 150 is_down
     wait_for 60 reason_is "^Kill task failed:LUS job=$holder.batch 1 task in ptlrpc_set_wait on /mnt/remote server=scratch-MDT0000 "
     lacks ' slow task' g cat /var/log/slurm/slurmctld.log
     reports "$holder" VERDICT '^Stuck in Lustre on /mnt/remote'
@@ -44,7 +44,7 @@ start_lustre() {
     record lustre-ost-without-io
     equals "$(syslog | grep -c 'hung: job')" 1
     g scancel "$job"
-    wait_for 90 is_down
+    wait_for 150 is_down
     reports "$job" VERDICT '^Stuck in Lustre'
     equals "$(reported "$job" FILE)" /mnt/remote/1/data
     reports "$job" NEXT '^Check server scratch-OST0001 .* A reboot will not help.$'

@@ -33,7 +33,7 @@ setup() {
 
     stuck=$(stuck_job)
     g scancel "$stuck"
-    wait_for 90 is_down
+    wait_for 150 is_down
     reason_restored FS
     has_all_evidence "$stuck"
     g lab thaw

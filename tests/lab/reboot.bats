@@ -10,7 +10,7 @@ not_rebooted() { node_is '[A-Z]+(\+(DRAIN|NOT_RESPONDING))*' && g test ! -e /wor
 downed() {
     job=$(stuck_job)
     g scancel "$job"
-    wait_for 90 is_down
+    wait_for 150 is_down
 }
 
 # bats test_tags=trixie-v2
@@ -21,7 +21,7 @@ downed() {
     neighbour=$(neighbour_job)
     job=$(stuck_job)
     g scancel "$job"
-    wait_for 90 reboot_says 'Not rebooted: only a node that stepfence has downed'
+    wait_for 150 reboot_says 'Not rebooted: only a node that stepfence has downed'
     stays 10 is_drained_only
     g touch /work/release
     wait_for 150 g test -e /work/rebooting

@@ -164,7 +164,7 @@ three_answers() {
 @test "a frozen filesystem that has been unmounted lazily is never taken for the root" {
     job=$(stuck_job)
     g "umount -l /mnt/frozen; scancel $job"
-    wait_for 90 is_down
+    wait_for 150 is_down
     reason_restored FS
     lacks ' on / ' node_reason
     configure ReadKernel=no

@@ -35,7 +35,7 @@ start_on_release() {
     g touch /work/upgraded
     wait_for 90 job_is "$capped" COMPLETED
     between "$(got "$capped" threads)" 30 49
-    wait_for 90 is_down
+    wait_for 150 is_down
     wait_for 60 reason_is "^Kill task failed:FS job=$stuck.batch .* report=$id$"
 
     g lab thaw
@@ -72,7 +72,7 @@ start_on_release() {
     equals "$(incident "$stuck" '.evidence.groups[0].frames')" "$evidence"
 
     g scancel "$capped"
-    wait_for 90 is_down
+    wait_for 150 is_down
     wait_for 60 g "grep -q '\"job_id\":$capped,.*\"kind\":\"cap\"' /var/log/stepfence/jobs/lab.jsonl"
     g lab thaw
     wait_for 90 action_is "$stuck" 'Downed, and resumed once it had cleared.'

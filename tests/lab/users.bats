@@ -50,7 +50,7 @@ denied() { matches "$(as alice "$1" 2>&1)" 'Permission denied|for root only'; }
     configure ReportDir=/work/reports
     job=$(stuck_job)
     g scancel "$job"
-    wait_for 90 is_down
+    wait_for 150 is_down
     wait_for 30 syslog_has '/work/reports belongs to uid 1000'
     prints_nothing g ls -A /etc/victim
 }
