@@ -46,6 +46,7 @@ machine() {
 
 # guest_launch BACKING FORMAT [QEMU OPTION...]
 # The second hardware thread stays offline until a scenario wants it. eth1 leads to a hub, to which options can add sockets.
+# By default a restored guest announces itself to the network, which nothing needs and in which Linux can panic.
 guest_launch() {
     local root clock qemu command_line='root=/dev/vda rw loglevel=4 net.ifnames=0 mitigations=off nosmt'
     root=$(cell_image)/root
@@ -60,7 +61,7 @@ guest_launch() {
     read -ra qemu < <(machine)
     "${qemu[@]}" -accel "$(accelerator)" "${clock[@]}" -m "${LAB_MEGABYTES:-1536}" -nodefaults -display none \
         -kernel "$root/vmlinuz" -initrd "$root/initrd.img" -append "$command_line" -rtc clock=vm \
-        -drive "file=$GUEST/disk.qcow2,if=virtio,cache=unsafe" -device virtio-rng-pci \
+        -drive "file=$GUEST/disk.qcow2,if=virtio,cache=unsafe" -device virtio-rng-pci -global virtio-net-pci.guest_announce=off \
         -nic user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:0-:22 -nic hubport,model=virtio-net-pci,hubid=0 \
         -serial "file:$GUEST/serial.log" -qmp "unix:$GUEST/monitor,server,nowait" \
         -pidfile "$GUEST/pid" -daemonize "$@" </dev/null >"$GUEST/qemu.log" 2>&1 3>&- 9>&- ||
