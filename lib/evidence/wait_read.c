@@ -200,7 +200,9 @@ static void list_blocked(struct reading *reading)
 	SF_EACH(each, order) {
 		const struct sf_thread *thread = *each;
 
-		if (thread->read != SF_STACK_READ || thread->task.state == 'R' || thread->role == SF_ROLE_BYSTANDER)
+		/* A killed thread whose writeback moves is often seen just after one of its waits has ended. */
+		if (thread->read != SF_STACK_READ || (thread->task.state == 'R' && !thread->task.dying) ||
+		    thread->role == SF_ROLE_BYSTANDER)
 			continue;
 		if (thread->stack != parsed) {
 			sf_stack_parse(parsed = thread->stack, &stack);
