@@ -69,7 +69,7 @@ slurm_conf() { g "sed -i '/^${1%%=*}=/d; 1a$1' /etc/slurm/slurm.conf"; }
     doctor_sees storm pass 'sshd starts through'
 }
 
-# No guest runs a SELinux policy. The labels are real extended attributes, and the file "enforce" is a stand-in.
+# This guest has no SELinux policy. The labels are real extended attributes, and the file "enforce" is a stand-in.
 @test "doctor gives the label that SELinux needs before it offers sshd's drop-in, and fails a drop-in without that label" {
     label() { g "python3 -c 'import os; os.setxattr(\"$1\", \"security.selinux\", b\"system_u:object_r:$2:s0\")'"; }
     enforcing="unshare -m sh -c 'mount -t tmpfs none /sys/fs && mkdir /sys/fs/selinux && echo 1 >/sys/fs/selinux/enforce && \"\$@\"' sh"
