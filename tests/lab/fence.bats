@@ -183,8 +183,10 @@ start_idle_salloc() {
     seconds=$(g lab time_hook)
     measured "$CELL: the hook took $seconds s with slurmctld stopped"
     between "$seconds" 0 20
-    equals "$(incident_file "$job" incident.json | jq .partial)" false
     contains "$(incident_file "$job" threads.txt)" percpu_rwsem_wait
+    # The extern step cannot report its end, so its hook runs too, and may still be taking evidence.
+    is_whole() { equals "$(incident_file "$job" incident.json | jq .partial)" false; }
+    wait_for 20 is_whole
     action_is "$job" 'keeps trying'
     g systemctl start slurmctld
     wait_for 120 is_down
