@@ -24,6 +24,13 @@ static bool polls(const struct sf_thread *thread)
 	return sf_mentions(frame.symbol, "sleep|timeout|delay|timedwait");
 }
 
+/* The stack of a thread in state R need not show its wait, so it must be asleep in one of the samples. */
+static bool waits_have_ended(const struct sf_thread *before, const struct sf_thread *after)
+{
+	return after->task.switches - before->task.switches >= WAKEUPS &&
+	       (before->task.state != 'R' || after->task.state != 'R') && !polls(before) && !polls(after);
+}
+
 static const char *movement(const struct sf_thread *before, const struct sf_thread *after, bool server_stands)
 {
 	if (!after || (after->task.started && before->task.started && after->task.started != before->task.started))
@@ -33,8 +40,7 @@ static const char *movement(const struct sf_thread *before, const struct sf_thre
 	if (before->task.resident_kb && !after->task.resident_kb)
 		return "memory is being freed";
 	/* A request that is sent again also wakes its thread. */
-	if (!server_stands && after->task.switches - before->task.switches >= WAKEUPS && after->task.state != 'R' &&
-	    !polls(after) && !polls(before))
+	if (!server_stands && waits_have_ended(before, after))
 		return "its waits keep ending";
 	return NULL;
 }

@@ -127,6 +127,24 @@ Test(incident, a_job_is_slow_while_its_own_data_moves_however_long_one_wait_last
 	cr_assert_eq(judge(held, woken, 1), SF_PROGRESS_STUCK);
 }
 
+Test(incident, a_thread_that_has_just_woken_is_judged_by_the_wait_in_its_other_sample)
+{
+	struct sf_thread asleep = { .task = { .tid = 9, .state = 'D', .dying = true },
+				    .read = SF_STACK_READ,
+				    .stack = "folio_wait_bit+0x1/0x2" };
+	struct sf_thread awake = { .task = { .tid = 9, .state = 'R', .dying = true },
+				   .read = SF_STACK_READ,
+				   .stack = "" };
+	struct sf_thread later = awake;
+
+	later.task.switches = 5;
+	cr_assert_eq(judge(asleep, later, 1), SF_PROGRESS_SLOW);
+	cr_assert_eq(judge(asleep, awake, 1), SF_PROGRESS_STUCK, "it spins");
+	cr_assert_eq(judge(awake, later, 1), SF_PROGRESS_STUCK, "no sample shows what it waits for");
+	asleep.stack = "msleep+0x1/0x2";
+	cr_assert_eq(judge(asleep, later, 1), SF_PROGRESS_STUCK);
+}
+
 Test(incident, waking_on_a_timer_is_not_progress)
 {
 	struct sf_thread held = { .task = { .tid = 9, .state = 'D' },
