@@ -43,6 +43,11 @@ static struct sf_group *make_room(struct sf_groups *groups, const struct sf_grou
 	return least;
 }
 
+bool sf_is_simply_at_work(char state, bool dying)
+{
+	return state == 'R' && !dying;
+}
+
 void sf_groups_add(struct sf_groups *groups, const struct sf_group *like, const struct sf_stack *stack)
 {
 	SF_FREE struct sf_buf frames = { 0 };
@@ -70,7 +75,7 @@ void sf_groups_add(struct sf_groups *groups, const struct sf_group *like, const 
 	sf_diagnose(stack, like->wchan, &group.diagnosis);
 	sf_wait_correct(like->wait, &group.diagnosis);
 	/* A thread that is simply at work passes through every subsystem. */
-	if (like->state == 'R' && !like->dying)
+	if (sf_is_simply_at_work(like->state, like->dying))
 		group.diagnosis = (struct sf_diagnosis){ .cause = &sf_cause_other };
 	if (groups->list.n < SF_MOST_GROUPS && (slot = SF_PUSH(groups->list)))
 		groups->buckets[bucket] = (uint16_t)groups->list.n;

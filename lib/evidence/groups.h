@@ -35,6 +35,9 @@ struct sf_groups {
 
 void sf_groups_free(struct sf_groups *groups);
 
+/* Whether the thread's stack explains nothing. A killed one in state R may be between two waits, so its stack counts.
+ */
+bool sf_is_simply_at_work(char state, bool dying);
 /* Counts like->count threads with that stack. Takes role, state, name, wchan, dying, spins, example and wait from like.
  */
 void sf_groups_add(struct sf_groups *groups, const struct sf_group *like, const struct sf_stack *stack);

@@ -200,8 +200,7 @@ static void list_blocked(struct reading *reading)
 	SF_EACH(each, order) {
 		const struct sf_thread *thread = *each;
 
-		/* A killed thread whose writeback moves is often seen just after one of its waits has ended. */
-		if (thread->read != SF_STACK_READ || (thread->task.state == 'R' && !thread->task.dying) ||
+		if (thread->read != SF_STACK_READ || sf_is_simply_at_work(thread->task.state, thread->task.dying) ||
 		    thread->role == SF_ROLE_BYSTANDER)
 			continue;
 		if (thread->stack != parsed) {

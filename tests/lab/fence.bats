@@ -185,8 +185,7 @@ start_idle_salloc() {
     between "$seconds" 0 20
     contains "$(incident_file "$job" threads.txt)" percpu_rwsem_wait
     # The extern step cannot report its end, so its hook runs too, and may still be taking evidence.
-    is_whole() { equals "$(incident_file "$job" incident.json | jq .partial)" false; }
-    wait_for 20 is_whole
+    wait_for 20 incident_is_whole "$job"
     action_is "$job" 'keeps trying'
     g systemctl start slurmctld
     wait_for 120 is_down

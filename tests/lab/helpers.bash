@@ -191,9 +191,10 @@ action_is() { contains "$(incident "$1" .action_text)" "$2"; }
 incident_count() { g stepfence report --json | jq '.incidents | length'; }
 incidents_are() { equals "$(incident_count)" "$1"; }
 incident_file() { g "cat /var/log/stepfence/*-$1/$2"; }
+incident_is_whole() { g "jq -e '.partial == false' /var/log/stepfence/*-$1/incident.json"; }
 
 has_all_evidence() {
-    wait_for 60 g "jq -e '.partial | not' /var/log/stepfence/*-$1/incident.json"
+    wait_for 60 incident_is_whole "$1"
     # A capture that was killed before it wrote its file is followed by one that writes threads-2.txt.
     contains "$(incident_file "$1" 'threads*.txt')" percpu_rwsem_wait
 }
