@@ -35,8 +35,7 @@ struct sf_groups {
 
 void sf_groups_free(struct sf_groups *groups);
 
-/* Whether the thread's stack explains nothing. A killed one in state R may be between two waits, so its stack counts.
- */
+/* Whether its stack explains nothing. A killed thread in state R may be between two waits, so its stack counts. */
 bool sf_is_simply_at_work(char state, bool dying);
 /* Counts like->count threads with that stack. Takes role, state, name, wchan, dying, spins, example and wait from like.
  */

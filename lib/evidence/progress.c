@@ -53,19 +53,46 @@ static bool any_server_stands(const struct sf_blocked_places *places)
 	return false;
 }
 
+/* What is true of at least one held thread. */
+struct held {
+	bool any, freeing;
+	bool was_asleep, is_asleep; /* in the first sample, and in the second */
+	bool slept_between;
+};
+
+static void note_held(struct held *held, const struct sf_thread *before, const struct sf_thread *after)
+{
+	held->any = true;
+	held->freeing |= !before->task.resident_kb;
+	held->was_asleep |= before->task.state != 'R';
+	held->is_asleep |= after && after->task.state != 'R';
+	held->slept_between |= after && after->task.switches != before->task.switches;
+}
+
+/* A thread that was on a CPU has shown no stack, and so no cause. */
+static bool may_wait_for_data(const struct sf_diagnosis *diagnosis)
+{
+	const struct sf_cause *cause = diagnosis->cause;
+
+	return diagnosis->activity != SF_ACTIVITY_FREEZE &&
+	       (sf_cause_filesystems(cause) || cause->any_filesystem || cause == &sf_cause_other);
+}
+
 /* One wait can last for as long as all of the job's data takes. */
-static const char *data_movement(const struct sf_sample *before, const struct sf_sample *after,
+static const char *data_movement(const struct sf_sample *before, const struct sf_sample *after, const struct held *held,
 				 const struct sf_progress_context *context)
 {
 	const struct sf_blocked_place *place = context->places->n ? context->places->at : NULL;
 	const int64_t unwritten = after->memory.unwritten;
 
-	if (!place || place->diagnosis.activity == SF_ACTIVITY_FREEZE ||
-	    (!sf_cause_filesystems(place->diagnosis.cause) && !place->diagnosis.cause->any_filesystem))
+	if (!place || !may_wait_for_data(&place->diagnosis))
 		return NULL;
 	if (unwritten >= 0 &&
 	    SF_MAX(before->memory.unwritten, context->unwritten_before) - unwritten >= WRITTEN_KB * 1024L)
 		return "its data is being written";
+	/* A thread that never sleeps waits for no answer. */
+	if (!held->was_asleep && !held->slept_between)
+		return NULL;
 	if (place->server.answer != SF_SERVER_WORKING || !place->server.waiting ||
 	    (unwritten >= WRITTEN_KB * 1024L && context->unwritten_seconds >= STARVED_SECONDS))
 		return NULL;
@@ -83,7 +110,8 @@ bool sf_progress_awaits_server(const struct sf_blocked_places *places)
 enum sf_progress sf_progress_between(const struct sf_sample *before, const struct sf_sample *after, enum sf_role role,
 				     const struct sf_progress_context *context, const char **sign)
 {
-	bool left = false, freeing = false, held = role == SF_ROLE_DAEMON;
+	struct held held = { .any = role == SF_ROLE_DAEMON, .was_asleep = role == SF_ROLE_DAEMON };
+	bool left = false;
 
 	*sign = NULL;
 	SF_EACH(thread, before->threads) {
@@ -95,8 +123,7 @@ enum sf_progress sf_progress_between(const struct sf_sample *before, const struc
 		left = left || later;
 		if (!thread->task.dying && !sf_task_is_blocked(&thread->task))
 			continue;
-		held = true;
-		freeing = freeing || !thread->task.resident_kb;
+		note_held(&held, thread, later);
 		if (!*sign)
 			*sign = movement(thread, later, any_server_stands(context->places));
 	}
@@ -104,12 +131,16 @@ enum sf_progress sf_progress_between(const struct sf_sample *before, const struc
 		return SF_PROGRESS_UNMEASURED;
 	if (!left)
 		return SF_PROGRESS_GONE;
-	if (!*sign && freeing && after->memory.anonymous >= 0 &&
+	if (!*sign && held.freeing && after->memory.anonymous >= 0 &&
 	    before->memory.anonymous - after->memory.anonymous > FREED_KB * 1024L)
 		*sign = "memory is being freed";
-	if (!*sign && held)
-		*sign = data_movement(before, after, context);
-	return *sign                                               ? SF_PROGRESS_SLOW :
-	       held && !sf_progress_awaits_server(context->places) ? SF_PROGRESS_STUCK :
-								     SF_PROGRESS_UNMEASURED;
+	if (!*sign && held.any)
+		*sign = data_movement(before, after, &held, context);
+	if (*sign)
+		return SF_PROGRESS_SLOW;
+
+	const bool waits_are_new = !held.was_asleep && held.is_asleep;
+
+	return held.any && !waits_are_new && !sf_progress_awaits_server(context->places) ? SF_PROGRESS_STUCK :
+											   SF_PROGRESS_UNMEASURED;
 }

@@ -176,7 +176,9 @@ static int read_proc(void *data, struct sf_err *err)
 		    (known && (known->n || known->where.file[0])) || guesses++ >= MOST_GUESSES)
 			continue;
 		memset(&reading->wait, 0, offsetof(struct sf_wait, holders));
-		sf_where_find(&reading->tables, thread->task.tid, &one->diagnosis, reading->search->log, where);
+		/* That a server is dead is no sign that a running thread uses it. */
+		sf_where_find(&reading->tables, thread->task.tid, &one->diagnosis,
+			      thread->task.state == 'R' ? NULL : reading->search->log, where);
 		/* Without a file, a mount or a server was found by elimination. A device that is read raw has no mount.
 		 */
 		if (store->of_thread[one->thread] == UNMOUNTED && !where->file[0] &&

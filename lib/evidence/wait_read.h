@@ -1,4 +1,4 @@
-/* Finding what each blocked thread of a sample waits for. */
+/* Finding what each blocked or killed thread of a sample waits for. */
 #ifndef SF_WAIT_READ_H
 #define SF_WAIT_READ_H
 

@@ -233,7 +233,7 @@ void sf_where_find(struct sf_mount_tables *tables, pid_t tid, const struct sf_di
 	const char *mounts = their_mounts(tables, tid);
 	bool all_listed = !cause->may_be_unlisted || !cause->may_be_unlisted(mounts);
 
-	if (!(all_listed && by_elimination(tables, cause, mounts, NULL, where)) && cause->is_suspect)
+	if (!(all_listed && by_elimination(tables, cause, mounts, NULL, where)) && cause->is_suspect && log)
 		by_elimination(tables, cause, mounts, log, where);
 }
 

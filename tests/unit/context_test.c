@@ -55,30 +55,39 @@ Test(context, a_mount_is_named_only_on_evidence)
 	cr_assert_str_empty(find("nfs", SF_ACTIVITY_NONE, "[1.0] nfs: server nfs3 not responding\n").mount);
 }
 
-static struct sf_path mount_of_running_thread(bool dying)
+static struct sf_path mount_of_thread(char state, bool dying)
 {
 	SF_AUTO(sf_sample_free) struct sf_sample sample = { .deadline = sf_now() + 60 };
 	SF_FREE struct sf_lines missing = { 0 };
 	struct sf_path mount;
 
-	put("proc/9/status", "Name:\tx\nState:\tR\nTgid:\t9\nPid:\t9\nThreads:\t1\n");
+	put("proc/9/status", "Name:\tx\nState:\t%c\nTgid:\t9\nPid:\t9\nThreads:\t1\n", state);
 	put("proc/9/stack", "[<0>] folio_wait_bit_common+0x1/0x2\n[<0>] nfs_wb_all+0x1/0x2 [nfs]\n");
 	put("proc/9/mountinfo", MOUNTS);
-	put("proc/9/syscall", "%d 0x5 0x0 0x0\n", SYS_fsync);
-	put("proc/9/fdinfo/5", "mnt_id:\t21\n");
 	sf_sample_process(&sample, 9, SF_ROLE_SUBJECT);
 	cr_assert_eq(sample.threads.n, 1);
 	sample.threads.at->task.dying = dying;
 	sf_sample_read(&sample, false);
-	sf_waits_read(&sample, &(struct sf_wait_search){ .log = "", .deadline = sf_now() + 60, .missing = &missing });
+	sf_waits_read(&sample, &(struct sf_wait_search){ .log = "[1.0] nfs: server nfs3 not responding\n",
+							 .deadline = sf_now() + 60,
+							 .missing = &missing });
 	SF_SET(mount.text, "%s", sf_wait_place(sample.threads.at->wait)->mount);
 	return mount;
 }
 
 Test(context, a_killed_thread_that_is_seen_between_two_waits_gets_its_mount)
 {
-	cr_assert(strcmp(mount_of_running_thread(true).text, "/apps") == 0);
-	cr_assert(!mount_of_running_thread(false).text[0]);
+	put("proc/9/syscall", "%d 0x5 0x0 0x0\n", SYS_fsync);
+	put("proc/9/fdinfo/5", "mnt_id:\t21\n");
+	cr_assert(strcmp(mount_of_thread('R', true).text, "/apps") == 0);
+	cr_assert(!mount_of_thread('R', false).text[0]);
+}
+
+Test(context, a_dead_server_is_not_blamed_for_a_thread_that_runs)
+{
+	put("proc/9/syscall", "running\n");
+	cr_assert(strcmp(mount_of_thread('D', true).text, "/home") == 0);
+	cr_assert(!mount_of_thread('R', true).text[0]);
 }
 
 Test(context, a_name_that_the_kernel_quotes_blames_no_server)

@@ -127,22 +127,55 @@ Test(incident, a_job_is_slow_while_its_own_data_moves_however_long_one_wait_last
 	cr_assert_eq(judge(held, woken, 1), SF_PROGRESS_STUCK);
 }
 
+static const struct sf_thread running = { .task = { .tid = 9, .state = 'R', .dying = true },
+					  .read = SF_STACK_READ,
+					  .stack = "" };
+
 Test(incident, a_thread_that_has_just_woken_is_judged_by_the_wait_in_its_other_sample)
 {
 	struct sf_thread asleep = { .task = { .tid = 9, .state = 'D', .dying = true },
 				    .read = SF_STACK_READ,
 				    .stack = "folio_wait_bit+0x1/0x2" };
-	struct sf_thread awake = { .task = { .tid = 9, .state = 'R', .dying = true },
-				   .read = SF_STACK_READ,
-				   .stack = "" };
-	struct sf_thread later = awake;
+	struct sf_thread later = running;
 
 	later.task.switches = 5;
 	cr_assert_eq(judge(asleep, later, 1), SF_PROGRESS_SLOW);
-	cr_assert_eq(judge(asleep, awake, 1), SF_PROGRESS_STUCK, "it spins");
-	cr_assert_eq(judge(awake, later, 1), SF_PROGRESS_STUCK, "no sample shows what it waits for");
+	cr_assert_eq(judge(asleep, running, 1), SF_PROGRESS_STUCK, "it spins");
+	cr_assert_eq(judge(running, later, 1), SF_PROGRESS_STUCK, "no sample shows what it waits for");
 	asleep.stack = "msleep+0x1/0x2";
 	cr_assert_eq(judge(asleep, later, 1), SF_PROGRESS_STUCK);
+}
+
+Test(incident, a_wait_that_began_after_the_first_sample_is_not_yet_stuck)
+{
+	struct sf_thread asleep = { .task = { .tid = 9, .state = 'D', .dying = true, .switches = 1 },
+				    .read = SF_STACK_READ,
+				    .stack = "folio_wait_bit+0x1/0x2" };
+
+	cr_assert_eq(judge(running, asleep, 1), SF_PROGRESS_UNMEASURED);
+	cr_assert_eq(judge(asleep, asleep, 1), SF_PROGRESS_STUCK);
+}
+
+Test(incident, writeback_counts_if_the_stack_showed_no_cause)
+{
+	context.places = &(struct sf_blocked_places){ &waited_for, 1, 1 };
+	context.unwritten_before = 9 << 20;
+	waited_for = (struct sf_blocked_place){ { &sf_cause_other } };
+	cr_assert_eq(judge(running, running, 1), SF_PROGRESS_SLOW);
+	unwritten = context.unwritten_before;
+	cr_assert_eq(judge(running, running, 1), SF_PROGRESS_STUCK);
+}
+
+Test(incident, a_thread_that_never_sleeps_is_not_being_served)
+{
+	struct sf_thread later = running;
+
+	context.places = &(struct sf_blocked_places){ &waited_for, 1, 1 };
+	waited_for =
+		(struct sf_blocked_place){ { sf_cause_named("nfs") }, .server = { SF_SERVER_WORKING, .waiting = 1 } };
+	cr_assert_eq(judge(running, later, 1), SF_PROGRESS_STUCK);
+	later.task.switches = 1;
+	cr_assert_eq(judge(running, later, 1), SF_PROGRESS_SLOW);
 }
 
 Test(incident, waking_on_a_timer_is_not_progress)
