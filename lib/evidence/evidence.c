@@ -134,6 +134,13 @@ enum sf_role sf_evidence_diagnose(struct sf_evidence *evidence, const struct sf_
 	return role;
 }
 
+bool sf_evidence_missed_the_wait(const struct sf_evidence *evidence)
+{
+	const struct sf_group *lead = evidence->groups.at;
+
+	return evidence->groups.n && lead->role <= SF_ROLE_DAEMON && lead->dying && lead->state == 'R';
+}
+
 void sf_evidence_add_clue(struct sf_evidence *evidence, const struct sf_clue *clue)
 {
 	evidence->advice = clue->advice;

@@ -68,6 +68,9 @@ const struct sf_cause *sf_evidence_cause(const struct sf_evidence *evidence);
 enum sf_role sf_evidence_diagnose(struct sf_evidence *evidence, const struct sf_sample *sample,
 				  struct sf_groups *groups);
 
+/* Whether the leading threads were killed but running, so that their stacks need not show what holds them. */
+bool sf_evidence_missed_the_wait(const struct sf_evidence *evidence);
+
 /* Adds a clue's note and advice. */
 void sf_evidence_add_clue(struct sf_evidence *evidence, const struct sf_clue *clue);
 

@@ -23,6 +23,13 @@ static long descriptor_in_use(pid_t tid)
 	return -1;
 }
 
+static bool is_running(pid_t tid)
+{
+	char text[256];
+
+	return sf_task_read(tid, "syscall", text, sizeof(text)) > 0 && sf_starts(text, "running");
+}
+
 struct sf_known_mount {
 	int64_t id;
 	struct sf_where where;
@@ -233,7 +240,8 @@ void sf_where_find(struct sf_mount_tables *tables, pid_t tid, const struct sf_di
 	const char *mounts = their_mounts(tables, tid);
 	bool all_listed = !cause->may_be_unlisted || !cause->may_be_unlisted(mounts);
 
-	if (!(all_listed && by_elimination(tables, cause, mounts, NULL, where)) && cause->is_suspect && log)
+	if (!(all_listed && by_elimination(tables, cause, mounts, NULL, where)) && cause->is_suspect && log &&
+	    !is_running(tid))
 		by_elimination(tables, cause, mounts, log, where);
 }
 

@@ -237,7 +237,7 @@ static void take_evidence(turn *t)
 {
 	take_sample(t);
 	t->state->partial = false;
-	if (!t->stacks_unread)
+	if (!t->waits_unseen)
 		t->state->retakes = 0;
 	t->phase_is_new = true;
 	update_reason(t);

@@ -62,7 +62,7 @@ struct sf_incident_turn {
 	bool in_hook, hook_running, time_to_collect;
 	double hook_at;            /* with STEP_STUCK: when its hook began, or 0 */
 	enum sf_progress progress; /* with COLLECTED and SAMPLED */
-	bool stacks_unread;        /* with COLLECTED */
+	bool waits_unseen;         /* with COLLECTED: a stack was not read, or the killed threads were running */
 	bool counted;              /* in this turn */
 	bool has_news;             /* for the node's machine, from this turn */
 	bool phase_is_new;         /* likewise */

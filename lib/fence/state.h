@@ -46,7 +46,7 @@ struct sf_incident_state {
 	bool users_place;              /* it waits for a mount that root has not made */
 	enum sf_server_answer servers; /* of the file servers that it waits for */
 	bool awaits_server;            /* it is unmeasured because one of them may only be slow */
-	int64_t captures, retakes;     /* retakes: how many more may follow one that could not read every stack */
+	int64_t captures, retakes;     /* retakes: how many more may follow one that did not see every wait */
 	double sampled_at, sample_at;
 	/* What people have been told. */
 	enum sf_action action;

@@ -58,8 +58,9 @@ static enum sf_incident_event perform_for_incident(const struct driver *driver, 
 		turn->progress =
 			kind->collect(incident, driver->config,
 				      driver->in_hook ? SF_MIN(left, HOOK_EVIDENCE_SECONDS) : EVIDENCE_SECONDS);
-		turn->stacks_unread = incident->survivors[SF_SURVIVOR_UNREADABLE].n ||
-				      (!incident->state.hung && !incident->survivors_complete);
+		turn->waits_unseen = incident->survivors[SF_SURVIVOR_UNREADABLE].n ||
+				     sf_evidence_missed_the_wait(&incident->evidence) ||
+				     (!incident->state.hung && !incident->survivors_complete);
 		return SF_INCIDENT_COLLECTED;
 	case SF_INCIDENT_SAMPLE:
 		turn->progress = kind->sample(incident);

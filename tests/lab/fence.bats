@@ -175,6 +175,18 @@ start_idle_salloc() {
     incident_has "$job" '.evidence.waiting == 1 and (.evidence.missing | all(contains("stack") | not))'
 }
 
+# No real thread can be made to run at the very moment of a capture, so a copy of its status says that it does.
+@test "a capture that finds the killed thread running is taken again" {
+    job=$(stuck_job)
+    pid=$(g pgrep -x touch)
+    g scancel "$job"
+    g "timeout 60 sh -c 'until grep -q ^ShdPnd:.*1..\$ /proc/$pid/status; do sleep 0.2; done'"
+    g "sed 's/^State:.*/State:\tR (running)/' /proc/$pid/status >/work/status; mount --bind /work/status /proc/$pid/status"
+    g "timeout 90 sh -c 'until grep -rqs --include=threads.txt percpu_rwsem_wait /run/stepfence/incidents; do sleep 0.2; done' && umount -l /proc/$pid/status"
+    wait_for 90 incident_has "$job" '.evidence.groups[0].state == "D"'
+    wait_for 60 g "grep -q percpu_rwsem_wait /var/log/stepfence/*-$job/threads-2.txt"
+}
+
 # bats test_tags=trixie-v2
 @test "with slurmctld stopped the evidence is written in time, and the node is fenced on its return" {
     configure RecheckInterval=10

@@ -85,9 +85,10 @@ Test(context, a_killed_thread_that_is_seen_between_two_waits_gets_its_mount)
 
 Test(context, a_dead_server_is_not_blamed_for_a_thread_that_runs)
 {
-	put("proc/9/syscall", "running\n");
 	cr_assert(strcmp(mount_of_thread('D', true).text, "/home") == 0);
 	cr_assert(!mount_of_thread('R', true).text[0]);
+	put("proc/9/syscall", "running\n");
+	cr_assert(!mount_of_thread('D', true).text[0], "it has woken since it was listed");
 }
 
 Test(context, a_name_that_the_kernel_quotes_blames_no_server)

@@ -156,6 +156,19 @@ Test(incident, a_wait_that_began_after_the_first_sample_is_not_yet_stuck)
 	cr_assert_eq(judge(asleep, asleep, 1), SF_PROGRESS_STUCK);
 }
 
+Test(incident, evidence_that_leads_with_a_killed_thread_in_state_r_has_missed_the_wait)
+{
+	struct sf_group lead = { .role = SF_ROLE_SUBJECT, .state = 'R', .dying = true };
+	const struct sf_evidence evidence = { .groups = { &lead, 1, 1 } };
+
+	cr_assert(sf_evidence_missed_the_wait(&evidence));
+	lead.state = 'D';
+	cr_assert(!sf_evidence_missed_the_wait(&evidence));
+	lead = (struct sf_group){ .role = SF_ROLE_DAEMON, .state = 'R' };
+	cr_assert(!sf_evidence_missed_the_wait(&evidence));
+	cr_assert(!sf_evidence_missed_the_wait(&(struct sf_evidence){ 0 }));
+}
+
 Test(incident, writeback_counts_if_the_stack_showed_no_cause)
 {
 	context.places = &(struct sf_blocked_places){ &waited_for, 1, 1 };
