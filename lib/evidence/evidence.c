@@ -138,7 +138,11 @@ bool sf_evidence_missed_the_wait(const struct sf_evidence *evidence)
 {
 	const struct sf_group *lead = evidence->groups.at;
 
-	return evidence->groups.n && lead->role <= SF_ROLE_DAEMON && lead->dying && lead->state == 'R';
+	if (!evidence->groups.n || lead->role > SF_ROLE_DAEMON || !lead->dying || sf_where_is_known(&evidence->where))
+		return false;
+	/* A slow thread wakes often, and may have run just when its file was looked for. */
+	return lead->state == 'R' ||
+	       (evidence->progress.result == SF_PROGRESS_SLOW && sf_evidence_cause(evidence)->read_targets);
 }
 
 void sf_evidence_add_clue(struct sf_evidence *evidence, const struct sf_clue *clue)

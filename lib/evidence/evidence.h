@@ -68,7 +68,7 @@ const struct sf_cause *sf_evidence_cause(const struct sf_evidence *evidence);
 enum sf_role sf_evidence_diagnose(struct sf_evidence *evidence, const struct sf_sample *sample,
 				  struct sf_groups *groups);
 
-/* Whether the leading threads were killed but running, so that their stacks need not show what holds them. */
+/* Whether it lacks the mount or device of the leading killed threads, perhaps only because they were running. */
 bool sf_evidence_missed_the_wait(const struct sf_evidence *evidence);
 
 /* Adds a clue's note and advice. */

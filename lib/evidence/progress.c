@@ -69,7 +69,7 @@ static void note_held(struct held *held, const struct sf_thread *before, const s
 	held->slept_between |= after && after->task.switches != before->task.switches;
 }
 
-/* With no known cause, as for a thread that was on a CPU and showed no stack, it cannot be ruled out. */
+/* A thread with no known cause may do so too. One that was on a CPU has shown no stack at all. */
 static bool may_wait_for_data(const struct sf_diagnosis *diagnosis)
 {
 	const struct sf_cause *cause = diagnosis->cause;

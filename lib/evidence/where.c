@@ -2,32 +2,21 @@
 
 #include <sys/syscall.h>
 
-/* The descriptor in the thread's system call, or -1. A call that takes a path shows only a pointer. */
-static long descriptor_in_use(pid_t tid)
+/* The descriptor in the text of /proc/TID/syscall, or -1. A call that takes a path shows only a pointer. */
+static long descriptor_in_use(const char *text)
 {
 	static const long calls[] = { SYS_read,   SYS_write,     SYS_pread64,   SYS_pwrite64,  SYS_readv,
 				      SYS_writev, SYS_preadv,    SYS_pwritev,   SYS_preadv2,   SYS_pwritev2,
 				      SYS_fsync,  SYS_fdatasync, SYS_ftruncate, SYS_fallocate, SYS_getdents64,
 				      SYS_fstat,  SYS_fstatfs,   SYS_flock,     SYS_fcntl,     SYS_ioctl,
 				      SYS_syncfs, SYS_fchmod,    SYS_fchown,    SYS_lseek };
-	char text[256], *rest;
-
-	if (sf_task_read(tid, "syscall", text, sizeof(text)) <= 0)
-		return -1;
-
+	char *rest;
 	long call = strtol(text, &rest, 10);
 
 	for (size_t i = 0; rest != text && i < SF_LEN(calls); i++)
 		if (calls[i] == call)
 			return strtol(rest, NULL, 16);
 	return -1;
-}
-
-static bool is_running(pid_t tid)
-{
-	char text[256];
-
-	return sf_task_read(tid, "syscall", text, sizeof(text)) > 0 && sf_starts(text, "running");
 }
 
 struct sf_known_mount {
@@ -161,10 +150,9 @@ static void take_device(const char *file, const struct sf_cause *cause, struct s
 }
 
 /* Returns whether the descriptor settles the matter. */
-static bool by_descriptor(struct sf_mount_tables *tables, pid_t tid, const struct sf_cause *cause,
+static bool by_descriptor(struct sf_mount_tables *tables, pid_t tid, long fd, const struct sf_cause *cause,
 			  struct sf_where *where)
 {
-	long fd = descriptor_in_use(tid);
 	char path[SF_PATH], text[SF_PATH] = "", file[SF_PATH] = "";
 	struct sf_mount mount;
 
@@ -227,11 +215,13 @@ void sf_where_find(struct sf_mount_tables *tables, pid_t tid, const struct sf_di
 		   struct sf_where *where)
 {
 	const struct sf_cause *cause = diagnosis->cause;
+	char call[256] = "";
 
 	memset(where, 0, sizeof(*where));
+	sf_task_read(tid, "syscall", call, sizeof(call));
 	/* In a page fault, or reclaiming memory, the thread waits on some other file than that of its call. */
 	if (diagnosis->activity != SF_ACTIVITY_FAULT && !sf_diagnosis_is_reclaim(diagnosis) &&
-	    by_descriptor(tables, tid, cause, where))
+	    by_descriptor(tables, tid, descriptor_in_use(call), cause, where))
 		return;
 	/* A mount that is still being made is not in the list, and the ones that are would take the blame. */
 	if (!cause->filesystems || diagnosis->activity == SF_ACTIVITY_MOUNTING)
@@ -241,7 +231,7 @@ void sf_where_find(struct sf_mount_tables *tables, pid_t tid, const struct sf_di
 	bool all_listed = !cause->may_be_unlisted || !cause->may_be_unlisted(mounts);
 
 	if (!(all_listed && by_elimination(tables, cause, mounts, NULL, where)) && cause->is_suspect && log &&
-	    !is_running(tid))
+	    !sf_starts(call, "running"))
 		by_elimination(tables, cause, mounts, log, where);
 }
 

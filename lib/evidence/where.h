@@ -20,7 +20,7 @@ void sf_mount_tables_free(struct sf_mount_tables *tables);
 bool sf_where_of_mount(struct sf_mount_tables *tables, pid_t tid, int64_t id, struct sf_where *where);
 /*
  * From /proc and /sys alone. Can block on a process that is stuck inside exec. log is the kernel's, and names servers
- * that do not answer. If it is NULL, no mount is chosen for being in trouble.
+ * that do not answer. If it is NULL or the thread runs, no mount is chosen for being in trouble.
  */
 void sf_where_find(struct sf_mount_tables *tables, pid_t tid, const struct sf_diagnosis *diagnosis, const char *log,
 		   struct sf_where *where);

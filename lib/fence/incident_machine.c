@@ -10,7 +10,7 @@
 #define NOTIFY_RETRY 10
 /* The message that an incident has cleared waits this long for the node's return, so that it can tell of both. */
 #define RETURN_SECONDS 60
-/* A node that stands still for a second makes a read time out just as a process that is stuck in exec does. */
+/* Reads time out if the node stands still for a second, and a thread that happens to run shows no wait. */
 #define MOST_RETAKES 2
 #define RETAKE_PAUSE 3
 #define AT_BOOT 0.001

@@ -228,6 +228,10 @@ enum sf_progress sf_capture(struct sf_incident *incident, const struct sf_config
 	if (evidence->progress.result == SF_PROGRESS_STUCK && evidence->diagnosis.cause == &sf_cause_slurmstepd &&
 	    !evidence->stopped && incident->trigger == SF_TRIGGER_HOOK)
 		evidence->progress.result = SF_PROGRESS_UNMEASURED;
+	/* DOWN waits for the next capture, which may find a server that is only slow. */
+	if (evidence->progress.result == SF_PROGRESS_STUCK && incident->state.retakes &&
+	    sf_evidence_missed_the_wait(evidence))
+		evidence->progress.result = SF_PROGRESS_UNMEASURED;
 	sf_incident_sum_up(incident);
 	sf_hung_incident_relate(incident);
 	sf_report_log_verdict(incident);

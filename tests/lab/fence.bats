@@ -176,15 +176,17 @@ start_idle_salloc() {
 }
 
 # No real thread can be made to run at the very moment of a capture, so a copy of its status says that it does.
-@test "a capture that finds the killed thread running is taken again" {
+@test "a capture that finds the killed thread running is taken twice more before the node is downed" {
+    configure ReadKernel=no
     job=$(stuck_job)
     pid=$(g pgrep -x touch)
     g scancel "$job"
     g "timeout 60 sh -c 'until grep -q ^ShdPnd:.*1..\$ /proc/$pid/status; do sleep 0.2; done'"
     g "sed 's/^State:.*/State:\tR (running)/' /proc/$pid/status >/work/status; mount --bind /work/status /proc/$pid/status"
-    g "timeout 90 sh -c 'until grep -rqs --include=threads.txt percpu_rwsem_wait /run/stepfence/incidents; do sleep 0.2; done' && umount -l /proc/$pid/status"
-    wait_for 90 incident_has "$job" '.evidence.groups[0].state == "D"'
-    wait_for 60 g "grep -q percpu_rwsem_wait /var/log/stepfence/*-$job/threads-2.txt"
+    wait_for 150 is_down
+    wait_for 30 g "test -s /var/log/stepfence/*-$job/threads-3.txt"
+    verdicts=$(g "journalctl -t stepfence -o cat | grep -Eo 'job $job.batch: (Waiting|Stuck)' | cut -d' ' -f3 | xargs")
+    equals "$verdicts" 'Waiting Waiting Stuck'
 }
 
 # bats test_tags=trixie-v2

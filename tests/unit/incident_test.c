@@ -156,15 +156,23 @@ Test(incident, a_wait_that_began_after_the_first_sample_is_not_yet_stuck)
 	cr_assert_eq(judge(asleep, asleep, 1), SF_PROGRESS_STUCK);
 }
 
-Test(incident, evidence_that_leads_with_a_killed_thread_in_state_r_has_missed_the_wait)
+Test(incident, evidence_has_missed_the_wait_if_it_has_no_mount_for_a_killed_thread_that_ran)
 {
 	struct sf_group lead = { .role = SF_ROLE_SUBJECT, .state = 'R', .dying = true };
-	const struct sf_evidence evidence = { .groups = { &lead, 1, 1 } };
+	struct sf_evidence evidence = { .taken = true,
+					.diagnosis = { sf_cause_named("nfs") },
+					.groups = { &lead, 1, 1 } };
 
 	cr_assert(sf_evidence_missed_the_wait(&evidence));
 	lead.state = 'D';
 	cr_assert(!sf_evidence_missed_the_wait(&evidence));
+	evidence.progress.result = SF_PROGRESS_SLOW;
+	cr_assert(sf_evidence_missed_the_wait(&evidence));
+	SF_SET(evidence.where.mount, "/home");
+	cr_assert(!sf_evidence_missed_the_wait(&evidence));
+
 	lead = (struct sf_group){ .role = SF_ROLE_DAEMON, .state = 'R' };
+	evidence.where.mount[0] = '\0';
 	cr_assert(!sf_evidence_missed_the_wait(&evidence));
 	cr_assert(!sf_evidence_missed_the_wait(&(struct sf_evidence){ 0 }));
 }
