@@ -90,6 +90,7 @@ Test(incident, two_nodes_share_a_report_dir_and_unfinished_work_is_marked)
 }
 
 static struct sf_blocked_place waited_for;
+static const struct sf_blocked_places one_place = { &waited_for, 1, 1 };
 static struct sf_progress_context context = { &(struct sf_blocked_places){ 0 }, -1, 0 };
 static int64_t unwritten;
 
@@ -109,7 +110,7 @@ Test(incident, a_job_is_slow_while_its_own_data_moves_however_long_one_wait_last
 				  .stack = "folio_wait_bit+0x1/0x2" };
 	struct sf_thread woken = held;
 
-	context.places = &(struct sf_blocked_places){ &waited_for, 1, 1 };
+	context.places = &one_place;
 	waited_for =
 		(struct sf_blocked_place){ { sf_cause_named("nfs") }, .server = { SF_SERVER_WORKING, .waiting = 1 } };
 	cr_assert_eq(judge(held, held, 1), SF_PROGRESS_SLOW);
@@ -179,7 +180,7 @@ Test(incident, evidence_has_missed_the_wait_if_it_has_no_mount_for_a_killed_thre
 
 Test(incident, writeback_counts_if_the_stack_showed_no_cause)
 {
-	context.places = &(struct sf_blocked_places){ &waited_for, 1, 1 };
+	context.places = &one_place;
 	context.unwritten_before = 9 << 20;
 	waited_for = (struct sf_blocked_place){ { &sf_cause_other } };
 	cr_assert_eq(judge(running, running, 1), SF_PROGRESS_SLOW);
@@ -191,7 +192,7 @@ Test(incident, a_thread_that_never_sleeps_is_not_being_served)
 {
 	struct sf_thread later = running;
 
-	context.places = &(struct sf_blocked_places){ &waited_for, 1, 1 };
+	context.places = &one_place;
 	waited_for =
 		(struct sf_blocked_place){ { sf_cause_named("nfs") }, .server = { SF_SERVER_WORKING, .waiting = 1 } };
 	cr_assert_eq(judge(running, later, 1), SF_PROGRESS_STUCK);
