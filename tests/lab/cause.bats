@@ -122,7 +122,7 @@ report() { g stepfence report "$1"; }
     between "$left" 1 8
 }
 
-# bats test_tags=trixie-v2
+# bats test_tags=full:trixie-v2
 @test "an earlier reason is shown, put back, and never resumed" {
     configure AutoResume=yes
     job=$(stuck_job)

@@ -35,7 +35,7 @@ load helpers
     matches "$(g stepfence report)" "-$job +lab +cleared"
 }
 
-# bats test_tags=trixie-v2,full:bookworm-v2,full:bookworm-v1
+# bats test_tags=full:trixie-v2,full:bookworm-v2,full:bookworm-v1
 @test "with a neighbour the node is drained, and downed only once the neighbour has finished" {
     neighbour=$(neighbour_job)
     job=$(stuck_job)
@@ -150,7 +150,7 @@ start_idle_salloc() {
     job_is "$job" COMPLETED
 }
 
-# bats test_tags=trixie-v2
+# bats test_tags=full:trixie-v2
 @test "two stuck steps make one incident, and two stuck jobs make two and are not neighbours" {
     # From 26.05 the watcher opens the first job's, and has to do so within a minute of the other.
     slurm_is_before 26.05 || watch_closely

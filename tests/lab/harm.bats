@@ -24,7 +24,7 @@ het_job_outlasts_incident() {
     component_is 0 COMPLETED
 }
 
-# bats test_tags=trixie-v2,full:bookworm-v2
+# bats test_tags=full:trixie-v2,full:bookworm-v2
 @test "a heterogeneous job keeps running when another job sticks on a node that it has left" {
     start_het_job ''
     g scancel "$het+1"

@@ -79,7 +79,7 @@ downed() {
     stays 45 not_rebooted
 }
 
-# bats test_tags=bookworm-v2
+# bats test_tags=full:bookworm-v2
 @test "a reboot that never comes is reported, and the node stays drained" {
     record_events
     configure "${REBOOTS[@]}" AutoResume=yes

@@ -65,7 +65,7 @@ load helpers
     matches "$(g stepfence report "$job")" 'Cleared [1-9][0-9]s after'
 }
 
-# bats test_tags=bookworm-v2
+# bats test_tags=full:bookworm-v2
 @test "after a DOWN, AutoResume waits for the job's epilog" {
     epilog_is 'touch /work/epilog; until [ -e /work/release ]; do sleep 1; done'
     configure AutoResume=yes
